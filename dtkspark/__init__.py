@@ -1,0 +1,1 @@
+"""Syntax as feature vectors: distributed trees, and parsers that predict them."""

@@ -1,0 +1,1 @@
+"""Trees, sentences and the readers that make them from files."""

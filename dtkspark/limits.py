@@ -1,0 +1,6 @@
+"""Limits far above real use, so that a runaway input is refused before it takes time or memory."""
+
+MAX_RECORD_BYTES = 4 * 2**20
+MAX_TOKENS = 50_000
+MAX_DEPTH = 20_000
+MAX_DIM = 2**18

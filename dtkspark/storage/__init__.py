@@ -1,0 +1,1 @@
+"""Paths and URIs, and the folders that dtkspark writes."""

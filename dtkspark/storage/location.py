@@ -1,0 +1,136 @@
+"""One way to name a file or folder, on the local disk or behind a URI."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import uuid
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+from pyarrow import ArrowException
+from pyarrow import fs as arrow_fs
+
+from dtkspark.errors import DtkError
+
+PathLike = str | os.PathLike[str]
+
+_URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://([^/]*)(.*)", re.DOTALL)
+
+
+class UnreachableError(DtkError):
+    """pyarrow has no driver for this URI, or cannot start it."""
+
+
+@dataclass(frozen=True)
+class Location:
+    """``name`` is an absolute path or a URI. It is what users see, and what workers pass to ``locate``."""
+
+    name: str
+    fs: arrow_fs.FileSystem
+    path: str
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __truediv__(self, child: str) -> Location:
+        return Location(f"{self.name.rstrip('/')}/{child}", self.fs, f"{self.path.rstrip('/')}/{child}")
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.fs, arrow_fs.LocalFileSystem)
+
+    def info(self) -> arrow_fs.FileInfo:
+        return self.fs.get_file_info(self.path)
+
+    def exists(self) -> bool:
+        return bool(self.info().type != arrow_fs.FileType.NotFound)
+
+    def is_folder(self) -> bool:
+        return bool(self.info().type == arrow_fs.FileType.Directory)
+
+    def entries(self) -> dict[str, arrow_fs.FileInfo]:
+        """What this folder holds, by name, sorted. Empty if there is no such folder."""
+        found = self.fs.get_file_info(arrow_fs.FileSelector(self.path, allow_not_found=True))
+        return {info.base_name: info for info in sorted(found, key=lambda info: info.base_name)}
+
+    def make_folder(self) -> None:
+        self.fs.create_dir(self.path)
+
+    def delete(self) -> None:
+        """Remove this file or folder, if it is there."""
+        if self.is_folder():
+            self.fs.delete_dir(self.path)
+        elif self.exists():
+            self.fs.delete_file(self.path)
+
+    def move_to(self, target: Location) -> None:
+        self.fs.move(self.path, target.path)
+
+    def open_input(self) -> Any:
+        """A seekable binary file. It is never decompressed."""
+        return self.fs.open_input_file(self.path)
+
+    def open_output(self) -> Any:
+        return self.fs.open_output_stream(self.path, compression=None)
+
+    def read_bytes(self) -> bytes:
+        with self.open_input() as stream:
+            return bytes(stream.read())
+
+    def write_bytes(self, data: bytes) -> None:
+        """Write the whole file or nothing: a reader never sees part of it."""
+        suffix = f".{uuid.uuid4().hex[:8]}.tmp"
+        draft = Location(self.name + suffix, self.fs, self.path + suffix)
+        # An object store publishes an object only once it is complete.
+        direct = self.fs.type_name in ("s3", "gcs", "abfs")
+        try:
+            with (self if direct else draft).open_output() as stream:
+                stream.write(data)
+            if not direct:
+                draft.move_to(self)
+        except OSError:
+            draft.delete()
+            raise
+
+    def read_json(self) -> Any:
+        return json.loads(self.read_bytes())
+
+    def write_json(self, value: Any) -> None:
+        self.write_bytes(json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
+
+
+def locate(name: PathLike | Location) -> Location:
+    """Resolve a local path, or a file://, s3://, gs:// or hdfs:// URI."""
+    if isinstance(name, Location):
+        return name
+    name = os.fspath(name)
+    if not name:
+        raise DtkError("a path is empty; name a file or folder")
+    uri = _URI.fullmatch(name)
+    if uri is None or uri[1].lower() == "file":
+        path = os.path.abspath(os.path.expanduser(unquote(uri[3]) if uri else name))
+        return Location(path, arrow_fs.LocalFileSystem(), path)
+    scheme, authority, path = uri[1].lower(), uri[2], uri[3].rstrip("/")
+    try:
+        fs, root = _remote_root(scheme, authority, os.environ.get("AWS_ENDPOINT_URL"))
+    except (ArrowException, OSError) as error:
+        raise UnreachableError(
+            f"{name}: pyarrow cannot open this file system ({error}). Use a local path, s3://, gs://, or "
+            "hdfs:// with libhdfs installed. Vector output may also go through --writer spark."
+        ) from None
+    return Location(f"{scheme}://{authority}{path}", fs, root.rstrip("/") + path)
+
+
+@cache
+def _remote_root(scheme: str, authority: str, s3_endpoint: str | None) -> tuple[arrow_fs.FileSystem, str]:
+    is_s3 = scheme in ("s3", "s3a")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    if is_s3 and (s3_endpoint or region):
+        # from_uri would ask Amazon for the bucket's region, even when the store is elsewhere.
+        return arrow_fs.S3FileSystem(endpoint_override=s3_endpoint, region=region or "us-east-1"), authority
+    fs, root = arrow_fs.FileSystem.from_uri(f"{'s3' if is_s3 else scheme}://{authority}/")
+    return fs, root

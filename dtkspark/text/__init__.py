@@ -1,0 +1,1 @@
+"""Raw text to tagged sentences, in the conventions of a treebank."""
