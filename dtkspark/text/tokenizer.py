@@ -1,0 +1,149 @@
+"""The rules of NLTK's Treebank tokeniser as one scan, adjusted to the conventions of a treebank.
+
+No rule but that of the final period looks across white space, so each chunk is tokenised once and cached.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from dtkspark.text.cache import BoundedCache
+from dtkspark.text.joining import LETTER, Joining
+from dtkspark.text.spelling import BRACKETS, learn_escapes, learn_replacements, learn_spellings
+
+_ATOM = re.compile(
+    rf"""(?P<letters>{LETTER}+)
+      | (?P<mark>-[LR][RSC]B-|\.{{2,}}|-{{2,}}|``|''|\*{{2,}}|[()\[\]{{}}"`“”‘„«»])
+      | (?P<symbol>.)""",
+    re.VERBOSE,
+)
+_URL = re.compile(r"((?:https?://|ftp://|www\.)[\w/.:?=&%#~+@-]*[\w/])")
+_CLITIC = re.compile(r"(?i)(?:n['’]t|['’](?:s|m|d|ll|re|ve))$")
+_ELISION = re.compile(r"(?i)s|m|d|ll|re|ve|t|n|em|til|\d0s")
+_FUSED = {"cannot": 3, "gimme": 3, "gonna": 3, "gotta": 3, "lemme": 3, "wanna": 3, "d'ye": 1, "more'n": 4}
+_OPENERS = frozenset(["(", "[", "{", "<", "``", "`", "“", "‘", "--", "—"])
+_CLOSERS = ")]}>\"'”’» "
+
+
+@dataclass(slots=True)
+class Conventions:
+    """All that is learned about a treebank's tokens."""
+
+    spellings: dict[str, str]
+    replacements: dict[str, str]
+    escapes: list[str]
+    joining: Joining
+    final_abbreviations: set[str]
+    """Words that keep their period at the end of a sentence, where a second one follows: "U.S. ."."""
+
+    @classmethod
+    def learn(cls, sentences: Sequence[Sequence[str]]) -> Conventions:
+        counts = Counter(chain.from_iterable(sentences))
+        last_words = Counter(words[-2] for words in sentences if len(words) > 1 and words[-1] == ".")
+        return cls(
+            learn_spellings(counts),
+            learn_replacements(counts),
+            learn_escapes(counts),
+            Joining.learn(sentences),
+            {
+                word
+                for word, count in last_words.items()
+                if word[-1:] == "." and count > last_words[word[:-1]]
+            },
+        )
+
+
+class Tokenizer:
+    def __init__(self, conventions: Conventions) -> None:
+        self.conventions = conventions
+        self._replacements = {ord(odd): plain for odd, plain in conventions.replacements.items()}
+        self._chunks = BoundedCache(self._tokenize_chunk)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer, (self.conventions,)  # without the cache
+
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens of one sentence."""
+        if not text.isascii():
+            text = re.sub(r"[^\x00-\x7f]+", lambda odd: odd[0].translate(self._replacements), text)
+        chunks = text.split()
+        text = " ".join(chunks)
+        body = text.rstrip(_CLOSERS)
+        if not body.endswith(".") or body.endswith(".."):
+            return self._tokenize_chunks(chunks)
+        tokens = self._tokenize_chunks(body[:-1].split())
+        if tokens and body[-2] != " " and tokens[-1] + "." in self.conventions.final_abbreviations:
+            tokens[-1] += "."
+        if len(body) == len(text):
+            return [*tokens, "."]
+        # With the period in front of them, the quotes that follow read as closing ones.
+        return tokens + self._tokenize_chunks(["." + text[len(body) :].replace(" ", "")])
+
+    def respell(self, words: Sequence[str]) -> list[str]:
+        """Tokens from elsewhere in the treebank's spelling. Straight double quotes open and close in turn."""
+        spellings = self.conventions.spellings
+        if '"' in words:
+            words = list(words)
+            quotes = [position for position, word in enumerate(words) if word == '"']
+            for number, position in enumerate(quotes):
+                words[position] = "''" if number % 2 or position == len(words) - 1 else "``"
+        respelled = list(map(spellings.get, words, words))
+        for mark in self.conventions.escapes:
+            respelled = [word if "\\" in word else word.replace(mark, "\\" + mark) for word in respelled]
+        return respelled
+
+    def _tokenize_chunks(self, chunks: list[str]) -> list[str]:
+        return list(chain.from_iterable(map(self._chunks.__getitem__, chunks)))
+
+    def _tokenize_chunk(self, chunk: str) -> Sequence[str]:
+        if chunk.isalnum():
+            return _split_contraction(chunk)
+        tokens: list[str] = []
+        for index, piece in enumerate(_URL.split(chunk)):
+            if index % 2:
+                tokens.append(piece)
+            elif piece:
+                tokens += chain.from_iterable(map(_split_contraction, self._cut(piece, opening=index == 0)))
+        return tuple(self.respell(tokens))
+
+    def _cut(self, chunk: str, opening: bool) -> list[str]:
+        """Cut around each mark, and around each symbol that does not belong to the letters beside it."""
+        atoms = [("", "", ""), *_ATOM.findall(chunk), ("", "", "")]
+        pieces: list[str] = []
+        for index in range(1, len(atoms) - 1):
+            letters, mark, symbol = atoms[index]
+            left, right = atoms[index - 1][0], atoms[index + 1][0]
+            atom = letters or mark or symbol
+            if letters:
+                joined = True
+            elif atom in ('"', "''"):
+                joined, atom = False, "``" if opening else "''"
+            elif mark:
+                joined = False
+            elif symbol == ".":
+                joined = bool(left or right)
+            elif symbol in "'’":
+                joined = bool(right and (left or _ELISION.fullmatch(right)))
+                if opening and right and not joined:
+                    atom = "`"
+            else:
+                if symbol == "–" and left and right and symbol in self.conventions.spellings:
+                    atom = "-"  # a range or a compound, in a treebank that has no en dash
+                joined = bool(left or right) and self.conventions.joining.joins(left, atom, right)
+            pieces.append(atom if joined else f" {atom} ")
+            opening = BRACKETS.get(atom, atom) in _OPENERS
+        return "".join(pieces).split()
+
+
+def _split_contraction(word: str) -> tuple[str, ...]:
+    cut = _FUSED.get(word.lower(), 0)
+    if "'" in word or "’" in word:
+        word = word.replace("’", "'") if len(word) > 1 else word
+        if clitic := _CLITIC.search(word):
+            cut = clitic.start()
+    return (word[:cut], word[cut:]) if cut else (word,)
