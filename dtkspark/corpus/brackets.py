@@ -9,7 +9,7 @@ from dtkspark.errors import RecordError
 
 # Only ASCII white space separates tokens: treebanks keep no-break and thin spaces inside words.
 # A tag with its word is one match, which halves the turns of the loop below.
-_TOKEN = re.compile(r"(\()\s*([^\s()]*+)(?:\s++([^\s()]++)\s*+\))?|([^\s()]+)|\)", re.ASCII)
+TOKEN = re.compile(r"(\()\s*([^\s()]*+)(?:\s++([^\s()]++)\s*+\))?|([^\s()]+)|\)", re.ASCII)
 
 
 def parse_tree(text: str) -> Tree:
@@ -18,7 +18,7 @@ def parse_tree(text: str) -> Tree:
     arities: list[int] = []
     open_nodes: list[tuple[str, int]] = []
     children = 0
-    for bracket, label, word, bare_word in _TOKEN.findall(text):
+    for bracket, label, word, bare_word in TOKEN.findall(text):
         if word:
             labels += (word, label)
             arities += (WORD, 1)

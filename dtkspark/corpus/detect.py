@@ -1,0 +1,114 @@
+"""Work out, once for each file, how it is to be read."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from dtkspark.corpus.formats import conll, delimited, jsonl, parquet, tagged, text, trees
+from dtkspark.corpus.formats.cells import KINDS
+from dtkspark.corpus.formats.conventions import is_marker
+from dtkspark.corpus.layout import Layout, Source
+from dtkspark.corpus.lines import Line, head_lines
+from dtkspark.corpus.options import ReadOptions
+from dtkspark.corpus.streams import open_file, read_head
+from dtkspark.errors import DtkError
+
+_KINDS = {"trees": "tree", "tagged": "sentence", "conll": "sentence", "conllu": "sentence", "text": "text"}
+_EXTENSION = re.compile(r"\.(\w+)(?:\.(?:gz|bz2|xz|zst))?$")
+_EXTENSIONS = {
+    **dict.fromkeys(("mrg", "tree", "trees", "ptb", "penn", "parse"), "trees"),
+    **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonl"),
+    **dict.fromkeys(("csv", "tsv"), "csv"),
+    **dict.fromkeys(("conll", "conllx"), "conll"),
+    "conllu": "conllu",
+    "tagged": "tagged",
+}
+_SNIFFERS = {
+    "trees": trees.sniff,
+    "tagged": tagged.sniff,
+    "conll": conll.sniff,
+    "conllu": lambda sample, options: conll.sniff(sample, options, conllu=True),
+    "text": text.sniff,
+    "jsonl": jsonl.sniff,
+    "csv": delimited.sniff,
+}
+
+
+@dataclass(frozen=True)
+class Detected:
+    source: Source
+    parquet_types: list[pa.DataType] = field(default_factory=list)
+    """The types of a Parquet file's kept columns."""
+
+
+def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Detected | None:
+    """Look at the start of one file. None if it is empty."""
+    with open_file(name, size) as file:
+        is_parquet = file.read(5) in (parquet.MAGIC + b"\x15", parquet.MAGIC + b"\x00")
+        file.seek(0)
+        try:
+            if size and (is_parquet or options.format == "parquet" or name.endswith(".parquet")):
+                if options.format not in ("auto", "parquet"):
+                    raise DtkError(f"this is Parquet; drop --format {options.format}, and use --column")
+                layout, length, types = parquet.sniff(file, options)
+                source = Source(name, size, mtime_ns, "parquet", KINDS[layout.style], length, layout=layout)
+                return Detected(source, types) if layout.rows else None
+            head = read_head(file, options.encoding)
+            sample = head_lines(head)
+            if head.complete and not any(line[2].strip() for line in sample):
+                return None
+            chosen = _choose_format(name, sample, options) if options.format == "auto" else options.format
+            layout = _sniff(chosen, sample, options)
+        except DtkError as error:
+            raise DtkError(f"{name}: {error}") from None
+    kind = _KINDS.get(chosen) or KINDS[layout.style]
+    return Detected(Source(name, size, mtime_ns, chosen, kind, head.length, head.storage, layout))
+
+
+def _sniff(chosen: str, sample: list[Line], options: ReadOptions) -> Layout:
+    if chosen in _KINDS and options.keep:
+        raise DtkError(f"--keep needs Parquet, JSON Lines or CSV, and this is read as {chosen}; drop --keep")
+    if chosen in ("trees", "tagged", "text") and options.column and options.format != "auto":
+        raise DtkError(f"--format {chosen} has no columns; drop --column, or drop --format for a table")
+    return _SNIFFERS[chosen](sample, options)
+
+
+def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
+    extension = _EXTENSION.search(name.lower())
+    by_name = _EXTENSIONS.get(extension[1]) if extension else None
+    content = (line[2][:2000] for line in sample[:400] if line[2].strip() and not is_marker(line[2]))
+    texts = [text for text in content if not text.startswith(("# ", "*x*"))][:30]
+    if not texts:
+        return by_name or "text"
+    if by_name == "jsonl" or jsonl.resembles(texts):
+        return "jsonl"
+    tree_share = trees.tree_share(texts)
+    if tree_share > 0.5 and not (by_name == "csv" and (options.column or tree_share < 1)):
+        return "trees"
+    named_columns = bool(options.keep) or not all(column.isdecimal() for column in options.column)
+    if not named_columns and (columnar := conll.resembles(sample)) and len(options.column) != 1:
+        return columnar
+    if by_name == "csv" and (options.column or options.keep):
+        return "csv"
+    if by_name in ("conll", "conllu"):
+        return by_name
+    tagged_share = tagged.tagged_share(texts)
+    if delimited.resembles(sample, options) and not (tagged_share == 1 and "\t" in texts[0]):
+        return "csv"
+    if by_name == "csv":
+        return "csv"
+    if tree_share >= 1 / 3:
+        return "trees"
+    if tagged_share >= 1 / 3:
+        return "tagged"
+    if options.column:
+        return "csv"
+    if by_name:
+        return by_name
+    if tree_share or tagged_share:
+        looks, flag = ("bracketed trees", "trees") if tree_share else ("word/TAG tokens", "tagged")
+        raise DtkError(f"this may be {looks} or raw text; say which with --format {flag} or --format text")
+    return "text"

@@ -1,0 +1,43 @@
+"""Habits of corpus files that several formats share: document markers and well-known tags."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+_MARKER = re.compile(
+    r"""\s*(?:
+        -DOCSTART-.*
+      | <\|endoftext\|>
+      | (?:<(?:/?(?:docs?|document|text|body|corpus|file|article|headline|p|s|g|turn|seg)|\?xml)
+            (?:\s[^<>]*+)?/?>\s*+)++
+      | <(docno|docid|doctype)>[^<>]*+</\1>
+    )\s*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+_PENN = (
+    "CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP SYM TO UH VB VBD VBG "
+    "VBN VBP VBZ WDT WP WP$ WRB HYPH -LRB- -RRB- . , : `` ''"
+)
+_UNIVERSAL = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PRT PUNCT SCONJ VERB"
+_BROWN = "AT AP BEZ BEDZ BER CS HV HVD HVZ NP PPS PPSS PPO QL NN-TL NP-TL"
+_KNOWN_TAGS = frozenset(f"{_PENN} {_UNIVERSAL} {_BROWN}".split())
+
+
+def is_marker(text: str) -> bool:
+    """Whether the line only marks where a document, paragraph or sentence starts or ends."""
+    return _MARKER.fullmatch(text) is not None
+
+
+def known_share(tags: Sequence[str]) -> float:
+    """The share that are Penn, Universal or Brown tags, in upper or lower case."""
+    known = sum(tag in _KNOWN_TAGS or (tag.islower() and tag.upper() in _KNOWN_TAGS) for tag in tags)
+    return known / max(len(tags), 1)
+
+
+def look_like_tags(tags: Sequence[str]) -> bool:
+    """Well-known tags, or enough upper-case codes that they cannot be an accident of prose."""
+    if known_share(tags) >= 0.5:
+        return True
+    return len(tags) >= 6 and sum(tag.isupper() for tag in tags) >= 0.6 * len(tags)

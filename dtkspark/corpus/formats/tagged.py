@@ -1,0 +1,172 @@
+"""Sentences of word/TAG tokens."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from dtkspark import limits
+from dtkspark.corpus.formats.conventions import is_marker, known_share, look_like_tags
+from dtkspark.corpus.layout import Layout
+from dtkspark.corpus.lines import SPACES, Damaged, Line, Lines, damage_in, reject, text_of
+from dtkspark.corpus.normalize import check_token_count
+from dtkspark.corpus.options import ReadOptions
+from dtkspark.corpus.records import Record, Reject, Sentence
+from dtkspark.errors import RecordError
+
+SEPARATORS = "/_|"
+
+_TOKEN = re.compile(r"\S+", re.ASCII)
+_RULE = re.compile(r"\s*={4,}\s*")
+_LONE_CHUNK = re.compile(r"\s*\[ [^\[\]]+ \]\s*")
+_SENTENCE_MARKUP = ("[", "]", "<s>", "</s>")
+
+
+def sentence_parser(separator: str) -> Callable[[str], Sentence]:
+    """A function from one sentence's text to its words and tags."""
+    other_bytes = bytes(set(range(256)) - set((separator + SPACES).encode()))
+    pair = f"{separator} ".encode()
+
+    def parse(text: str) -> Sentence:
+        parts = text.replace(separator, " ").split(" ")
+        # When separators and single spaces strictly alternate, so do words and tags.
+        skeleton = text.encode().translate(None, other_bytes) + b" "
+        if skeleton == pair * (len(parts) // 2) and all(parts):
+            sentence = Sentence(parts[::2], parts[1::2])
+        else:
+            sentence = from_tokens(_tokens(text), separator)
+        if len(parts) > limits.MAX_TOKENS:
+            check_token_count(len(sentence.words))
+        return sentence
+
+    return parse
+
+
+def from_tokens(tokens: list[str], separator: str) -> Sentence:
+    """Cut each token at its last separator, so that words may hold one."""
+    words, tags = [], []
+    for token in tokens:
+        word, _, tag = token.rpartition(separator)
+        if not (word and tag):
+            if token in _SENTENCE_MARKUP:
+                continue
+            if token != separator * 3:
+                raise RecordError(
+                    f"the token {token[:40]!r} is not word{separator}TAG; "
+                    "give every token a word and a tag, or use --format text for raw text"
+                )
+            word = tag = separator
+        if "\ufeff" in word and separator in word:
+            raise RecordError(
+                "two files are joined in the middle of this line; end the first with a line end"
+            )
+        words.append(word)
+        tags.append(tag)
+    if not words:
+        raise RecordError("the sentence has no tokens; remove it")
+    return Sentence(words, tags)
+
+
+def _tokens(text: str) -> list[str]:
+    # str.split() would also cut at Unicode spaces, none of which is printable.
+    return text.split() if text.isprintable() else _TOKEN.findall(text)
+
+
+def _is_aside(text: str, separator: str) -> bool:
+    """Blank lines, rules, markers and comments. ``#/#`` and ``#tag/NN`` are tokens."""
+    tokens = text.split(maxsplit=1)
+    if not tokens or (tokens[0].startswith(("#", "*x*")) and separator not in tokens[0]):
+        return True
+    return is_marker(text) or _RULE.fullmatch(text) is not None
+
+
+def best_separator(texts: list[str]) -> str:
+    """The separator that most tokens have. Plausible tags break a tie."""
+    tokens = _tokens(" ".join(texts[:40])[:4000])
+    tags = {separator: _tags_of(tokens, separator) for separator in SEPARATORS}
+    return max(SEPARATORS, key=lambda separator: len(tags[separator]) * (1 + known_share(tags[separator])))
+
+
+def _tags_of(tokens: list[str], separator: str) -> list[str]:
+    return [token.rpartition(separator)[2] for token in tokens if separator in token[1:-1]]
+
+
+def tagged_share(texts: list[str]) -> float:
+    """The share of lines that look tagged. Just above 0 when they have the shape but not the tags."""
+    separator = best_separator(texts)
+    lines = [
+        [token for token in _tokens(text[:400]) if token not in _SENTENCE_MARKUP]
+        for text in texts
+        if not _is_aside(text, separator)
+    ]
+    tags: list[str] = []
+    tagged_lines = longest = 0
+    for tokens in lines:
+        line_tags = _tags_of(tokens, separator)
+        if len(line_tags) > 0.6 * len(tokens):
+            tags += line_tags
+            tagged_lines += 1
+            longest = max(longest, len(line_tags))
+    if look_like_tags(tags) and (
+        longest > 2 or (known_share(tags) >= 0.5 and tagged_lines >= len(lines) / 2)
+    ):
+        return tagged_lines / len(lines)
+    has_the_shape = longest > 2 and tagged_lines > len(lines) / 2 and any(tag.isalpha() for tag in tags)
+    return 0.01 * has_the_shape
+
+
+def sniff(sample: list[Line], options: ReadOptions) -> Layout:
+    """In the style "paragraphs" a sentence runs to a blank line, as in the Penn Treebank's .pos files."""
+    texts = [text for _, _, text in sample[:100]]
+    separator = best_separator([text for text in texts if text.strip()])
+    content = [text for text in texts if not _is_aside(text, separator)]
+    chunked = sum(_LONE_CHUNK.fullmatch(text) is not None for text in content) > len(content) / 5
+    vertical = all(len(text.split(maxsplit=1)) == 1 for text in content)
+    return Layout(style="paragraphs" if chunked or vertical else "lines", separator=separator)
+
+
+def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
+    layout = lines.source.layout
+    return (_read_paragraphs if layout.style == "paragraphs" else _read_lines)(lines, layout.separator)
+
+
+def _read_lines(lines: Lines, separator: str) -> Iterator[Record | Reject]:
+    parse = sentence_parser(separator)
+    for line in lines.owned():
+        offset, number, text = line
+        if type(text) is Damaged:
+            yield reject(line, text.reason)
+            continue
+        text = text.strip(SPACES)
+        if not text or (text[0] in "#<-*=" and _is_aside(text, separator)):
+            continue
+        try:
+            yield Record(offset, number, parse(text))
+        except RecordError as error:
+            if not text.isspace():
+                yield reject(line, error)
+
+
+def _read_paragraphs(lines: Lines, separator: str) -> Iterator[Record | Reject]:
+    parse = sentence_parser(separator)
+    for paragraph in lines.groups(lambda previous, _: _is_aside(previous, separator)):
+        group = [line for line in paragraph if not _is_aside(line[2], separator)]
+        if not group:
+            continue
+        if damage := damage_in(group):
+            yield damage
+            continue
+        offset, number, _ = group[0]
+        try:
+            yield Record(offset, number, parse(text_of(group)))
+        except RecordError as error:
+            faulty = (line[1] for line in group if _fails(parse, line[2]))
+            yield reject((offset, next(faulty, number), text_of(group)), error)
+
+
+def _fails(parse: Callable[[str], Sentence], text: str) -> bool:
+    try:
+        parse(text)
+    except RecordError:
+        return True
+    return False
