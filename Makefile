@@ -1,0 +1,40 @@
+# Each target sets up what it needs. PYTHON=... picks the interpreter for a new .venv.
+.PHONY: help demo test lint benchmark clean distclean
+.NOTPARALLEL:
+
+help:
+	@echo "make demo        fit, apply and evaluate on the bundled treebank"
+	@echo "make test        run the tests (ARGS=... goes to pytest)"
+	@echo "make lint        run ruff and mypy"
+	@echo "make benchmark   run the benchmarks (ARGS=... goes to them)"
+	@echo "make clean       remove caches and build products"
+	@echo "make distclean   also remove .venv and .jdk"
+
+demo: .venv/.base
+	@scripts/with-java.sh .venv/bin/dtkspark demo $(ARGS)
+
+test: .venv/.dev
+	@scripts/with-java.sh .venv/bin/pytest $(ARGS)
+
+lint: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+benchmark: .venv/.dev
+	@scripts/with-java.sh .venv/bin/python -m benchmarks $(ARGS)
+
+.venv/.base: pyproject.toml
+	@scripts/install.sh .
+	@touch $@
+
+.venv/.dev: pyproject.toml
+	@scripts/install.sh ".[dev]"
+	@touch $@ .venv/.base
+
+clean:
+	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache spark-warehouse
+	find . \( -name .venv -o -name .jdk -o -name .git \) -prune -o -name __pycache__ -prune -exec rm -rf {} +
+
+distclean: clean
+	rm -rf .venv .jdk dtkspark.egg-info
