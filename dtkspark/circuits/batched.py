@@ -1,0 +1,163 @@
+"""The general path: a tape under either composition, at any dimension and any magnitude.
+
+Steps run in batches, which suits the FFT. Values are held times √d, each with a binary exponent of
+its own, because a tree's norm grows exponentially with its size.
+"""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from scipy import fft
+
+from dtkspark.circuits.schedule import LEFT, RIGHT, schedule
+from dtkspark.circuits.tape import COLLECT, COMPOSE, MIX, Circuit, assign_registers, has_two_operands
+from dtkspark.space import Space
+
+_FFT_ROWS = 16  # enough to fill the FFT's vector lanes, few enough to stay in cache
+_HEADROOM_BITS = 20
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
+
+
+def run_batched(circuit: Circuit, space: Space, out: Floats, out_exponents: Ints) -> None:
+    """Fill the zeroed ``out`` so that row i of the result is ``out[i]·2^out_exponents[i]``."""
+    (verbs, weights), batches = schedule(circuit.steps)
+    registers, n_registers = assign_registers(verbs, batches)
+    machine = _Machine(space, circuit, n_registers)
+    targets, operands = _addresses(verbs, registers, len(circuit.symbols))
+    bounds = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(batches)] if len(batches) else []
+    for start, end in pairwise(bounds):
+        verb, batch = verbs[start, 0], slice(start, end)
+        if verb == MIX:
+            _mix(machine.memory, machine.exponents, space.dim, targets[batch], operands[batch], weights[batch])
+        elif verb == COLLECT:
+            _collect(machine.memory, machine.exponents, operands[batch], weights[batch], out, out_exponents)
+        else:
+            for first in range(start, end, _FFT_ROWS):
+                piece = slice(first, min(first + _FFT_ROWS, end))
+                machine.run(verb, targets[piece], operands[piece])
+
+
+class _Machine:
+    """Rows of memory: first the symbols, then the registers."""
+
+    def __init__(self, space: Space, circuit: Circuit, n_registers: int) -> None:
+        self.space, self.given = space, circuit.given
+        self.left, self.right = (p.astype(np.uint32) for p in space.permutations)
+        self.width = 2 * (space.dim // 2 + 1) if space.composition == "convolution" else space.dim
+        self.memory = np.empty((len(circuit.symbols) + n_registers, self.width), np.float32)
+        self.exponents = np.zeros(len(self.memory), np.int64)
+        _unpack(space.bits(circuit.symbols), self.memory, space.dim)
+
+    def run(self, verb: int, targets: Ints, operands: Ints) -> None:
+        dim, convolves = self.space.dim, self.space.composition == "convolution"
+        if verb in (LEFT, RIGHT):
+            values = _permuted(self.memory, operands, self.left if verb == LEFT else self.right)
+            self.memory[targets] = fft.rfft(values).view(np.float32) if convolves else values
+            self.exponents[targets] = self.exponents[operands[:, 0]]
+        elif verb == COMPOSE:
+            values = _multiplied(self.memory.view(np.complex64) if convolves else self.memory, operands)
+            if convolves:
+                values = fft.irfft(values, dim, overwrite_x=True)
+            factor = 1 / math.sqrt(dim) if convolves else 1.0
+            _store_in_range(self.memory, self.exponents, targets, operands, values, factor)
+        else:
+            assert self.given is not None
+            self.memory[targets, :dim] = self.given[operands[:, 1]] * np.float32(math.sqrt(dim))
+            self.exponents[targets] = 0
+
+
+@njit(cache=True)
+def _addresses(verbs: Ints, registers: Ints, n_symbols: int) -> tuple[Ints, Ints]:
+    operands = verbs[:, 1:].copy()
+    for step in range(len(verbs)):
+        for side in range(2 if has_two_operands(verbs[step, 0]) else 1):
+            value = operands[step, side]
+            operands[step, side] = n_symbols + registers[value] if value >= 0 else -2 - value
+    return n_symbols + registers, operands
+
+
+@njit(cache=True, nogil=True)
+def _unpack(bits: NDArray[np.uint8], memory: Floats, dim: int) -> None:
+    for row in range(len(bits)):
+        for i in range(dim):
+            memory[row, i] = 1 - 2 * ((bits[row, i >> 3] >> (i & 7)) & 1)
+
+
+@njit(cache=True, nogil=True)
+def _permuted(memory: Floats, operands: Ints, permutation: NDArray[np.uint32]) -> Floats:
+    values = np.empty((len(operands), len(permutation)), np.float32)
+    for row in range(len(operands)):
+        source, target = memory[operands[row, 0]], values[row]
+        for i in range(len(permutation)):
+            target[i] = source[permutation[i]]
+    return values
+
+
+@njit(cache=True, nogil=True)
+def _multiplied(memory: np.ndarray, operands: Ints) -> np.ndarray:
+    values = np.empty((len(operands), memory.shape[1]), memory.dtype)
+    for row in range(len(operands)):
+        a, b, target = memory[operands[row, 0]], memory[operands[row, 1]], values[row]
+        for i in range(len(target)):
+            target[i] = a[i] * b[i]
+    return values
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _store_in_range(
+    memory: Floats, exponents: Ints, targets: Ints, operands: Ints, values: Floats, factor: float
+) -> None:
+    """Move any growth past the headroom into the exponent. Powers of two cost no precision."""
+    for row in range(len(values)):
+        source, target = values[row], memory[targets[row]]
+        magnitude = np.float32(0)
+        for i in range(len(source)):
+            magnitude += abs(source[i])
+        held = exponents[operands[row, 0]] + exponents[operands[row, 1]]
+        exponent = max(0, held + math.frexp(magnitude * factor)[1] - _HEADROOM_BITS) if magnitude else 0
+        multiplier = np.float32(factor * 2.0 ** min(held - exponent, 120))
+        for i in range(len(source)):
+            target[i] = source[i] * multiplier
+        exponents[targets[row]] = exponent
+
+
+@njit(cache=True, nogil=True)
+def _mix(
+    memory: Floats, exponents: Ints, dim: int, targets: Ints, operands: Ints, weights: NDArray[np.float64]
+) -> None:
+    for row in range(len(targets)):
+        a, b = operands[row, 0], operands[row, 1]
+        exponent = max(exponents[a], exponents[b])
+        weight_a = np.float32(weights[row, 0] * 2.0 ** (exponents[a] - exponent))
+        weight_b = np.float32(weights[row, 1] * 2.0 ** (exponents[b] - exponent))
+        left, right, target = memory[a], memory[b], memory[targets[row]]
+        for i in range(dim):
+            target[i] = weight_a * left[i] + weight_b * right[i]
+        exponents[targets[row]] = exponent
+
+
+@njit(cache=True, nogil=True)
+def _collect(
+    memory: Floats,
+    exponents: Ints,
+    operands: Ints,
+    weights: NDArray[np.float64],
+    out: Floats,
+    out_exponents: Ints,
+) -> None:
+    dim = out.shape[1]
+    for step in range(len(operands)):
+        a, row = operands[step, 0], operands[step, 1]
+        exponent = max(exponents[a], out_exponents[row])
+        keep = np.float32(2.0 ** (out_exponents[row] - exponent))
+        weight = np.float32(weights[step, 0] * 2.0 ** (exponents[a] - exponent) / math.sqrt(dim))
+        source, target = memory[a], out[row]
+        for i in range(dim):
+            target[i] = keep * target[i] + weight * source[i]
+        out_exponents[row] = exponent

@@ -1,0 +1,92 @@
+"""A batch of trees as flat arrays, for compiled code."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, count
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.errors import DtkError
+from dtkspark.space import LABEL_ROLE, WORD_ROLE, Symbol
+
+Ints = NDArray[np.int64]
+
+
+class Forest(NamedTuple):
+    """Nodes are numbered in post-order, tree after tree, so children come before their parent."""
+
+    symbols: Ints
+    """Each node's index in the batch's list of symbols."""
+    tree_starts: Ints
+    """Tree t has the nodes from ``tree_starts[t]`` up to ``tree_starts[t + 1]``."""
+    child_starts: Ints
+    """Node n has the children ``children[child_starts[n]:child_starts[n + 1]]``."""
+    children: Ints
+
+
+def number_labels(labels: list[str]) -> tuple[Ints, list[str]]:
+    """Each label's index among the distinct labels, and those, in order of appearance."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels)), list(numbers)
+
+
+def build_forest(trees: Sequence[Tree], lexical: bool) -> tuple[Forest, list[Symbol]]:
+    """Without ``lexical`` the words are dropped, and the tags become the leaves."""
+    numbers, labels = number_labels(list(chain.from_iterable(tree.labels for tree in trees)))
+    arities = np.fromiter(chain.from_iterable(tree.arities for tree in trees), np.int64)
+    ends = np.cumsum([len(tree.labels) for tree in trees], dtype=np.int64)
+    is_word = arities == WORD
+    if len(numbers) != len(arities) or not _are_trees(arities, ends):
+        raise DtkError("a Tree's labels and arities do not form a tree; pass bracketed strings instead")
+    kept = np.ones(len(arities), bool) if lexical else ~is_word
+    keys, symbols = np.unique((2 * numbers + is_word)[kept], return_inverse=True)
+    kept_before = np.concatenate([[0], np.cumsum(kept)])
+    forest = Forest(symbols.astype(np.int64), kept_before[np.append(0, ends)], *_link(arities, kept))
+    return forest, [(WORD_ROLE if key & 1 else LABEL_ROLE, labels[key >> 1]) for key in keys.tolist()]
+
+
+@njit(cache=True, inline="always")
+def children_of(forest: Forest, node: int) -> Ints:
+    return forest.children[forest.child_starts[node] : forest.child_starts[node + 1]]
+
+
+@njit(cache=True)
+def _are_trees(arities: Ints, ends: Ints) -> bool:
+    """Compiled code does not check bounds, so a malformed tree must not get past here."""
+    start = 0
+    for end in ends:
+        waiting = 0
+        for node in range(start, end):
+            if not WORD <= arities[node] <= waiting:
+                return False
+            waiting += 1 - max(arities[node], 0)
+        if waiting != 1:
+            return False
+        start = end
+    return True
+
+
+@njit(cache=True)
+def _link(arities: Ints, kept: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+    child_starts = np.zeros(len(arities) + 1, np.int64)
+    children = np.empty(len(arities), np.int64)
+    waiting = np.empty(len(arities), np.int64)
+    n_waiting = n_nodes = n_children = 0
+    for node in range(len(arities)):
+        first = n_waiting - max(arities[node], 0)
+        for slot in range(first, n_waiting):
+            if waiting[slot] >= 0:
+                children[n_children] = waiting[slot]
+                n_children += 1
+        waiting[first] = n_nodes if kept[node] else -1
+        n_waiting = first + 1
+        if kept[node]:
+            n_nodes += 1
+            child_starts[n_nodes] = n_children
+    return child_starts[: n_nodes + 1], children[:n_children]

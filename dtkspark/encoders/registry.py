@@ -1,0 +1,27 @@
+"""Encoders by the names that flags and stored folders use."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from dtkspark.checks import check_choice
+from dtkspark.encoders.base import Encoder
+from dtkspark.encoders.sentence import SentenceEncoder
+from dtkspark.encoders.subset_tree import TreeEncoder
+from dtkspark.errors import DtkError
+
+ENCODERS: dict[str, Any] = {kind._name: kind for kind in (TreeEncoder, SentenceEncoder)}
+DRP_TARGETS = ("tree",)
+
+
+def make_encoder(encoder: str, **settings: Any) -> Encoder[Any]:
+    """The inverse of ``Encoder._settings``. A setting that is None keeps its default."""
+    check_choice("encoder", encoder, ENCODERS)
+    given = {name: value for name, value in settings.items() if value is not None}
+    foreign = given.keys() - {field.name for field in dataclasses.fields(ENCODERS[encoder])}
+    if foreign:
+        raise DtkError(f"the {encoder} encoder has no setting {', '.join(sorted(foreign))}; leave it out")
+    made: Encoder[Any] = ENCODERS[encoder](**given)
+    made._check()
+    return made
