@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from dtkspark.text.spelling import unescape
 
-_BINDS_RIGHT = frozenset("( [ { `` ` “ ‘ « $ # ~ - / –".split(" "))
-_BINDS_LEFT = frozenset(") ] } '' ” ’ » , . ; : ? ! % ... ′ ™ ® - / –".split(" "))
+_BINDS_RIGHT = frozenset([*"([{`“‘«$#~-/–", "``"])
+_BINDS_LEFT = frozenset([*")]}”’»,.;:?!%′™®-/–", "''", "..."])
 _CLITIC = re.compile(r"(?i)n['’]t|['’](?:s|m|d|ll|re|ve)")
 _STRAIGHT_QUOTES = {"``": '"', "''": '"', "`": "'"}
 

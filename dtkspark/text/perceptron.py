@@ -3,6 +3,7 @@
 A feature is a 64-bit key. ``keys[row]`` has the tag scores ``weights[row]``, and ``slots`` is a hash table
 of rows with linear probing. Row 0 is all zeros and stands for every unknown feature.
 ``transitions[previous, tag]`` has one extra row, the last, for the start of the sentence.
+Arrays may have spare columns of zeros after the last tag, so that loops fill whole SIMD registers.
 
 Loops are spelled out because array expressions take Numba several times as long to compile.
 """
@@ -73,18 +74,18 @@ def score_words(
 @njit(cache=True, nogil=True)
 def viterbi(scores: np.ndarray, transitions: np.ndarray, path: np.ndarray) -> None:
     """Fill ``path`` with the best tags. Ties go to the lower tag, last word first. Overwrites ``scores``."""
-    tag_count = transitions.shape[1]
-    arriving = np.empty(tag_count, np.int32)
+    tag_count, width = len(transitions) - 1, transitions.shape[1]
+    arriving = np.empty(width, np.int32)
     for position in range(len(path)):
-        for tag in range(tag_count):
+        for tag in range(width):
             arriving[tag] = transitions[tag_count, tag] if position == 0 else -(2**30)
         for previous in range(tag_count if position else 0):
             so_far = scores[position - 1, previous]
-            for tag in range(tag_count):
+            for tag in range(width):
                 arriving[tag] = max(arriving[tag], np.int32(so_far + transitions[previous, tag]))
         # Only differences matter, and keeping them alone stops long sentences from overflowing.
         level = arriving[0]
-        for tag in range(tag_count):
+        for tag in range(width):
             scores[position, tag] += arriving[tag] - level
     # Finding each best predecessor again is cheaper than recording them all above.
     for position in range(len(path) - 1, -1, -1):
@@ -155,7 +156,7 @@ def learn(
         for position in range(end - start):
             scores[position, gold[start + position]] -= margin
         viterbi(scores, transitions, path[: end - start])
-        right_before = guess_before = transitions.shape[1]
+        right_before = guess_before = len(transitions) - 1
         for position in range(end - start):
             right, guess = gold[start + position], path[position]
             if right != guess or right_before != guess_before:

@@ -67,7 +67,7 @@ class TextPipeline:
             "final_abbreviations": sorted(conventions.final_abbreviations),
             "tags": tagger.tags,
         }
-        return meta, {"keys": tagger.keys, "weights": tagger.weights, "transitions": tagger.transitions}
+        return meta, tagger.arrays()
 
     @classmethod
     def from_parts(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> TextPipeline:

@@ -19,8 +19,11 @@ _COMMON_ABBREVIATIONS = """
 _COMMON_STARTERS = "The This These That There It He She They We But However In If When"
 _ABBREVIATION = re.compile(r"[^\W\d_]+(?:\.[^\W\d_]+)*\.")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|[\f\u2029]")
-_LONG_CHUNK = re.compile(r"(?<!\S)(\S{20})(\S{40,})(\S{20})")
-_AS_ASCII = str.maketrans("“”‘’«»\u00a0\u2009\u202f", '""\'\'""   ')
+_POSSIBLE_END = re.compile(
+    r"""[.?!](?P<closers>[)\]}"'”’»]*+)\s++(?=[(\["'`“‘«]{0,3}(?P<next>\w{1,40}|\S))"""
+)
+_OPENERS = "([{\"'`“‘«"
+_CONTEXT = 40
 _MIN_STARTS = 3
 
 
@@ -58,14 +61,16 @@ class SentenceSplitter:
         return [piece for piece in pieces if piece]
 
     def _pieces(self, paragraph: str) -> Iterator[str]:
-        # Punkt reads a copy of equal length, with the quotes it knows and no long runs of punctuation.
-        plain = _LONG_CHUNK.sub(
-            lambda run: run[1] + "x" * len(run[2]) + run[3], paragraph.translate(_AS_ASCII)
-        )
+        # Punkt sees two words at a time, which is all that it decides on. Given a long paragraph, it can
+        # run into NLTK's time limit on regular expressions.
         start = 0
-        for _, end in self._punkt.span_tokenize(plain):
-            yield paragraph[start:end]
-            start = max(start, end)
+        for end in _POSSIBLE_END.finditer(paragraph):
+            if end["closers"] and end["next"].islower():
+                continue  # "Why?" he asked.
+            last = paragraph[max(start, end.start() - _CONTEXT) : end.start() + 1].split()[-1]
+            if self._punkt.text_contains_sentbreak(f"{last.lstrip(_OPENERS)} {end['next']}"):
+                yield paragraph[start : end.end()]
+                start = end.end()
         yield paragraph[start:]
 
     @cached_property

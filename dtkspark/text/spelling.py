@@ -35,6 +35,8 @@ def learn_spellings(counts: Mapping[str, int]) -> dict[str, str]:
         choices = alternatives.split()
         usual = next((choice for choice in choices if choice in counts), choices[0])
         spellings.update({mark: usual for mark in marks.split() if mark not in counts and mark != usual})
+    if counts.get('"', 0) > counts.get("``", 0) + counts.get("''", 0):
+        spellings.update({"``": '"', "''": '"'})
     return spellings
 
 

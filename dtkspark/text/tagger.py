@@ -13,11 +13,15 @@ from dtkspark.text import perceptron
 from dtkspark.text.features import TEMPLATES, describe
 
 EPOCHS = 8
-MARGIN = 30
+MARGIN = 80
 """Training corrects a word until its tag wins by this much. A correction moves each weight by 1."""
 MAX_WEIGHTS = 2**24
+"""Bounds the memory of training."""
+MAX_FEATURES = 80_000
+"""Only the strongest are kept. The rest add cache misses and no accuracy."""
 RESOLUTION = 64
 """Mean weights are stored as whole multiples of 1 / RESOLUTION."""
+_SIMD_LANES = 16
 
 
 class Tagger:
@@ -29,11 +33,23 @@ class Tagger:
         if not tags or keys.size == 0:
             raise ValueError("the tagger has no tags or no features")
         self.tags = list(tags)
-        self.keys = _checked("keys", keys, np.uint64, (keys.size,))
-        self.weights = _checked("weights", weights, np.int16, (keys.size, len(tags)))
-        self.transitions = _checked("transitions", transitions, np.int16, (len(tags) + 1, len(tags)))
+        _check("keys", keys, np.uint64, (keys.size,))
+        _check("weights", weights, np.int16, (keys.size, len(tags)))
+        _check("transitions", transitions, np.int16, (len(tags) + 1, len(tags)))
+        # Copies, since Numba would compile anew for read-only or strided arrays.
+        self._keys = np.array(keys, order="C")
+        self._weights = _padded(weights)
+        self._transitions = _padded(transitions)
         self._slots = _empty_slots(len(keys))
-        perceptron.fill_slots(self.keys, self._slots)
+        perceptron.fill_slots(self._keys, self._slots)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The constructor's arrays, by name."""
+        return {
+            "keys": self._keys.copy(),
+            "weights": self._weights[:, : len(self.tags)].copy(),
+            "transitions": self._transitions[:, : len(self.tags)].copy(),
+        }
 
     @classmethod
     def train(cls, sentences: Sequence[Sentence], seed: int) -> Tagger:
@@ -43,7 +59,7 @@ class Tagger:
         words, bounds = describe([sentence.words for sentence in sentences])
         order = np.concatenate([_shuffled(len(sentences), seed, epoch) for epoch in range(EPOCHS)])
 
-        capacity = min(len(words) * len(TEMPLATES), MAX_WEIGHTS // max(len(tags), 32)) + 1
+        capacity = min(len(words) * len(TEMPLATES), MAX_WEIGHTS // _width(len(tags))) + 1
         keys = np.zeros(capacity, np.uint64)
         weights, weight_lags = _zero_weights(capacity, len(tags))
         transitions, transition_lags = _zero_weights(len(tags) + 1, len(tags))
@@ -51,30 +67,37 @@ class Tagger:
             *(words, bounds, gold, order, MARGIN, TEMPLATES, keys, _empty_slots(capacity)),
             *(weights, weight_lags, transitions, transition_lags, _working_space(bounds, len(tags))),
         )
-        return cls(
-            tags,
-            keys[:row_count],
-            _mean_weights(weights[:row_count], weight_lags[:row_count], len(order)),
-            _mean_weights(transitions, transition_lags, len(order)),
-        )
+        weights = _mean_weights(weights[:row_count], weight_lags[:row_count], len(order))[:, : len(tags)]
+        transitions = _mean_weights(transitions, transition_lags, len(order))[:, : len(tags)]
+        kept = _strongest_rows(weights)
+        return cls(tags, keys[kept], weights[kept], transitions)
 
     def tag(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
         words, bounds = describe(sentences)
         numbers = np.empty(len(words), np.int32)
         perceptron.decode(
-            *(words, bounds, TEMPLATES, self.keys, self._slots, self.weights, self.transitions),
+            *(words, bounds, TEMPLATES, self._keys, self._slots, self._weights, self._transitions),
             *(_working_space(bounds, len(self.tags)), numbers),
         )
         tags = np.array(self.tags, dtype=object)[numbers].tolist()
         return [tags[start:end] for start, end in pairwise(bounds.tolist())]
 
 
-def _checked(name: str, array: np.ndarray, dtype: type, shape: tuple[int, ...]) -> np.ndarray:
+def _check(name: str, array: np.ndarray, dtype: type, shape: tuple[int, ...]) -> None:
     if array.dtype != dtype or array.shape != shape:
         raise ValueError(
             f"the tagger's {name} should be {np.dtype(dtype)} {shape}, not {array.dtype} {array.shape}"
         )
-    return np.array(array, order="C")  # read-only or strided arrays would each be compiled for anew
+
+
+def _width(tag_count: int) -> int:
+    return -(-tag_count // _SIMD_LANES) * _SIMD_LANES
+
+
+def _padded(table: np.ndarray) -> np.ndarray:
+    padded = np.zeros((len(table), _width(table.shape[1])), table.dtype)
+    padded[:, : table.shape[1]] = table
+    return padded
 
 
 def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
@@ -89,16 +112,23 @@ def _empty_slots(row_count: int) -> np.ndarray:
 
 
 def _zero_weights(row_count: int, tag_count: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.zeros((row_count, tag_count), np.int16), np.zeros((row_count, tag_count), np.int64)
+    shape = row_count, _width(tag_count)
+    return np.zeros(shape, np.int16), np.zeros(shape, np.int64)
 
 
 def _working_space(bounds: np.ndarray, tag_count: int) -> np.ndarray:
-    return np.empty((np.diff(bounds).max(initial=0), tag_count), np.int32)
+    return np.empty((np.diff(bounds).max(initial=0), _width(tag_count)), np.int32)
 
 
 def _mean_weights(weights: np.ndarray, lags: np.ndarray, steps: int) -> np.ndarray:
     changed = np.nonzero(weights | (lags != 0))  # few, and the whole table in 64 bits would be large
     totals = weights[changed].astype(np.int64) * steps - lags[changed]
     means = np.zeros_like(weights)
-    means[changed] = np.clip((totals * RESOLUTION + steps // 2) // steps, -(2**15), 2**15 - 1)
+    means[changed] = np.clip((totals * RESOLUTION + steps // 2) // steps, 1 - 2**15, 2**15 - 1)
     return means
+
+
+def _strongest_rows(weights: np.ndarray) -> np.ndarray:
+    """Row 0, then the strongest first, so that the rows in most use lie close together."""
+    ranked = np.argsort(-np.abs(weights[1:]).max(axis=1), kind="stable")
+    return np.concatenate([[0], ranked[:MAX_FEATURES] + 1])

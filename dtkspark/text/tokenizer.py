@@ -22,6 +22,7 @@ _ATOM = re.compile(
       | (?P<symbol>.)""",
     re.VERBOSE,
 )
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _URL = re.compile(r"((?:https?://|ftp://|www\.)[\w/.:?=&%#~+@-]*[\w/])")
 _CLITIC = re.compile(r"(?i)(?:n['’]t|['’](?:s|m|d|ll|re|ve))$")
 _ELISION = re.compile(r"(?i)s|m|d|ll|re|ve|t|n|em|til|\d0s")
@@ -53,7 +54,7 @@ class Conventions:
             {
                 word
                 for word, count in last_words.items()
-                if word[-1:] == "." and count > last_words[word[:-1]]
+                if word[-1:] == "." and word[0].isalpha() and count > last_words[word[:-1]]
             },
         )
 
@@ -70,7 +71,7 @@ class Tokenizer:
     def tokenize(self, text: str) -> list[str]:
         """The tokens of one sentence."""
         if not text.isascii():
-            text = re.sub(r"[^\x00-\x7f]+", lambda odd: odd[0].translate(self._replacements), text)
+            text = _NON_ASCII.sub(lambda odd: odd[0].translate(self._replacements), text)
         chunks = text.split()
         text = " ".join(chunks)
         body = text.rstrip(_CLOSERS)

@@ -1,0 +1,113 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from nltk.tokenize import NLTKWordTokenizer
+
+from dtkspark.text import cache
+from dtkspark.text.detokenize import detokenize
+from dtkspark.text.tokenizer import Conventions, Tokenizer
+
+
+def learned_from(*sentences):
+    return Tokenizer(Conventions.learn([sentence.split() for sentence in sentences]))
+
+
+def nltk_tokens(text):
+    return NLTKWordTokenizer().tokenize(text, convert_parentheses=True)
+
+
+WORDS = [
+    *("the", "Mr.", "U.S.", "well-known", "and/or", "don't", "can't", "cannot", "gonna", "they'll", "I'm"),
+    *("JOHN'S", "dogs'", "O'Brien", "3.88", "1,000", "3,36", "10:30", "$5", "50%", "AT&T", "a@b", "#1"),
+    *("x--y", "so...", "naïve", "a_b", "-5", "pre-", "a=b", "x<y", "1990s", "a,b", "note:this", "C*"),
+]
+WRAPPINGS = ["{}", "{},", "{};", "{}:", "({})", "[{}],", "{{{}}}", '"{}"', '"{},"', '("{}")', "``{}''"]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.builds(str.format, st.sampled_from(WRAPPINGS), st.sampled_from(WORDS)), max_size=8),
+    st.sampled_from(["end", "end.", "end?", "end!", '"end."', "(end.)", "end...", "the U.S.", "it's."]),
+)
+def test_agrees_with_nltk_until_a_treebank_says_otherwise(chunks, ending):
+    text = " ".join([*chunks, ending])
+    assert learned_from().tokenize(text) == nltk_tokens(text)
+
+
+def test_agrees_with_nltk_on_the_demo_sentences(demo_sentences):
+    tokenizer = learned_from()
+    texts = [detokenize(sentence.words) for sentence in demo_sentences]
+    assert [tokenizer.tokenize(text) for text in texts] == [nltk_tokens(text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("“It’s John’s,” she said.", "`` It 's John 's , '' she said ."),
+        ("He said 'no' in the '80s.", "He said ` no ' in the '80s ."),
+        ("‘They don’t.’", "` They do n't . '"),
+        ("« Oui. »", "`` Oui . ''"),
+        ("Wait… no—stop – now", "Wait ... no -- stop -- now"),
+        ("pages 3–5 of a well‑known book", "pages 3-5 of a well-known book"),
+        ("\ufeffa\u00a0b\u2009c\u200bd\tsoft\u00adly\r\n", "a b c d softly"),
+        ("cafe\u0301, please", "cafe\u0301 , please"),
+        ("See (https://example.org/a?b=1&c).", "See -LRB- https://example.org/a?b=1&c -RRB- ."),
+        ("`` It does n't -LRB- yet -RRB- . ''", "`` It does n't -LRB- yet -RRB- . ''"),
+        (".", "."),
+        (" \u200b\n", ""),
+    ],
+)
+def test_typography_maps_to_penn_tokens(text, tokens):
+    assert learned_from().tokenize(text) == tokens.split()
+
+
+@pytest.mark.parametrize(
+    ("treebank", "text", "tokens"),
+    [
+        (['a " b " ( c )'], '“x” "y" (z) [w]', '" x " " y " ( z ) ( w )'),
+        (["“ a ” -LRB- [ b ] -RRB-"], '"x" (y) [z]', "“ x ” -LRB- y -RRB- [ z ]"),
+        (["a — b … it ’s"], "x--y... he's", "x — y … he ’s"),
+        (["wild - type and / or"], "long-term his/her", "long - term his / her"),
+        (["a well-known , long-term plan - really"], "short-lived", "short-lived"),
+        (["a - b c - d e - f anti-g anti-h"], "Anti-x y-g", "Anti-x y - g"),
+        (["AT&T and AT&T", "a & b", "c & d", "e & f"], "AT&T x&y", "AT&T x & y"),
+        (["1 , 2 and 3 , 400"], "5,6 7,800", "5 , 6 7,800"),
+        (["up 1\\/2 point"], "down 3/4", "down 3\\/4"),
+        (["in the U.S. ."], "Not the U.S.", "Not the U.S. ."),
+        (["in the U.S ."], "Not the U.S.", "Not the U.S ."),
+    ],
+)
+def test_follows_the_conventions_of_the_treebank(treebank, text, tokens):
+    assert learned_from(*treebank).tokenize(text) == tokens.split()
+
+
+def test_respell_changes_marks_and_leaves_its_argument_alone():
+    words = ['"', "a-b", '"', "(", "“", "c.", "”", ")", '"']
+    given_words = list(words)
+    assert learned_from().respell(words) == ["``", "a-b", "''", "-LRB-", "``", "c.", "''", "-RRB-", "''"]
+    assert words == given_words
+    assert learned_from('( " )').respell(["-LRB-", "``", '"', "-RRB-"]) == ["(", '"', '"', ")"]
+
+
+@settings(max_examples=300)
+@given(st.text() | st.text("ab1 .,'’\"`-/–…\n"))
+def test_no_letter_is_lost_and_no_token_is_blank(text):
+    text = text.translate(dict.fromkeys(map(ord, "()[]{}ʼ")))  # their spellings add or drop letters
+    tokens = learned_from("a - b").tokenize(text)
+    assert all(token.split() == [token] for token in tokens)
+    assert list(filter(str.isalnum, "".join(tokens))) == list(filter(str.isalnum, text))
+
+
+@pytest.mark.parametrize("unit", ["a", ".", '"', "'", "a-", "a.", "www.-", ") ", "’", "1,"])
+def test_long_runs_keep_their_letters(unit):
+    tokens = learned_from().tokenize("x" + unit * 50_000 + " y")
+    assert tokens[0].startswith("x")
+    assert tokens[-1] == "y"
+
+
+def test_the_cache_is_bounded_in_entries_and_in_key_length(monkeypatch):
+    monkeypatch.setattr(cache, "MAX_ENTRIES", 10)
+    lengths = cache.BoundedCache(len)
+    assert [lengths["x" * size] for size in range(100)] == list(range(100))
+    assert 0 < len(lengths) <= 10
+    assert max(map(len, lengths)) <= cache.MAX_KEY_LENGTH
