@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from dtkspark.corpus.formats.conventions import is_marker
 from dtkspark.corpus.layout import Layout, Source
 from dtkspark.corpus.lines import Line, head_lines
 from dtkspark.corpus.options import ReadOptions
-from dtkspark.corpus.streams import open_file, read_head
+from dtkspark.corpus.streams import HEAD_BUFFER_BYTES, open_file, read_head
 from dtkspark.errors import DtkError
 
 _KINDS = {"trees": "tree", "tagged": "sentence", "conll": "sentence", "conllu": "sentence", "text": "text"}
@@ -26,6 +27,11 @@ _EXTENSIONS = {
     "conllu": "conllu",
     "tagged": "tagged",
 }
+_FOREIGN = (
+    (re.compile(r"\s*<(?:\?xml|!doctype|html)", re.IGNORECASE), "XML or HTML"),
+    (re.compile(r"\s*\[\.?[A-Z]+ \[\.?[A-Z]+ "), "trees in square brackets, where round ones are needed"),
+    (re.compile(r"version https://git-lfs"), "a Git LFS pointer (git lfs pull fetches the data)"),
+)
 _SNIFFERS = {
     "trees": trees.sniff,
     "tagged": tagged.sniff,
@@ -47,8 +53,8 @@ class Detected:
 def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Detected | None:
     """Look at the start of one file. None if it is empty."""
     with open_file(name, size) as file:
-        is_parquet = file.read(5) in (parquet.MAGIC + b"\x15", parquet.MAGIC + b"\x00")
-        file.seek(0)
+        buffered = io.BufferedReader(file, HEAD_BUFFER_BYTES)
+        is_parquet = buffered.peek().startswith((parquet.MAGIC + b"\x15", parquet.MAGIC + b"\x00"))
         try:
             if size and (is_parquet or options.format == "parquet" or name.endswith(".parquet")):
                 if options.format not in ("auto", "parquet"):
@@ -56,7 +62,7 @@ def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Detecte
                 layout, length, types = parquet.sniff(file, options)
                 source = Source(name, size, mtime_ns, "parquet", KINDS[layout.style], length, layout=layout)
                 return Detected(source, types) if layout.rows else None
-            head = read_head(file, options.encoding)
+            head = read_head(buffered, size, options.encoding)
             sample = head_lines(head)
             if head.complete and not any(line[2].strip() for line in sample):
                 return None
@@ -64,6 +70,8 @@ def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Detecte
             layout = _sniff(chosen, sample, options)
         except DtkError as error:
             raise DtkError(f"{name}: {error}") from None
+    if head.complete and not any(text.strip() for offset, _, text in sample if offset >= layout.body_offset):
+        return None  # only a header
     kind = _KINDS.get(chosen) or KINDS[layout.style]
     return Detected(Source(name, size, mtime_ns, chosen, kind, head.length, head.storage, layout))
 
@@ -83,25 +91,24 @@ def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
     texts = [text for text in content if not text.startswith(("# ", "*x*"))][:30]
     if not texts:
         return by_name or "text"
+    if by_name == "conllu":
+        return by_name
     if by_name == "jsonl" or jsonl.resembles(texts):
         return "jsonl"
-    tree_share = trees.tree_share(texts)
-    if tree_share > 0.5 and not (by_name == "csv" and (options.column or tree_share < 1)):
-        return "trees"
-    named_columns = bool(options.keep) or not all(column.isdecimal() for column in options.column)
-    if not named_columns and (columnar := conll.resembles(sample)) and len(options.column) != 1:
+    numbered = not options.keep and len(options.column) != 1 and all(map(str.isdecimal, options.column))
+    commas = by_name == "csv" and not any("\t" in text for text in texts)
+    if numbered and not commas and (columnar := conll.resembles(sample)):
         return columnar
-    if by_name == "csv" and (options.column or options.keep):
-        return "csv"
-    if by_name in ("conll", "conllu"):
+    if by_name == "conll":
         return by_name
-    tagged_share = tagged.tagged_share(texts)
-    if delimited.resembles(sample, options) and not (tagged_share == 1 and "\t" in texts[0]):
+    if not _has_tabs_as_spaces(texts[0]) and delimited.resembles(sample, options):
         return "csv"
-    if by_name == "csv":
+    tree_share = trees.tree_share(texts)
+    if by_name == "csv" and (options.column or tree_share < 1):
         return "csv"
     if tree_share >= 1 / 3:
         return "trees"
+    tagged_share = tagged.tagged_share(texts)
     if tagged_share >= 1 / 3:
         return "tagged"
     if options.column:
@@ -111,4 +118,14 @@ def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
     if tree_share or tagged_share:
         looks, flag = ("bracketed trees", "trees") if tree_share else ("word/TAG tokens", "tagged")
         raise DtkError(f"this may be {looks} or raw text; say which with --format {flag} or --format text")
+    for pattern, what in _FOREIGN:
+        if pattern.match(sample[0][2]) or pattern.match(texts[0]):
+            raise DtkError(f"this looks like {what}; convert it, or read it as it is with --format text")
     return "text"
+
+
+def _has_tabs_as_spaces(text: str) -> bool:
+    """Whether tabs in this line fall inside a tree or a tagged sentence, and so separate no columns."""
+    first, tab, _ = text.strip().partition("\t")
+    in_tree = "|BT" in text or (first.startswith("(") and first.count("(") > first.count(")"))
+    return in_tree or (bool(tab) and " " not in first and tagged.tagged_share([first]) == 1)

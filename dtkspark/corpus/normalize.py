@@ -93,7 +93,7 @@ def _parse_normalized(text: str) -> Tree:
         raise _fault(text, "")
     while labels[-1] in WRAPPERS and arities[-1] == 1 and arities[-2] != WORD:
         del labels[-1], arities[-1]
-    if not any(labels):
+    if not any(labels) or (len(labels) == 1 and labels[0] in WRAPPERS):
         raise RecordError(_EMPTY_TREE)
     labels[-1] = labels[-1] or "ROOT"
     if "" in labels:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import gzip
+import io
 import lzma
 import re
 import zlib
@@ -21,6 +22,9 @@ from dtkspark.errors import DtkError
 from dtkspark.storage.location import locate
 
 BLOCK_BYTES = 2**16
+# Each read from an object store is a request, and decompressors ask for a few kilobytes at a time.
+HEAD_BUFFER_BYTES = 2**17
+_BUFFER_BYTES = 2**21
 
 _COMPRESSIONS = {
     "gzip": re.compile(rb"\x1f\x8b"),
@@ -33,7 +37,7 @@ _MARKED_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8"
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 
 # A lone surrogate is invalid as UTF-8, so the line that holds the damage is rejected like any other.
-codecs.register_error("dtkspark.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("dtkspark.mark", lambda error: ("\udcff", error.end))
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,8 @@ def open_file(name: str, size: int) -> Iterator[Any]:
 
 def read_blocks(source: Source, start: int) -> Iterator[bytes]:
     """The decoded stream from offset ``start`` on."""
-    with open_file(source.name, source.size) as file:
+    with open_file(source.name, source.size) as unbuffered:
+        file = io.BufferedReader(unbuffered, min(source.size + 1, _BUFFER_BYTES))
         if source.storage.seekable:
             file.seek(min(start, source.size))
             start = 0
@@ -81,7 +86,7 @@ def read_blocks(source: Source, start: int) -> Iterator[bytes]:
             start = max(start - len(block), 0)
 
 
-def read_head(file: Any, encoding: str | None) -> Head:
+def read_head(file: Any, size: int, encoding: str | None) -> Head:
     """Detect the compression and encoding, and read enough lines to detect the format."""
     magic = file.read(10)
     file.seek(0)
@@ -95,17 +100,17 @@ def read_head(file: Any, encoding: str | None) -> Head:
         data += block
         line_ends = max(data.count(b"\n"), data.count(b"\r"))
         if len(data) > limits.MAX_RECORD_BYTES or (len(data) >= 2**16 and line_ends > 4):
-            length = file.size() if storage.seekable else _estimate_length(file, blocks, len(data))
+            length = size if storage.seekable else _estimate_length(file, size, blocks, len(data))
             return Head(storage, data, False, length)
     return Head(storage, data, True, len(data))
 
 
-def _estimate_length(file: Any, blocks: Iterator[bytes], decoded: int) -> int:
+def _estimate_length(file: Any, size: int, blocks: Iterator[bytes], decoded: int) -> int:
     # Decompressors read ahead. Only when one asks for more is all that it took accounted for.
     consumed = file.tell()
     for block in blocks:
         if (file.tell() > consumed >= 2**15) or decoded > 2**24:
-            return int(file.size() * decoded / consumed)
+            return int(size * decoded / consumed)
         consumed = file.tell()
         decoded += len(block)
     return decoded

@@ -13,7 +13,7 @@ def outcome(path, case, format):
             return [str(tree) for tree in read_trees(path, format=format, encoding=encoding)]
         return [list(map(list, pairs)) for pairs in read_sentences(path, format=format, encoding=encoding)]
     except DtkError as error:
-        expected = case["expect"]["error"] if "error" in case["expect"] else "no error"
+        expected = case["expect"]["error"] if isinstance(case["expect"], dict) else "no error"
         named = expected.lower() in str(error).lower() and path.name in str(error)
         return {"error": expected if named else str(error)}
 

@@ -71,8 +71,17 @@ def table_layout(
 ) -> Layout:
     """The layout of a table whose first chosen column starts with ``cells``."""
     kept = tuple(find_column(name, available, "--keep") for name in options.keep)
+    if len(columns) == 2 and len(cells) > 5 and all(_is_one_word(cell) for cell in cells):
+        raise DtkError(
+            f"column {columns[0]!r} has one token a row; give each sentence one row of token and "
+            "tag arrays, or write CoNLL columns with a blank line after each sentence"
+        )
     style, separator = ("arrays", "") if len(columns) == 2 else _cell_style(columns[0], cells)
     return Layout(style=style, separator=separator, columns=columns, kept=kept)
+
+
+def _is_one_word(cell: Any) -> bool:
+    return type(cell) is str and " " not in cell.strip() and _unprinted(cell) is cell
 
 
 def _cell_style(name: str, cells: list[Any]) -> tuple[str, str]:

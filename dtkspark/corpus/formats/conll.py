@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from dtkspark import limits
 from dtkspark.corpus.formats.conventions import is_marker, known_share, look_like_tags
 from dtkspark.corpus.layout import Layout
 from dtkspark.corpus.lines import SPACES, Line, Lines, damage_in, reject, text_of
@@ -16,9 +17,14 @@ from dtkspark.corpus.records import Record, Reject, Sentence
 from dtkspark.errors import DtkError, RecordError
 
 _FIELD = re.compile(r"\S+", re.ASCII)
+_SPACE = re.compile(r"\s", re.ASCII)
+_NUMBERS = [str(number) for number in range(200)]
 _NOT_A_WORD_INDEX = re.compile(r"\d+[-.]\d+")  # multiword tokens and empty nodes
 _CHUNK_TAG = re.compile(r"O|[BIESLU](?:-.+)?")
-_SPACED_COMMENT = re.compile(r"#(?:(?:begin|end) document|#*\s*$|#* \S+ ?[=:] |#* [^\s\d]*[a-z]{3})")
+_SPACED_COMMENT = re.compile(
+    r"#(?:(?:begin|end) document|#*\s*$|#* \S+ ?[=:] |#* (?![^a-z\s]+ \S+$|# ).*[a-z]{3})"
+)
+_TAG_CODE = re.compile(r"(?![IVX]+$)[A-Z][A-Z0-9$+|-]+|O")
 _HEADER_WORDS = ("word", "words", "token", "tokens", "form")
 _HEADER_TAGS = ("pos", "tag", "tags", "postag", "pos_tag", "upos", "xpos")
 _FORM, _UPOS, _XPOS = 1, 3, 4
@@ -41,6 +47,8 @@ def _is_comment(text: str, separator: str) -> bool:
         return False
     if separator == "\t":
         return "\t" not in text or text.startswith("# ")
+    if known_share(text.split()[1:2]):
+        return False
     return _SPACED_COMMENT.match(text) is not None or " " not in text
 
 
@@ -64,26 +72,32 @@ def _sample_rows(sample: list[Line]) -> tuple[str, list[list[str]], float]:
 def resembles(sample: list[Line]) -> str | None:
     """The format, "conll" or "conllu", if the lines look like either."""
     separator, rows, share = _sample_rows(sample)
-    if not rows or share < 0.6:
+    if not rows or share < 0.5 or len(rows[0]) > 40:
         return None
     columns = list(zip(*rows, strict=True))
+    if len(columns) == 10 and separator == "\t" and any(row[0].isdecimal() and "_" in row for row in rows):
+        return "conllu" if _index_position(columns) in (0, None) and _is_single_words(columns[1]) else None
     index = _index_position(columns)
-    if index == 0 and len(columns) == 10 and any("_" in row for row in rows):
-        return "conllu"
-    word = 0 if index is None else index + 1
-    if sum(" " in field for row in rows for field in row) > len(rows) / 2:
+    if not all(map(_is_single_words, columns)):
         return None
-    has_gaps = any(_is_gap(text) for _, _, text in sample[1:200])
-    for position, column in enumerate(columns):
-        # In prose the second word is often "in" or "to", which are also tags in lower case.
-        coded = separator == "\t" or sum(not tag.islower() for tag in column) > len(column) / 2
-        beside_word = position - word in (-1, 1, 2, 3)
-        if beside_word and known_share(column) >= 0.5 and any(map(str.isalpha, column)):
-            if coded or len(set(column)) > 3:
-                return "conll"
-        elif position > word and has_gaps and len(columns) < 20 and look_like_tags(column):
-            return "conll"
-    return None
+    if separator == "\t" and any(_is_gap(text) for _, _, text in sample[1:200][:-1]) and len(rows) > 2:
+        return "conll"
+    word = 0 if index is None else index + 1
+    nearby = columns[max(word - 1, 0) : word + 4] if len(rows) > 1 else columns[word + 1 : word + 2]
+    if any(_holds_tags(column, strict=separator == " ") for column in nearby):
+        return "conllu" if index == 0 and len(columns) == 10 else "conll"
+    codes = [field for field in columns[word + 1] if _TAG_CODE.fullmatch(field)]
+    return "conll" if len(codes) > 0.7 * len(rows) and len(set(codes)) > 1 and len(columns) < 6 else None
+
+
+def _is_single_words(column: tuple[str, ...]) -> bool:
+    return sum(" " in field for field in column) <= len(column) / 2
+
+
+def _holds_tags(column: tuple[str, ...], strict: bool) -> bool:
+    """In prose a column may be full of "in" and "to", which are tags in lower case, or of full stops."""
+    coded = [field for field in column if field.isupper() or not strict or len(set(column)) > 5]
+    return look_like_tags(column) and known_share([field for field in coded if field.isalpha()]) > 0.3
 
 
 def _index_position(columns: list[tuple[str, ...]]) -> int | None:
@@ -91,6 +105,8 @@ def _index_position(columns: list[tuple[str, ...]]) -> int | None:
     for position, column in enumerate(columns[: min(len(columns) - 2, 3)]):
         numbers = [int(field) for field in column if field.isdecimal() and len(field) < 9]
         if len(numbers) < 0.7 * len(column) or numbers[0] > 2:
+            continue
+        if all(field == "CD" for field in columns[position + 1]):
             continue
         steps = [later - earlier for earlier, later in pairwise(numbers) if later > numbers[0]]
         if steps.count(1) >= 0.6 * len(steps) and (steps or len(columns) == 10):
@@ -100,6 +116,8 @@ def _index_position(columns: list[tuple[str, ...]]) -> int | None:
 
 def _tag_position(columns: list[tuple[str, ...]], word: int) -> int:
     later = range(word + 1, len(columns))
+    if len(columns) > 2 and sum(map(str.isdecimal, columns[word])) > max(0.7 * len(columns[word]), 2):
+        raise DtkError(f"column {word + 1} holds numbers, not words; {_NAME_COLUMNS}")
     if known := [position for position in later if known_share(columns[position]) >= 0.5]:
         # Of a coarse and a fine tag side by side, take the fine one.
         return known[1] if known[1:2] == [known[0] + 1] and len(columns) < 12 else known[0]
@@ -136,6 +154,9 @@ def sniff(sample: list[Line], options: ReadOptions, conllu: bool = False) -> Lay
             "a blank line follows every token, as when line ends are converted twice; "
             "leave blank lines only between sentences"
         )
+    full_stops = sum(row[positions[1] : positions[1] + 1] == ["."] for row in rows)
+    if index is None and len(rows) > 100 and full_stops > 2 and not any(gaps):
+        raise DtkError("the sentences run together; put a blank line after each")
     first_index = int(index is None or conllu or "0" not in columns[index])
     return Layout(separator=separator, positions=positions, index_position=index, first_index=first_index)
 
@@ -143,15 +164,24 @@ def sniff(sample: list[Line], options: ReadOptions, conllu: bool = False) -> Lay
 def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
     layout = lines.source.layout
     separator, index, first = layout.separator, layout.index_position, str(layout.first_index)
+    openings = (f"{first}\t", f"{first} ")
 
     def starts_sentence(previous: str, text: str) -> bool:
-        if _is_gap(previous):
+        if index == 0:
+            if text.startswith(openings):
+                return True
+        elif index and _fields(text, separator)[index : index + 1] == [first]:
             return True
-        return index is not None and _fields(text, separator)[index : index + 1] == [first]
+        # TreeTagger writes no blank lines, and tags the end of a sentence as SENT.
+        return not previous[:1].isalnum() and (_is_gap(previous) or "\tSENT\t" in previous)
 
     for paragraph in lines.groups(starts_sentence):
-        group = [line for line in paragraph if not (_is_gap(line[2]) or _is_aside(line[2], layout))]
-        if group and (item := damage_in(group) or _read_sentence(group, layout)):
+        group = [
+            line
+            for line in paragraph
+            if line[2][:1].isalnum() or not (_is_gap(line[2]) or _is_aside(line[2], layout))
+        ]
+        if group and (item := damage_in(group) or _read_regular(group, layout) or _read_rows(group, layout)):
             yield item
 
 
@@ -159,7 +189,32 @@ def _is_aside(text: str, layout: Layout) -> bool:
     return text[0] == "#" and (layout.index_position == 0 or _is_comment(text, layout.separator))
 
 
-def _read_sentence(group: list[Line], layout: Layout) -> Record | Reject | None:
+def _read_regular(group: list[Line], layout: Layout) -> Record | None:
+    """Slice the columns out of a sentence with nothing unusual in it, without a loop over its rows."""
+    separator, index = layout.separator, layout.index_position
+    text = text_of(group)
+    # Each line end becomes a field, which recurs evenly if all rows have one width.
+    fields = f"{text}\n".replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
+    stride = fields.index("\n") + 1
+    if (
+        fields[stride - 1 :: stride] != ["\n"] * len(group)
+        or max(*layout.positions, index or 0) + 1 >= stride
+    ):
+        return None
+    words, tags = fields[layout.positions[0] :: stride], fields[layout.positions[1] :: stride]
+    if tags.count("_") == len(tags):
+        tags = fields[layout.positions[-1] :: stride]
+    odd = not all(fields) or "_" in tags or _is_header(words[0], tags[0]) or len(words) > limits.MAX_TOKENS
+    if odd or _SPACE.search(
+        "".join(words + tags) if separator == "\t" else "".join(fields).replace("\n", "")
+    ):
+        return None
+    if index is not None and fields[index::stride] != _NUMBERS[layout.first_index :][: len(words)]:
+        return None
+    return Record(group[0][0], group[0][1], Sentence(words, tags))
+
+
+def _read_rows(group: list[Line], layout: Layout) -> Record | Reject | None:
     word_at, tag_at, spare_tag_at = layout.positions[0], layout.positions[1], layout.positions[-1]
     needed, index = max(*layout.positions, layout.index_position or 0) + 1, layout.index_position
     words: list[str] = []
@@ -174,7 +229,7 @@ def _read_sentence(group: list[Line], layout: Layout) -> Record | Reject | None:
             # A word with a space, or a lost column, would shift the tag unnoticed.
             if len(fields) < needed or (width and len(fields) != width):
                 raise RecordError(
-                    f"the row has {len(fields)} columns where {max(width, needed)} are expected; "
+                    f"expected {max(width, needed)} columns in the row, found {len(fields)}; "
                     "give every row the same columns, with tabs between them if words hold spaces"
                 )
             word, tag = fields[word_at].strip(SPACES), fields[tag_at].strip(SPACES)

@@ -22,7 +22,9 @@ _PENN = (
 )
 _UNIVERSAL = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PRT PUNCT SCONJ VERB"
 _BROWN = "AT AP BEZ BEDZ BER CS HV HVD HVZ NP PPS PPSS PPO QL NN-TL NP-TL"
-_KNOWN_TAGS = frozenset(f"{_PENN} {_UNIVERSAL} {_BROWN}".split())
+_TREETAGGER = "SENT VV VVD VVG VVN VVP VVZ"
+_TAGS = f"{_PENN} {_UNIVERSAL} {_BROWN} {_TREETAGGER}"
+_KNOWN_TAGS = frozenset(f"{_TAGS} {_TAGS.lower()}".split())
 
 
 def is_marker(text: str) -> bool:
@@ -32,8 +34,7 @@ def is_marker(text: str) -> bool:
 
 def known_share(tags: Sequence[str]) -> float:
     """The share that are Penn, Universal or Brown tags, in upper or lower case."""
-    known = sum(tag in _KNOWN_TAGS or (tag.islower() and tag.upper() in _KNOWN_TAGS) for tag in tags)
-    return known / max(len(tags), 1)
+    return sum(map(_KNOWN_TAGS.__contains__, tags)) / max(len(tags), 1)
 
 
 def look_like_tags(tags: Sequence[str]) -> bool:

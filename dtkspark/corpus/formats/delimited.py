@@ -144,8 +144,8 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
                 continue
             if len(cells) != width and (len(cells) < len(names) or "".join(cells[width:]).strip()):
                 raise RecordError(
-                    f"the row has {len(cells)} cells where {width} are expected; "
-                    f"put quotes around cells that hold {layout.delimiter!r}, and remove lines that are not rows"
+                    f"expected {width} cells in the row, found {len(cells)}; "
+                    f"put quotes around cells that hold {layout.delimiter!r}, and remove other lines"
                 )
             kept = tuple([cells[position].strip(" ") for position in kept_positions])
             yield Record(offset, number, value_of(*[cells[position] for position in positions]), kept)

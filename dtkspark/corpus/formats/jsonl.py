@@ -34,6 +34,7 @@ _TYPE_NAMES = {
     list: "nested",
     dict: "nested",
 }
+_DECODER = json.JSONDecoder(strict=False)  # allows a raw tab in a string
 _ONE_A_LINE = "write one JSON object a line (jq -c '.[]' converts an array)"
 
 
@@ -48,7 +49,7 @@ def _parse(text: str) -> dict[str, Any]:
     if type(text) is Damaged:
         raise RecordError(text.reason)
     try:
-        row = json.loads(text)
+        row = _DECODER.decode(text)
         if "\\ud" in text or "\\uD" in text:
             json.dumps(row, ensure_ascii=False).encode()
     except UnicodeError:

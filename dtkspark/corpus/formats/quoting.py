@@ -12,6 +12,8 @@ from collections.abc import Iterable, Iterator
 from dtkspark import limits
 from dtkspark.corpus.lines import Line, Lines, text_of
 
+FIRST_REACH_BYTES = 2**16
+
 Row = tuple[list[Line], list[str] | None]
 """A row's lines, and its cells unless its quotes are malformed."""
 
@@ -85,7 +87,7 @@ class Dialect:
         That is after a line that ends a row whether or not it starts inside a cell, or after more
         text without a quote than a cell may hold.
         """
-        reach = 2**16 if lines.source.storage.seekable else 2 * limits.MAX_RECORD_BYTES
+        reach = FIRST_REACH_BYTES if lines.source.storage.seekable else 2 * limits.MAX_RECORD_BYTES
         while reach < lines.start:
             found, quiet_since, settled = None, None, False
             for offset, _, text in Lines(lines.source, lines.start - reach, lines.start + 1).owned():
@@ -98,5 +100,5 @@ class Dialect:
                     quiet_since = None
             if found is not None:
                 return found
-            reach = max(4 * reach, limits.MAX_RECORD_BYTES + 2**16)
+            reach = max(4 * reach, limits.MAX_RECORD_BYTES + FIRST_REACH_BYTES)
         return 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import repeat
 
 from dtkspark import limits
 from dtkspark.corpus.formats.conventions import is_marker, known_share, look_like_tags
@@ -12,9 +13,9 @@ from dtkspark.corpus.lines import SPACES, Damaged, Line, Lines, damage_in, rejec
 from dtkspark.corpus.normalize import check_token_count
 from dtkspark.corpus.options import ReadOptions
 from dtkspark.corpus.records import Record, Reject, Sentence
-from dtkspark.errors import RecordError
+from dtkspark.errors import DtkError, RecordError
 
-SEPARATORS = "/_|"
+SEPARATORS = "/_|\\"
 
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _RULE = re.compile(r"\s*={4,}\s*")
@@ -26,30 +27,43 @@ def sentence_parser(separator: str) -> Callable[[str], Sentence]:
     """A function from one sentence's text to its words and tags."""
     other_bytes = bytes(set(range(256)) - set((separator + SPACES).encode()))
     pair = f"{separator} ".encode()
+    doubled = (separator * 2).encode()
 
     def parse(text: str) -> Sentence:
-        parts = text.replace(separator, " ").split(" ")
         # When separators and single spaces strictly alternate, so do words and tags.
         skeleton = text.encode().translate(None, other_bytes) + b" "
-        if skeleton == pair * (len(parts) // 2) and all(parts):
-            sentence = Sentence(parts[::2], parts[1::2])
+        if text.endswith("</s>"):
+            sentence = None
+        elif doubled in skeleton:
+            sentence = _cut_at_last(text, separator, skeleton)
         else:
-            sentence = from_tokens(_tokens(text), separator)
-        if len(parts) > limits.MAX_TOKENS:
+            parts = text.replace(separator, " ").split(" ")
+            regular = skeleton == pair * (len(parts) // 2) and all(parts)
+            sentence = Sentence(parts[::2], parts[1::2]) if regular else None
+        sentence = sentence or from_tokens(_tokens(text), separator)
+        if len(skeleton) > limits.MAX_TOKENS:
             check_token_count(len(sentence.words))
         return sentence
 
     return parse
 
 
+def _cut_at_last(text: str, separator: str, skeleton: bytes) -> Sentence | None:
+    """The quick way for evenly spaced tokens of which some have a separator in their word."""
+    if "\ufeff" in text or skeleton.strip(f"{separator} ".encode()):
+        return None
+    words, _, tags = zip(*map(str.rpartition, text.split(" "), repeat(separator)), strict=True)
+    return Sentence(list(words), list(tags)) if all(words) and all(tags) else None
+
+
 def from_tokens(tokens: list[str], separator: str) -> Sentence:
     """Cut each token at its last separator, so that words may hold one."""
     words, tags = [], []
     for token in tokens:
+        if token in _SENTENCE_MARKUP:
+            continue
         word, _, tag = token.rpartition(separator)
         if not (word and tag):
-            if token in _SENTENCE_MARKUP:
-                continue
             if token != separator * 3:
                 raise RecordError(
                     f"the token {token[:40]!r} is not word{separator}TAG; "
@@ -82,9 +96,12 @@ def _is_aside(text: str, separator: str) -> bool:
 
 def best_separator(texts: list[str]) -> str:
     """The separator that most tokens have. Plausible tags break a tie."""
-    tokens = _tokens(" ".join(texts[:40])[:4000])
-    tags = {separator: _tags_of(tokens, separator) for separator in SEPARATORS}
-    return max(SEPARATORS, key=lambda separator: len(tags[separator]) * (1 + known_share(tags[separator])))
+    start = " ".join(texts[:40])[:2000]
+    present = [separator for separator in SEPARATORS if separator in start]
+    if len(present) < 2:
+        return (present or SEPARATORS)[0]
+    tags = {separator: _tags_of(_tokens(start), separator) for separator in present}
+    return max(present, key=lambda separator: len(tags[separator]) * (1 + known_share(tags[separator])))
 
 
 def _tags_of(tokens: list[str], separator: str) -> list[str]:
@@ -94,8 +111,10 @@ def _tags_of(tokens: list[str], separator: str) -> list[str]:
 def tagged_share(texts: list[str]) -> float:
     """The share of lines that look tagged. Just above 0 when they have the shape but not the tags."""
     separator = best_separator(texts)
+    if not any(separator in text for text in texts):
+        return 0
     lines = [
-        [token for token in _tokens(text[:400]) if token not in _SENTENCE_MARKUP]
+        [token for token in _tokens(text[:200]) if token not in _SENTENCE_MARKUP]
         for text in texts
         if not _is_aside(text, separator)
     ]
@@ -107,11 +126,10 @@ def tagged_share(texts: list[str]) -> float:
             tags += line_tags
             tagged_lines += 1
             longest = max(longest, len(line_tags))
-    if look_like_tags(tags) and (
-        longest > 2 or (known_share(tags) >= 0.5 and tagged_lines >= len(lines) / 2)
-    ):
+    enough = longest > 2 or (known_share(tags) >= 0.5 and (longest > 1 or tagged_lines >= len(lines) / 2))
+    if enough and look_like_tags(tags):
         return tagged_lines / len(lines)
-    has_the_shape = longest > 2 and tagged_lines > len(lines) / 2 and any(tag.isalpha() for tag in tags)
+    has_the_shape = longest > 2 and tagged_lines > len(lines) / 2 and any(tag[:1].isalpha() for tag in tags)
     return 0.01 * has_the_shape
 
 
@@ -120,8 +138,20 @@ def sniff(sample: list[Line], options: ReadOptions) -> Layout:
     texts = [text for _, _, text in sample[:100]]
     separator = best_separator([text for text in texts if text.strip()])
     content = [text for text in texts if not _is_aside(text, separator)]
-    chunked = sum(_LONE_CHUNK.fullmatch(text) is not None for text in content) > len(content) / 5
-    vertical = all(len(text.split(maxsplit=1)) == 1 for text in content)
+    tokens = _tokens(" ".join(content[:5])[:500])
+    if (
+        options.format == "auto"
+        and len(tokens) > 2
+        and all(token.count(separator) > 1 for token in tokens[:-1])
+    ):
+        raise DtkError(
+            f"tokens have three or more parts, as in {tokens[0][:40]!r}; rewrite them as word{separator}TAG, "
+            "or use --format tagged to take all but the last part as the word"
+        )
+    chunks = sum(_LONE_CHUNK.fullmatch(text) is not None for text in content)
+    chunked = chunks > len(content) / 5 or (chunks > 0 and any(map(_RULE.fullmatch, texts)))
+    one_token_a_line = all(len(text.split(maxsplit=1)) == 1 for text in content)
+    vertical = one_token_a_line and (len(content) > 5 or any(not text.strip() for text in texts[1:-1]))
     return Layout(style="paragraphs" if chunked or vertical else "lines", separator=separator)
 
 

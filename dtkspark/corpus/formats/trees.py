@@ -16,7 +16,7 @@ from dtkspark.corpus.records import Record, Reject
 from dtkspark.errors import RecordError
 
 _WRAPPED = re.compile(r"\((?:\s*(?:\(|$)|(?:ROOT|TOP|S1)(?:[\s(]|$))")
-_NESTED = re.compile(r"\([^\s()]*+\s*+\([^\s()]*+[\s(]")
+_NESTED = re.compile(r"\([^\s()]*+\s*+\(")
 _CAPITAL_LABEL = re.compile(r"\s*\([A-Z][^\sa-z()]*+(?: [^\s()]++)++\)\s*")
 _SVMLIGHT_TREE = re.compile(r"\|BT(?::\w+)?\|")
 _COMMENT_STARTS = ("#", "*x*", "%", ";", "//")
@@ -33,7 +33,7 @@ def tree_share(texts: list[str]) -> float:
     texts = [_bracketed_part(text).strip() for text in texts if not is_comment(text)]
     dense = [text for text in texts if text.startswith(("(", ")")) and _is_dense(text)]
     joined = " ".join(dense)
-    if _NESTED.search(joined) and (joined.count("(") > 2 or len(dense) == len(texts)):
+    if _NESTED.search(joined) and (joined.count("(") > 2 or (len(dense) == len(texts) and joined[1] != "(")):
         return len(dense) / len(texts)
     return float(bool(texts) and all(_CAPITAL_LABEL.fullmatch(text) for text in texts))
 
@@ -51,13 +51,16 @@ def sniff(sample: list[Line], options: ReadOptions) -> Layout:
     """
     depth = trees = flush_trees = 0
     all_wrapped, is_flush = True, False
+    roots = set()
     for _, _, text in sample[:400]:
         if depth <= 0 and not text.lstrip().startswith("("):
             continue
         if depth <= 0 or _WRAPPED.match(text):
             depth, is_flush = 0, False
             all_wrapped = all_wrapped and bool(_WRAPPED.match(text))
-        elif text.startswith("("):
+            roots.add(text.split()[0])
+        elif text.startswith("(") and text.split()[0] not in roots:
+            # One that starts like a root is more likely the tree after an unclosed one.
             is_flush = True
         depth += _balance(escape_literal_brackets(text))
         trees += depth == 0
