@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from dtkspark.checks import check_flag, check_whole
+from dtkspark.circuits.run import Scaled, run
 from dtkspark.circuits.tape import Circuit, Steps, collect, compose, finish, new_tape, symbol
 from dtkspark.corpus.records import Sentence
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.forest import Ints, number_labels
 from dtkspark.encoders.inputs import as_sentence
-from dtkspark.space import LABEL_ROLE, WORD_ROLE, Symbol
+from dtkspark.space import LABEL_ROLE, WORD_ROLE, Space, Symbol
 
 MAX_NGRAM = 5
+_NGRAMS_A_CIRCUIT = 1024
 
 
 @dataclass
@@ -103,4 +105,27 @@ def _distributed(tags: Ints, words: Ints, ends: Ints, covered: Ints, max_ngram: 
                 ngram = compose(tape, ngram, symbol(tags[first + length - 1]))
                 collect(tape, row, 1.0 if length > covered[first] else 0.0, ngram)
         start = end
+    return finish(tape)
+
+
+def ngram_vectors(prefixes: Ints, last_tags: Ints, symbols: list[Symbol], space: Space) -> NDArray[np.float32]:
+    """The vectors of n-grams, each given as the index of its prefix, or -1, and its last tag."""
+    result = Scaled.zeros(len(prefixes), space.dim)
+    for start in range(0, len(prefixes), _NGRAMS_A_CIRCUIT):
+        end = min(start + _NGRAMS_A_CIRCUIT, len(prefixes))
+        run(Circuit(_single_ngrams(prefixes, last_tags, start, end), symbols, end - start), space, result[start:end])
+    return result.into_float32()[0]
+
+
+@njit(cache=True)
+def _single_ngrams(prefixes: Ints, last_tags: Ints, start: int, end: int) -> Steps:
+    tape = new_tape()
+    for row in range(start, end):
+        path = [row]
+        while prefixes[path[-1]] >= 0:
+            path.append(prefixes[path[-1]])
+        ngram = symbol(last_tags[path.pop()])
+        while path:
+            ngram = compose(tape, ngram, symbol(last_tags[path.pop()]))
+        collect(tape, row - start, 1.0, ngram)
     return finish(tape)

@@ -1,0 +1,1 @@
+"""The Distributed Representation Parser: features, statistics, solvers and model files."""

@@ -1,0 +1,78 @@
+"""A fitted DRP: everything between a sentence, tagged or raw, and its vector."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dtkspark.checks import check_whole
+from dtkspark.circuits.run import non_finite_rows
+from dtkspark.corpus.records import Sentence
+from dtkspark.corpus.tree import Tree
+from dtkspark.drp.predictor import TablePredictor
+from dtkspark.drp.settings import Settings
+from dtkspark.drp.table import Floats
+from dtkspark.errors import DtkError
+from dtkspark.text.pipeline import TextPipeline
+
+_BATCH_ROWS = 1024
+# NLTK's tagger, among others, tags a bracket as itself.
+_TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")"}
+
+
+@dataclass(frozen=True)
+class Model:
+    settings: Settings
+    predictor: TablePredictor
+    text: TextPipeline
+    components: Floats
+    """(dim, K) orthonormal columns, the strongest first."""
+    training: dict[str, Any]
+    """Counts, and how the rank and ridge were chosen."""
+
+    @property
+    def tags(self) -> list[str]:
+        return self.predictor.features.tags
+
+    def reduced(self, components: int | None) -> Model:
+        """The model that gives only the first ``components`` coordinates in the learned basis."""
+        if components is None:
+            return self
+        check_whole("components", components, 1, self.components.shape[1])
+        basis = np.ascontiguousarray(self.components[:, :components])
+        return replace(self, predictor=self.predictor.reduced(basis), components=basis)
+
+    def tagged(self, items: Sequence[Sentence | Tree | str]) -> list[Sentence]:
+        """Each item as words and tags in the treebank's spelling. Raw text is tokenised and tagged."""
+        tokens = [self.text.tokenize(item) for item in items if isinstance(item, str)]
+        from_text = map(Sentence, tokens, self.text.tag(tokens) if tokens else [])
+        return [next(from_text) if isinstance(item, str) else self._respelled(item) for item in items]
+
+    def predict(self, sentences: Sequence[Sentence], out: Floats | None = None) -> tuple[Floats, Counter[str]]:
+        """The vectors, and the count of each tag that training never saw."""
+        out = np.empty((len(sentences), self.predictor.width), np.float32) if out is None else out
+        unknown = Counter[str]()
+        for start in range(0, len(sentences), _BATCH_ROWS):
+            batch = slice(start, start + _BATCH_ROWS)
+            unknown += self.predictor.predict(sentences[batch], out[batch])
+            if len(non_finite_rows(out[batch])):
+                raise DtkError("the model gave a vector that is not finite; fit it again with a lower decay")
+        return out, unknown
+
+    def _respelled(self, item: Sentence | Tree) -> Sentence:
+        sentence = item if isinstance(item, Sentence) else Sentence.of(item)
+        if self.settings.lexical:
+            sentence = Sentence(self.text.respell(sentence.words), sentence.tags)
+        for theirs, ours in self._tag_spellings:
+            if theirs in sentence.tags:
+                sentence = Sentence(sentence.words, [ours if tag == theirs else tag for tag in sentence.tags])
+        return sentence
+
+    @cached_property
+    def _tag_spellings(self) -> list[tuple[str, str]]:
+        return [(a, b) for a, b in _TAG_SPELLINGS.items() if a not in self.tags and b in self.tags]

@@ -1,0 +1,96 @@
+"""``DRP(s) = P·D(s)``, computed without building D(s): P is linear, so each n-gram has a row of its own."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dtkspark.circuits.run import Scaled, run
+from dtkspark.corpus.records import Sentence
+from dtkspark.drp.features import Matches, NgramFeatures
+from dtkspark.drp.ngrams import NgramTrie
+from dtkspark.drp.settings import Settings
+from dtkspark.drp.table import Floats, Table
+from dtkspark.drp.words import word_fragments
+from dtkspark.encoders.sentence import ngram_vectors
+from dtkspark.space import LABEL_ROLE
+
+
+@dataclass(frozen=True)
+class TablePredictor:
+    settings: Settings
+    features: NgramFeatures
+    table: Table
+    """The row of an n-gram includes those of its prefixes, so a token costs one row, not j."""
+    projection: Floats | None = None
+    """The paper recipe's Pᵀ, for n-grams that the table lacks. The linear recipe ignores those."""
+    basis: Floats | None = None
+    """If set, the table and the projection are already reduced by it."""
+
+    @classmethod
+    def from_counts(cls, settings: Settings, features: NgramFeatures, weights: Floats) -> TablePredictor:
+        return cls(settings, features, Table.of(features.trie.prefixes @ weights))
+
+    @classmethod
+    def from_projection(cls, settings: Settings, features: NgramFeatures, weights: Floats) -> TablePredictor:
+        symbols = [(LABEL_ROLE, tag) for tag in features.tags]
+        trie, space = features.trie, settings._sentence_encoder()._space
+        rows = ngram_vectors(trie.parents, trie.classes, symbols, space) @ weights
+        return cls(settings, features, Table.of(trie.prefixes @ rows), weights)
+
+    @property
+    def width(self) -> int:
+        return self.table.width
+
+    def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
+        """Fill ``out``, and count the tags that training never saw."""
+        matches = self.features.match(sentences)
+        self.table.sum(matches.nodes, matches.starts, out)
+        if self.projection is not None:
+            rows, rest = self._untabled(sentences, matches)
+            out[rows] += rest @ self.projection
+        if self.settings._adds_words:
+            known = word_fragments(self.settings._tree_encoder(), sentences)
+            out += known if self.basis is None else known @ self.basis
+        return matches.unknown_tags
+
+    def reduced(self, basis: Floats) -> TablePredictor:
+        """The predictor of ``vectors @ basis``."""
+        projection = None if self.projection is None else self.projection @ basis
+        return replace(self, table=Table.of(self.table.rows() @ basis), projection=projection, basis=basis)
+
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        features = self.features
+        arrays = {"parents": features.trie.parents, "classes": features.trie.classes, "table": self.table.tiles}
+        meta = {"tags": features.tags, "function_words": features.function_words}
+        return meta, arrays if self.projection is None else arrays | {"projection": self.projection}
+
+    @classmethod
+    def from_parts(cls, settings: Settings, meta: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor:
+        """Raises ValueError, KeyError or TypeError for parts that do not fit together."""
+        trie = NgramTrie(arrays["parents"].astype(np.int64), arrays["classes"].astype(np.int64))
+        features = NgramFeatures(list(meta["tags"]), [(w, tag) for w, tag in meta["function_words"]], trie)
+        features.check()
+        table = Table(arrays["table"], settings.dim)
+        table.check(len(trie))
+        projection = arrays["projection"] if settings.recipe == "paper" else None
+        if projection is not None and projection.shape != (settings._sentence_encoder().dim, settings.dim):
+            raise ValueError("its projection has the wrong shape")
+        return cls(settings, features, table, projection)
+
+    def _untabled(self, sentences: Sequence[Sentence], matches: Matches) -> tuple[np.ndarray, Floats]:
+        """The sentences with n-grams that the table lacks, and the part of their D(s) that those make."""
+        encoder = self.settings._sentence_encoder()
+        covered = self.features.covered_lengths(matches)
+        lengths = [len(sentence.tags) for sentence in sentences]
+        sentence_of_token = np.repeat(np.arange(len(sentences)), lengths)
+        tokens_left = np.cumsum(lengths)[sentence_of_token] - np.arange(len(covered))
+        rows = np.unique(sentence_of_token[covered < np.minimum(tokens_left, encoder.max_ngram)])
+        rest = Scaled.zeros(len(rows), encoder.dim)
+        circuit = encoder._circuit([sentences[row] for row in rows], covered[np.isin(sentence_of_token, rows)])
+        run(circuit, encoder._space, rest)
+        return rows, rest.into_float32()[0]

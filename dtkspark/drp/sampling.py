@@ -1,0 +1,78 @@
+"""What the driver learns of a treebank before the products: its size, its tags and bounded samples."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from dtkspark.corpus.records import Sentence
+from dtkspark.drp.examples import Example, Treebank
+from dtkspark.errors import DtkError
+from dtkspark.limits import MAX_TAGS
+
+SAMPLE_SIZE = 50_000
+"""Sentences from which the n-gram inventory, the tagger and the components are learned."""
+DEV_SIZE = 3_000
+HELD_OUT_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Census:
+    rows: int
+    tags: list[str]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Both lists are in the order of their lots, so that they do not depend on the partitioning."""
+
+    sentences: list[Sentence]
+    held_out: list[Example]
+
+
+def take_census(treebank: Treebank, name: str) -> Census:
+    results = treebank.map(f"Reading {name}", _count)
+    rows, tags = sum(rows for rows, _ in results), sum((tags for _, tags in results), Counter[str]())
+    if not tags:
+        raise DtkError(f"{name} has no trees with words; give trees such as (S (NP (PRP It)) (VP (VBD rained)))")
+    if len(tags) > MAX_TAGS:
+        raise DtkError(f"{name} has over {MAX_TAGS:,} distinct tags; check that each word stands under its tag")
+    return Census(rows, sorted(tags))
+
+
+def held_out_share(rows: int) -> float:
+    return min(HELD_OUT_SHARE, DEV_SIZE / rows)
+
+
+def take_sample(treebank: Treebank, seed: int, held_out: float, sampled: float) -> Sample:
+    """Examples whose lot is below ``held_out``, and the sentences of those in the next ``sampled``."""
+    results = treebank.map("Sampling", partial(_draw, seed=seed, held_out=held_out, end=held_out + sampled))
+    drawn = sorted((each for result in results for each in result), key=lambda each: each[0])
+    return Sample(
+        [example.sentence for lot, example in drawn if lot >= held_out][: 2 * SAMPLE_SIZE],
+        [example for lot, example in drawn if lot < held_out][: 2 * DEV_SIZE],
+    )
+
+
+def _count(examples: Iterator[Example]) -> tuple[int, Counter[str]]:
+    rows, tags = 0, Counter[str]()
+    for example in examples:
+        rows += 1
+        if len(tags) <= MAX_TAGS:
+            tags.update(example.sentence.tags)
+    return rows, tags
+
+
+def _draw(examples: Iterator[Example], seed: int, held_out: float, end: float) -> list[tuple[float, Example]]:
+    drawn = []
+    for example in examples:
+        lot = example.lot(seed)
+        if lot < held_out:
+            # A stored row is a view that would keep its whole batch alive.
+            stored = example.stored and (example.stored[0].copy(), example.stored[1].copy())
+            drawn.append((lot, Example(example.sentence, example.tree, stored)))
+        elif lot < end:
+            drawn.append((lot, Example(example.sentence)))
+    return drawn

@@ -1,0 +1,71 @@
+"""The settings of a DRP, and the encoders that follow from them."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from dtkspark.checks import check_choice, check_number, check_whole
+from dtkspark.encoders.base import Encoder, plain_value
+from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, make_encoder
+from dtkspark.encoders.sentence import SentenceEncoder
+from dtkspark.errors import DtkError
+from dtkspark.limits import MAX_FIT_DIM
+
+RECIPES = ("linear", "paper")
+
+
+@dataclass(eq=False)
+class Settings:
+    """``DRP`` documents these."""
+
+    recipe: str = "linear"
+    dim: int = 4096
+    decay: float = 0.4
+    lexical: bool = False
+    _: dataclasses.KW_ONLY
+    composition: str = "product"
+    encoder: str = "tree"
+    max_height: int | None = None
+    include_leaves: bool = False
+    normalize: bool = False
+    max_ngram: int = 3
+    input_dim: int | None = None
+    rank: int | None = None
+    ridge: float | None = None
+    seed: int = 0
+
+    def _check(self) -> None:
+        check_choice("recipe", self.recipe, RECIPES)
+        check_whole("dim", self.dim, 2, MAX_FIT_DIM)
+        if self.input_dim is not None:
+            check_whole("input_dim", self.input_dim, 2, MAX_FIT_DIM)
+            if self.recipe != "paper":
+                raise DtkError(f"input_dim applies to the paper recipe only; leave it out for {self.recipe}")
+        if self.rank is not None:
+            check_whole("rank", self.rank, 1)
+        if self.ridge is not None:
+            check_number("ridge", self.ridge, 0)
+        self._tree_encoder()
+        self._sentence_encoder()._check()
+
+    def _values(self) -> dict[str, Any]:
+        return {field.name: plain_value(self, field) for field in dataclasses.fields(Settings)}
+
+    def _tree_encoder(self) -> Encoder[Any]:
+        check_choice("encoder", self.encoder, DRP_TARGETS)
+        own = {field.name for field in dataclasses.fields(ENCODERS[self.encoder])}
+        of_any = {field.name for name in DRP_TARGETS for field in dataclasses.fields(ENCODERS[name])}
+        # Another encoder's setting is passed on if it was changed, so that it is refused, not ignored.
+        passed = {name for name in of_any if name in own or getattr(self, name) != getattr(Settings, name)}
+        return make_encoder(self.encoder, **{name: getattr(self, name) for name in passed})
+
+    def _sentence_encoder(self) -> SentenceEncoder:
+        dim = self.input_dim or self.dim
+        return SentenceEncoder(dim, self.max_ngram, self.lexical, self.composition, seed=self.seed)
+
+    @property
+    def _adds_words(self) -> bool:
+        """Whether the fragments that a tagged word determines are added as they are, not regressed."""
+        return self.recipe == "linear" and self.lexical and not self.normalize

@@ -1,0 +1,69 @@
+"""The table sum: each sentence's vector is the sum of a few precomputed rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from dtkspark.simd import add, load, splat, store
+
+_TILE = 64  # eight registers of eight floats
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Held as (tile, row, 64 columns): one tile of every row fits the cache, and serves a whole batch."""
+
+    tiles: Floats
+    width: int
+
+    @classmethod
+    def of(cls, rows: Floats) -> Table:
+        n_rows, width = rows.shape
+        tiles = np.zeros((-(-width // _TILE), n_rows, _TILE), np.float32)
+        for tile, start in zip(tiles, range(0, width, _TILE), strict=True):
+            tile[:, : width - start] = rows[:, start : start + _TILE]
+        return cls(tiles, width)
+
+    def check(self, n_rows: int) -> None:
+        """The compiled sum trusts this layout."""
+        tiles, shape = self.tiles, (-(-self.width // _TILE), n_rows, _TILE)
+        if tiles.shape != shape or tiles.dtype != np.float32 or not tiles.flags.c_contiguous:
+            raise ValueError("its table has the wrong shape")
+
+    def rows(self) -> Floats:
+        n_tiles, n_rows, _ = self.tiles.shape
+        return self.tiles.transpose(1, 0, 2).reshape(n_rows, n_tiles * _TILE)[:, : self.width]
+
+    def sum(self, rows: Ints, starts: Ints, out: Floats) -> None:
+        """``out[i] = Σ table[r]`` over r in ``rows[starts[i]:starts[i + 1]]``. A negative r adds nothing."""
+        is_row = rows >= 0
+        offsets, starts = rows[is_row] * _TILE, np.append(0, np.cumsum(is_row))[starts]
+        padded_width = len(self.tiles) * _TILE
+        padded = out if padded_width == self.width else np.empty((len(out), padded_width), np.float32)
+        _sum(self.tiles, offsets, starts, padded)
+        if padded is not out:
+            out[:] = padded[:, : self.width]
+
+
+@njit(cache=True, nogil=True)
+def _sum(tiles: Floats, offsets: Ints, starts: Ints, out: Floats) -> None:
+    for tile in range(len(tiles)):
+        base = tile * tiles.shape[1] * _TILE
+        for sentence in range(len(out)):
+            a = b = c = d = e = f = g = h = splat(0.0)
+            for position in range(starts[sentence], starts[sentence + 1]):
+                at = base + offsets[np.uintp(position)]
+                a, b = add(a, load(tiles, at)), add(b, load(tiles, at + 8))
+                c, d = add(c, load(tiles, at + 16)), add(d, load(tiles, at + 24))
+                e, f = add(e, load(tiles, at + 32)), add(f, load(tiles, at + 40))
+                g, h = add(g, load(tiles, at + 48)), add(h, load(tiles, at + 56))
+            at = sentence * out.shape[1] + tile * _TILE
+            for lanes in (a, b, c, d, e, f, g, h):
+                store(out, at, lanes)
+                at += 8

@@ -1,0 +1,39 @@
+"""Notice input that was tagged with another tag set than the model's."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+
+from dtkspark.corpus.records import Sentence
+from dtkspark.errors import DtkError, DtkWarning
+
+_WARN_ABOVE = 0.05
+_REFUSE_ABOVE = 0.5
+_NAMED = 12
+
+
+def count_unknown(sentences: Sequence[Sentence], known: Sequence[str]) -> tuple[Counter[str], int]:
+    counts = Counter(tag for sentence in sentences for tag in sentence.tags)
+    return Counter({tag: counts[tag] for tag in counts.keys() - set(known)}), counts.total()
+
+
+def check_tags(unknown: Counter[str], n_tokens: int, known: Sequence[str], warn: bool = True) -> None:
+    share = unknown.total() / max(n_tokens, 1)
+    if share <= _WARN_ABOVE:
+        return
+    commonest = sorted(unknown, key=lambda tag: (-unknown[tag], tag))
+    message = (
+        f"{share:.0%} of the input's tags are unknown to the model: {_some(commonest)}. "
+        f"It knows {_some([tag for tag in known if tag.isalpha()] or known)}. "
+        "Retag the input, pass it as raw text, or fit on a treebank with these tags."
+    )
+    if share > _REFUSE_ABOVE:
+        raise DtkError(message)
+    if warn:
+        warnings.warn(message, DtkWarning, stacklevel=3)
+
+
+def _some(tags: Sequence[str]) -> str:
+    return " ".join(tag[:30] for tag in tags[:_NAMED]) + (" and more" if len(tags) > _NAMED else "")

@@ -1,0 +1,1 @@
+"""How well predicted vectors match the gold ones."""

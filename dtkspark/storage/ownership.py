@@ -1,0 +1,24 @@
+"""Write only into folders that hold nothing but our own kind of output."""
+
+from __future__ import annotations
+
+import re
+
+from dtkspark.errors import DtkError
+from dtkspark.storage.location import Location
+
+
+def check_only_holds(folder: Location, ours: re.Pattern[str], kind: str) -> list[str]:
+    """The names in ``folder``, all of which match ``ours``. Hidden files are left alone."""
+    if not folder.is_folder():
+        if folder.exists():
+            raise DtkError(f"{folder} is a file; name a new or empty folder")
+        return []
+    names = [name for name in folder.entries() if not name.startswith(".")]
+    foreign = [name for name in names if not ours.fullmatch(name)]
+    if foreign:
+        raise DtkError(
+            f"{folder} holds {foreign[0]}, so it is not {kind}, and even --overwrite will not touch it; "
+            "name a new or empty folder"
+        )
+    return names
