@@ -1,6 +1,11 @@
+import re
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dtkspark import limits
+from dtkspark.corpus.formats.tagged import from_tokens, sentence_parser
 from dtkspark.corpus.options import ReadOptions
 from dtkspark.corpus.sources import find_sources
 from dtkspark.errors import DtkError
@@ -165,3 +170,18 @@ def test_wrapped_documents_are_joined(read):
 )
 def test_one_document_a_line_is_left_alone(read, lines):
     assert read("\n".join(lines), documents=True) == lines
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(["a/NN", "é", "/", " ", " ", "\t", "\0", "\xa0", "</s>", "["]), max_size=8))
+def test_the_quick_tagged_parser_agrees_with_the_plain_one(pieces):
+    text = "".join(pieces)
+
+    def outcome(parse, *arguments):
+        try:
+            return parse(*arguments)
+        except DtkError as error:
+            return str(error)
+
+    tokens = re.findall(r"[^ \t]+", text)
+    assert outcome(sentence_parser("/"), text) == outcome(from_tokens, tokens, "/")

@@ -83,7 +83,7 @@ def resembles(sample: list[Line]) -> str | None:
     if separator == "\t" and any(_is_gap(text) for _, _, text in sample[1:200][:-1]) and len(rows) > 2:
         return "conll"
     word = 0 if index is None else index + 1
-    nearby = columns[max(word - 1, 0) : word + 4] if len(rows) > 1 else columns[word + 1 : word + 2]
+    nearby = columns[: word + 4] if len(rows) > 1 or index is not None else columns[1:2]
     if any(_holds_tags(column, strict=separator == " ") for column in nearby):
         return "conllu" if index == 0 and len(columns) == 10 else "conll"
     codes = [field for field in columns[word + 1] if _TAG_CODE.fullmatch(field)]
@@ -106,10 +106,10 @@ def _index_position(columns: list[tuple[str, ...]]) -> int | None:
         numbers = [int(field) for field in column if field.isdecimal() and len(field) < 9]
         if len(numbers) < 0.7 * len(column) or numbers[0] > 2:
             continue
-        if all(field == "CD" for field in columns[position + 1]):
+        if all(field in ("CD", "NUM") for field in columns[position + 1]):
             continue
         steps = [later - earlier for earlier, later in pairwise(numbers) if later > numbers[0]]
-        if steps.count(1) >= 0.6 * len(steps) and (steps or len(columns) == 10):
+        if steps.count(1) >= 0.6 * len(steps):
             return position
     return None
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import repeat
 
 from dtkspark import limits
 from dtkspark.corpus.formats.conventions import is_marker, known_share, look_like_tags
@@ -20,6 +19,7 @@ SEPARATORS = "/_|\\"
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _RULE = re.compile(r"\s*={4,}\s*")
 _LONE_CHUNK = re.compile(r"\s*\[ [^\[\]]+ \]\s*")
+_MAX_MENDED_PARTS = 2_000  # mending is quadratic
 _SENTENCE_MARKUP = ("[", "]", "<s>", "</s>")
 
 
@@ -30,30 +30,24 @@ def sentence_parser(separator: str) -> Callable[[str], Sentence]:
     doubled = (separator * 2).encode()
 
     def parse(text: str) -> Sentence:
-        # When separators and single spaces strictly alternate, so do words and tags.
-        skeleton = text.encode().translate(None, other_bytes) + b" "
-        if text.endswith("</s>"):
-            sentence = None
-        elif doubled in skeleton:
-            sentence = _cut_at_last(text, separator, skeleton)
+        parts = text.replace(" ", separator).split(separator)
+        # Byte i is what follows part i. When separators and spaces alternate, so do words and tags.
+        gaps = text.encode().translate(None, other_bytes) + b" "
+        regular = gaps == pair * (len(parts) // 2)
+        if not regular and len(parts) < _MAX_MENDED_PARTS and "\ufeff" not in text:
+            while (at := gaps.find(doubled)) >= 0:  # mend a word that holds the separator
+                parts[at : at + 2] = [separator.join(parts[at : at + 2])]
+                gaps = gaps[:at] + gaps[at + 1 :]
+            regular = gaps == pair * (len(parts) // 2)
+        if regular and all(parts) and "</s>" not in text:
+            sentence = Sentence(parts[::2], parts[1::2])
         else:
-            parts = text.replace(separator, " ").split(" ")
-            regular = skeleton == pair * (len(parts) // 2) and all(parts)
-            sentence = Sentence(parts[::2], parts[1::2]) if regular else None
-        sentence = sentence or from_tokens(_tokens(text), separator)
-        if len(skeleton) > limits.MAX_TOKENS:
+            sentence = from_tokens(_tokens(text), separator)
+        if len(gaps) > limits.MAX_TOKENS:
             check_token_count(len(sentence.words))
         return sentence
 
     return parse
-
-
-def _cut_at_last(text: str, separator: str, skeleton: bytes) -> Sentence | None:
-    """The quick way for evenly spaced tokens of which some have a separator in their word."""
-    if "\ufeff" in text or skeleton.strip(f"{separator} ".encode()):
-        return None
-    words, _, tags = zip(*map(str.rpartition, text.split(" "), repeat(separator)), strict=True)
-    return Sentence(list(words), list(tags)) if all(words) and all(tags) else None
 
 
 def from_tokens(tokens: list[str], separator: str) -> Sentence:

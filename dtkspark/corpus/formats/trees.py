@@ -18,6 +18,7 @@ from dtkspark.errors import RecordError
 _WRAPPED = re.compile(r"\((?:\s*(?:\(|$)|(?:ROOT|TOP|S1)(?:[\s(]|$))")
 _NESTED = re.compile(r"\([^\s()]*+\s*+\(")
 _CAPITAL_LABEL = re.compile(r"\s*\([A-Z][^\sa-z()]*+(?: [^\s()]++)++\)\s*")
+_LIST_ITEM = re.compile(r"\([^()]*+\)\s*+[^\s()]")
 _SVMLIGHT_TREE = re.compile(r"\|BT(?::\w+)?\|")
 _COMMENT_STARTS = ("#", "*x*", "%", ";", "//")
 _NOT_A_TREE = "this line is not part of a tree; start a comment with #, or choose another --format"
@@ -40,6 +41,8 @@ def tree_share(texts: list[str]) -> float:
 
 def _is_dense(text: str) -> bool:
     """A tree has a bracket for every word, where prose has a few."""
+    if _LIST_ITEM.match(text):
+        return False
     return len(text.replace(")", " ").split()) <= 2.5 * text.count("(") + 1
 
 
