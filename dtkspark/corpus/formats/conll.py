@@ -109,6 +109,8 @@ def _index_position(columns: list[tuple[str, ...]]) -> int | None:
         if all(field in ("CD", "NUM") for field in columns[position + 1]):
             continue
         steps = [later - earlier for earlier, later in pairwise(numbers) if later > numbers[0]]
+        if not steps and len(numbers) > 1 and all(map(str.isdecimal, columns[position + 1])):
+            continue  # CoNLL-2012 has a constant part number before the index
         if steps.count(1) >= 0.6 * len(steps):
             return position
     return None
