@@ -1,1 +1,24 @@
-"""Syntax as feature vectors: distributed trees, and parsers that predict them."""
+"""Syntax as feature vectors: distributed trees, and parsers that predict them.
+
+Nothing imported here starts a JVM. Every module below this one is private.
+"""
+
+from dtkspark import _compile_cache  # noqa: F401 (must come before any compiled function)
+from dtkspark._version import __version__ as __version__
+from dtkspark.corpus.reader import read_sentences, read_trees
+from dtkspark.drp.estimator import DRP
+from dtkspark.encoders.sentence import SentenceEncoder
+from dtkspark.encoders.subset_tree import TreeEncoder
+from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.storage.vector_folder import read_vectors
+
+__all__ = [
+    "DRP",
+    "DtkError",
+    "DtkWarning",
+    "SentenceEncoder",
+    "TreeEncoder",
+    "read_sentences",
+    "read_trees",
+    "read_vectors",
+]

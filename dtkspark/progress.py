@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 _shown = ContextVar("progress_shown", default=False)
 _LOG_INTERVAL_SECONDS = 30
+_SKIPPED_SHOWN = 10
 _COUNTED = "{desc}: {percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
 _UNCOUNTED = "{desc} [{elapsed}]"
 
@@ -30,6 +31,13 @@ def note(message: str) -> None:
         tqdm.write(message, file=sys.stderr)
 
 
+def note_skipped(skipped: Sequence[tuple[str, str]]) -> None:
+    for name, why in skipped[:_SKIPPED_SHOWN]:
+        note(f"Skipped {name} ({why})")
+    if len(skipped) > _SKIPPED_SHOWN:
+        note(f"Skipped {len(skipped) - _SKIPPED_SHOWN:,} more")
+
+
 @contextmanager
 def step(label: str, total: int | None = None, done: Callable[[], int] | None = None) -> Iterator[None]:
     """Show a running clock, and a bar if ``done`` tells how much of ``total`` is finished.
@@ -41,7 +49,9 @@ def step(label: str, total: int | None = None, done: Callable[[], int] | None = 
         return
     on_terminal = sys.stderr.isatty()
     layout = _COUNTED if total and done else _UNCOUNTED
-    bar = tqdm(desc=label, total=total, bar_format=layout, file=sys.stderr, leave=False, disable=not on_terminal)
+    bar = tqdm(
+        desc=label, total=total, bar_format=layout, file=sys.stderr, leave=False, disable=not on_terminal
+    )
     finished = threading.Event()
 
     def keep_showing() -> None:
@@ -52,7 +62,9 @@ def step(label: str, total: int | None = None, done: Callable[[], int] | None = 
             if on_terminal:
                 bar.refresh()
             else:
-                print(tqdm.format_meter(bar.n, total, elapsed, prefix=label, bar_format=layout), file=sys.stderr)
+                print(
+                    tqdm.format_meter(bar.n, total, elapsed, prefix=label, bar_format=layout), file=sys.stderr
+                )
 
     if not on_terminal:
         print(f"{label} ...", file=sys.stderr, flush=True)

@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import dtkspark
+from dtkspark.cli import main
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -14,3 +17,42 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs the real corpora in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo_data():
+    """The folder of the bundled train.trees, dev.trees and test.trees."""
+    return Path(dtkspark.__file__).parent / "data"
+
+
+@pytest.fixture(scope="session")
+def small_model(demo_data, tmp_path_factory):
+    """The folder of a linear model with 512 dimensions."""
+    folder = tmp_path_factory.mktemp("small") / "model"
+    train, dev = (dtkspark.read_trees(demo_data / f"{split}.trees") for split in ("train", "dev"))
+    dtkspark.DRP(dim=512).fit(train, dev=dev).save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from dtkspark.spark.session import SparkOptions, spark_session
+
+    with spark_session(SparkOptions("local[2]")) as session:
+        yield session
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. Ask for `spark` too, and it uses that session."""
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert stopped.value.code == code, output.err
+        assert "Traceback" not in output.err
+        return output
+
+    return run

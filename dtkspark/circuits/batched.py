@@ -34,7 +34,9 @@ def run_batched(circuit: Circuit, space: Space, out: Floats, out_exponents: Ints
     for start, end in pairwise(bounds):
         verb, batch = verbs[start, 0], slice(start, end)
         if verb == MIX:
-            _mix(machine.memory, machine.exponents, space.dim, targets[batch], operands[batch], weights[batch])
+            _mix(
+                machine.memory, machine.exponents, space.dim, targets[batch], operands[batch], weights[batch]
+            )
         elif verb == COLLECT:
             _collect(machine.memory, machine.exponents, operands[batch], weights[batch], out, out_exponents)
         else:

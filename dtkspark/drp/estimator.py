@@ -33,7 +33,7 @@ class DRP(Settings):
         recipe: "linear" (weighted ridge on n-gram counts) or "paper" (``T·S⁺`` at rank k).
         encoder: the kernel whose vectors are predicted, by its name in ``dtkspark encode``.
         dim, decay, lexical, composition, max_height, include_leaves, normalize, seed: that encoder's.
-        max_ngram: the longest tag n-gram, j.
+        max_ngram: the longest tag n-gram, j. By default 4 for "linear" and 3 for "paper".
         input_dim: the length of the paper recipe's sentence vectors, if not ``dim``.
         rank: k. By default "paper" chooses it on dev, and "linear" keeps every direction.
         ridge: added to each eigenvalue. By default "linear" chooses it on dev, and "paper" uses 0.
@@ -46,7 +46,9 @@ class DRP(Settings):
     def fit(self, trees: Iterable[Any], *, dev: Iterable[Any] | None = None) -> DRP:
         """Learn from trees with tagged words. Without ``dev``, a seeded share of them is held out."""
         self._check()
-        self._model = train(Settings(**self._values()), _treebank(trees), None if dev is None else _treebank(dev))
+        self._model = train(
+            Settings(**self._values()), _treebank(trees), None if dev is None else _treebank(dev)
+        )
         return self
 
     def transform(self, sentences: Iterable[Any], *, components: int | None = None) -> NDArray[np.float32]:
@@ -58,7 +60,7 @@ class DRP(Settings):
         items = convert_all(sentences, self._convert)
         tagged = [sentence for batch in in_batches(items, BLOCK_ROWS) for sentence in model.tagged(batch)]
         vectors, unknown = model.predict(tagged)
-        check_tags(unknown, sum(len(sentence.tags) for sentence in tagged), model.tags)
+        check_tags(unknown, unknown.total(), sum(len(sentence.tags) for sentence in tagged), model.tags)
         return vectors
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:

@@ -17,7 +17,10 @@ from dtkspark.text.pipeline import TextPipeline
 def save_model(model: Model, folder: Location, overwrite: bool) -> None:
     meta: dict[str, Any] = {"settings": model.settings._values(), "training": model.training}
     arrays: dict[str, np.ndarray] = {"components": model.components}
-    for part, (part_meta, part_arrays) in ("predictor", model.predictor.to_parts()), ("text", model.text.to_parts()):
+    for part, (part_meta, part_arrays) in (
+        ("predictor", model.predictor.to_parts()),
+        ("text", model.text.to_parts()),
+    ):
         meta[part] = part_meta
         arrays |= {f"{part}.{name}": array for name, array in part_arrays.items()}
     model_folder.write(folder, meta, arrays, overwrite)

@@ -53,7 +53,9 @@ class Model:
         from_text = map(Sentence, tokens, self.text.tag(tokens) if tokens else [])
         return [next(from_text) if isinstance(item, str) else self._respelled(item) for item in items]
 
-    def predict(self, sentences: Sequence[Sentence], out: Floats | None = None) -> tuple[Floats, Counter[str]]:
+    def predict(
+        self, sentences: Sequence[Sentence], out: Floats | None = None
+    ) -> tuple[Floats, Counter[str]]:
         """The vectors, and the count of each tag that training never saw."""
         out = np.empty((len(sentences), self.predictor.width), np.float32) if out is None else out
         unknown = Counter[str]()

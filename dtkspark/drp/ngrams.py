@@ -41,9 +41,13 @@ class NgramTrie:
             keys, counts = np.append(keys, new_keys), np.append(counts, new_counts)
         # A prefix is at least as frequent as its n-gram and wins a tie, so it is always kept too.
         kept = np.argsort(-counts, kind="stable")[: min(size, np.count_nonzero(counts >= min_count))]
-        renumbered = np.full(len(keys) + 1, NOTHING)
-        renumbered[kept + 1] = np.arange(len(kept))
-        return cls(renumbered[keys[kept] // n_classes], keys[kept] % n_classes)
+        return cls(keys // n_classes - 1, keys % n_classes).only(kept)
+
+    def only(self, nodes: Ints) -> NgramTrie:
+        """The trie of these nodes, among which each one's parent must come before it."""
+        renumbered = np.full(len(self) + 1, NOTHING)
+        renumbered[nodes] = np.arange(len(nodes))
+        return NgramTrie(renumbered[self.parents[nodes]], self.classes[nodes])
 
     def check(self, n_classes: int) -> None:
         is_ordered = (self.parents >= NOTHING) & (self.parents < np.arange(len(self)))

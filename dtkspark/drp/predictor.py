@@ -12,7 +12,6 @@ import numpy as np
 from dtkspark.circuits.run import Scaled, run
 from dtkspark.corpus.records import Sentence
 from dtkspark.drp.features import Matches, NgramFeatures
-from dtkspark.drp.ngrams import NgramTrie
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.table import Floats, Table
 from dtkspark.drp.words import word_fragments
@@ -33,12 +32,12 @@ class TablePredictor:
 
     @classmethod
     def from_counts(cls, settings: Settings, features: NgramFeatures, weights: Floats) -> TablePredictor:
-        return cls(settings, features, Table.of(features.trie.prefixes @ weights))
+        return cls(settings, features, Table.of(features.prefixes @ weights))
 
     @classmethod
     def from_projection(cls, settings: Settings, features: NgramFeatures, weights: Floats) -> TablePredictor:
         symbols = [(LABEL_ROLE, tag) for tag in features.tags]
-        trie, space = features.trie, settings._sentence_encoder()._space
+        trie, space = features.of_tags, settings._sentence_encoder()._space
         rows = ngram_vectors(trie.parents, trie.classes, symbols, space) @ weights
         return cls(settings, features, Table.of(trie.prefixes @ rows), weights)
 
@@ -49,7 +48,7 @@ class TablePredictor:
     def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
         """Fill ``out``, and count the tags that training never saw."""
         matches = self.features.match(sentences)
-        self.table.sum(matches.nodes, matches.starts, out)
+        self.table.sum(matches.columns.ravel(), 2 * matches.starts, out)
         if self.projection is not None:
             rows, rest = self._untabled(sentences, matches)
             out[rows] += rest @ self.projection
@@ -64,19 +63,16 @@ class TablePredictor:
         return replace(self, table=Table.of(self.table.rows() @ basis), projection=projection, basis=basis)
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        features = self.features
-        arrays = {"parents": features.trie.parents, "classes": features.trie.classes, "table": self.table.tiles}
-        meta = {"tags": features.tags, "function_words": features.function_words}
+        meta, arrays = self.features.to_parts()
+        arrays["table"] = self.table.tiles
         return meta, arrays if self.projection is None else arrays | {"projection": self.projection}
 
     @classmethod
     def from_parts(cls, settings: Settings, meta: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor:
         """Raises ValueError, KeyError or TypeError for parts that do not fit together."""
-        trie = NgramTrie(arrays["parents"].astype(np.int64), arrays["classes"].astype(np.int64))
-        features = NgramFeatures(list(meta["tags"]), [(w, tag) for w, tag in meta["function_words"]], trie)
-        features.check()
+        features = NgramFeatures.from_parts(meta, arrays)
         table = Table(arrays["table"], settings.dim)
-        table.check(len(trie))
+        table.check(len(features))
         projection = arrays["projection"] if settings.recipe == "paper" else None
         if projection is not None and projection.shape != (settings._sentence_encoder().dim, settings.dim):
             raise ValueError("its projection has the wrong shape")
@@ -91,6 +87,8 @@ class TablePredictor:
         tokens_left = np.cumsum(lengths)[sentence_of_token] - np.arange(len(covered))
         rows = np.unique(sentence_of_token[covered < np.minimum(tokens_left, encoder.max_ngram)])
         rest = Scaled.zeros(len(rows), encoder.dim)
-        circuit = encoder._circuit([sentences[row] for row in rows], covered[np.isin(sentence_of_token, rows)])
+        circuit = encoder._circuit(
+            [sentences[row] for row in rows], covered[np.isin(sentence_of_token, rows)]
+        )
         run(circuit, encoder._space, rest)
         return rows, rest.into_float32()[0]

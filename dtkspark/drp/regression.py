@@ -35,16 +35,16 @@ class Regression:
     @classmethod
     def plan(cls, settings: Settings, sample: Sequence[Sentence], tags: list[str]) -> Regression:
         if settings.recipe == "linear":
-            return cls(settings, NgramFeatures.for_counts(sample, tags, settings.max_ngram))
+            return cls(settings, NgramFeatures.for_counts(sample, tags, settings._max_ngram))
         # Words are too many to table, so a lexical sentence takes the dense product in any case.
         size = 0 if settings.lexical else _TABLE_FLOATS // max(settings.dim, settings._sentence_encoder().dim)
-        return cls(settings, NgramFeatures.for_table(sample, tags, settings.max_ngram, size))
+        return cls(settings, NgramFeatures.for_table(sample, tags, settings._max_ngram, size))
 
     @property
     def shape(self) -> tuple[int, int]:
         """The columns of S and of T."""
         is_paper = self.settings.recipe == "paper"
-        return self.settings._sentence_encoder().dim if is_paper else len(self.features.trie), self.settings.dim
+        return self.settings._sentence_encoder().dim if is_paper else len(self.features), self.settings.dim
 
     def products(self, examples: Iterator[Example], held_out: float = 0.0) -> Products:
         total = Products.zeros(*self.shape)
@@ -92,14 +92,16 @@ class Regression:
             return inputs.astype(np.float64), targets.as_float64()
         # Norms grow exponentially with size: unweighted, a few long flat trees would take over the fit.
         directions, weights = targets.directions()
-        return sparse.diags_array(weights).tocsr() @ inputs, directions - weights[:, None] * self._known(examples)
+        return sparse.diags_array(weights).tocsr() @ inputs, directions - weights[:, None] * self._known(
+            examples
+        )
 
     def _dev_set(self, examples: Sequence[Example]) -> DevSet | None:
         if not examples:
             return None
         directions, _ = target_vectors(examples, self.settings).directions()
         scored = np.flatnonzero(directions.any(axis=1))
-        kept = [examples[row] for row in scored]
+        kept = [examples[row] for row in scored.tolist()]
         return DevSet(self._inputs(kept), directions[scored], self._known(kept)) if kept else None
 
 

@@ -36,9 +36,13 @@ def take_census(treebank: Treebank, name: str) -> Census:
     results = treebank.map(f"Reading {name}", _count)
     rows, tags = sum(rows for rows, _ in results), sum((tags for _, tags in results), Counter[str]())
     if not tags:
-        raise DtkError(f"{name} has no trees with words; give trees such as (S (NP (PRP It)) (VP (VBD rained)))")
+        raise DtkError(
+            f"{name} has no trees with words; give trees such as (S (NP (PRP It)) (VP (VBD rained)))"
+        )
     if len(tags) > MAX_TAGS:
-        raise DtkError(f"{name} has over {MAX_TAGS:,} distinct tags; check that each word stands under its tag")
+        raise DtkError(
+            f"{name} has over {MAX_TAGS:,} distinct tags; check that each word stands under its tag"
+        )
     return Census(rows, sorted(tags))
 
 
@@ -51,8 +55,8 @@ def take_sample(treebank: Treebank, seed: int, held_out: float, sampled: float) 
     results = treebank.map("Sampling", partial(_draw, seed=seed, held_out=held_out, end=held_out + sampled))
     drawn = sorted((each for result in results for each in result), key=lambda each: each[0])
     return Sample(
-        [example.sentence for lot, example in drawn if lot >= held_out][: 2 * SAMPLE_SIZE],
-        [example for lot, example in drawn if lot < held_out][: 2 * DEV_SIZE],
+        [example.sentence for lot, example in drawn if lot >= held_out],
+        [example for lot, example in drawn if lot < held_out],
     )
 
 

@@ -30,7 +30,7 @@ class Settings:
     max_height: int | None = None
     include_leaves: bool = False
     normalize: bool = False
-    max_ngram: int = 3
+    max_ngram: int | None = None
     input_dim: int | None = None
     rank: int | None = None
     ridge: float | None = None
@@ -63,7 +63,12 @@ class Settings:
 
     def _sentence_encoder(self) -> SentenceEncoder:
         dim = self.input_dim or self.dim
-        return SentenceEncoder(dim, self.max_ngram, self.lexical, self.composition, seed=self.seed)
+        return SentenceEncoder(dim, self._max_ngram, self.lexical, self.composition, seed=self.seed)
+
+    @property
+    def _max_ngram(self) -> int:
+        """Counts gain from 4-grams. In the paper's projected sum they add more noise than they tell."""
+        return (3 if self.recipe == "paper" else 4) if self.max_ngram is None else self.max_ngram
 
     @property
     def _adds_words(self) -> bool:

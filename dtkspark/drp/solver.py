@@ -13,7 +13,7 @@ from dtkspark.drp.statistics import Matrix, Products
 # S is float32, so smaller eigenvalues, relative to the largest, are its rounding noise.
 _NOISE_FLOOR = 1e-12
 _RANKS_TRIED = 40
-_RIDGES_TRIED = 10.0 ** np.arange(-3, 1.1, 0.25)  # times the mean eigenvalue
+_RIDGES_TRIED = 10.0 ** np.arange(-3, 0.6, 0.25)  # times the mean eigenvalue
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def score_ranks(decomposition: Decomposition, dev: DevSet, ridge: float) -> dict
     coefficients = dev.inputs @ decomposition.eigenvectors / (decomposition.eigenvalues + ridge)
     predicted = np.zeros(dev.directions.shape)
     scores, done = {}, 0
-    for rank in np.unique(np.geomspace(1, decomposition.full_rank, _RANKS_TRIED).round().astype(int)).tolist():
+    for rank in np.unique(
+        np.geomspace(1, decomposition.full_rank, _RANKS_TRIED).round().astype(int)
+    ).tolist():
         predicted += coefficients[:, done:rank] @ decomposition.rotated_cross[done:rank]
         scores[rank], done = dev.score(predicted), rank
     return scores

@@ -14,13 +14,17 @@ _REFUSE_ABOVE = 0.5
 _NAMED = 12
 
 
-def count_unknown(sentences: Sequence[Sentence], known: Sequence[str]) -> tuple[Counter[str], int]:
+def check_sentences(sentences: Sequence[Sentence], known: Sequence[str]) -> None:
     counts = Counter(tag for sentence in sentences for tag in sentence.tags)
-    return Counter({tag: counts[tag] for tag in counts.keys() - set(known)}), counts.total()
+    unknown = Counter({tag: counts[tag] for tag in counts.keys() - set(known)})
+    check_tags(unknown, unknown.total(), counts.total(), known)
 
 
-def check_tags(unknown: Counter[str], n_tokens: int, known: Sequence[str], warn: bool = True) -> None:
-    share = unknown.total() / max(n_tokens, 1)
+def check_tags(
+    unknown: Counter[str], n_unknown: int, n_tokens: int, known: Sequence[str], warn: bool = True
+) -> None:
+    """``unknown`` need only hold the commonest of the ``n_unknown`` tokens' tags."""
+    share = n_unknown / max(n_tokens, 1)
     if share <= _WARN_ABOVE:
         return
     commonest = sorted(unknown, key=lambda tag: (-unknown[tag], tag))

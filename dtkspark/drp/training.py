@@ -18,7 +18,7 @@ from dtkspark.drp.sampling import DEV_SIZE, SAMPLE_SIZE, Sample, held_out_share,
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.solver import Decomposition
 from dtkspark.drp.table import Floats
-from dtkspark.drp.tags import check_tags, count_unknown
+from dtkspark.drp.tags import check_sentences
 from dtkspark.errors import DtkError
 from dtkspark.progress import step
 from dtkspark.text.pipeline import TextPipeline
@@ -36,7 +36,7 @@ def train(settings: Settings, treebank: Treebank, dev: Treebank | None) -> Model
     dev_examples = sample.held_out
     if dev is not None:
         dev_examples = take_sample(dev, settings.seed, DEV_SIZE / take_census(dev, "dev").rows, 0.0).held_out
-        check_tags(*count_unknown([example.sentence for example in dev_examples], census.tags), census.tags)
+        check_sentences([example.sentence for example in dev_examples], census.tags)
 
     regression = Regression.plan(settings, sample.sentences, census.tags)
     products = treebank.sum(partial(regression.products, held_out=held_out), regression.shape, census.rows)
@@ -60,4 +60,6 @@ def _components(predictor: TablePredictor, sentences: Sequence[Sentence]) -> Flo
     sentences = sentences[:_COMPONENT_SAMPLE]
     predicted = np.empty((len(sentences), predictor.width), np.float32)
     predictor.predict(sentences, predicted)
-    return principal_directions(Scaled.of(predicted).directions()[0], predictor.settings._tree_encoder()._space)
+    return principal_directions(
+        Scaled.of(predicted).directions()[0], predictor.settings._tree_encoder()._space
+    )

@@ -34,6 +34,8 @@ class Encoder(ABC, Generic[Structure]):
 
     _name: ClassVar[str]
     """The encoder's name in flags and stored folders."""
+    _reads: ClassVar[tuple[str, ...]] = ("tree",)
+    """The kinds of input file that it takes."""
     dim: int
     composition: str
     normalize: bool

@@ -40,6 +40,7 @@ class SentenceEncoder(Encoder[Sentence]):
     """
 
     _name: ClassVar[str] = "sentence"
+    _reads: ClassVar[tuple[str, ...]] = ("sentence", "tree")
     dim: int = 4096
     max_ngram: int = 3
     lexical: bool = False
@@ -108,12 +109,18 @@ def _distributed(tags: Ints, words: Ints, ends: Ints, covered: Ints, max_ngram: 
     return finish(tape)
 
 
-def ngram_vectors(prefixes: Ints, last_tags: Ints, symbols: list[Symbol], space: Space) -> NDArray[np.float32]:
+def ngram_vectors(
+    prefixes: Ints, last_tags: Ints, symbols: list[Symbol], space: Space
+) -> NDArray[np.float32]:
     """The vectors of n-grams, each given as the index of its prefix, or -1, and its last tag."""
     result = Scaled.zeros(len(prefixes), space.dim)
     for start in range(0, len(prefixes), _NGRAMS_A_CIRCUIT):
         end = min(start + _NGRAMS_A_CIRCUIT, len(prefixes))
-        run(Circuit(_single_ngrams(prefixes, last_tags, start, end), symbols, end - start), space, result[start:end])
+        run(
+            Circuit(_single_ngrams(prefixes, last_tags, start, end), symbols, end - start),
+            space,
+            result[start:end],
+        )
     return result.into_float32()[0]
 
 

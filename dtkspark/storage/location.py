@@ -6,7 +6,7 @@ import json
 import os
 import re
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
@@ -21,10 +21,6 @@ PathLike = str | os.PathLike[str]
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://([^/]*)(.*)", re.DOTALL)
 
 
-class UnreachableError(DtkError):
-    """pyarrow has no driver for this URI, or cannot start it."""
-
-
 @dataclass(frozen=True)
 class Location:
     """``name`` is an absolute path or a URI. It is what users see, and what workers pass to ``locate``."""
@@ -37,7 +33,7 @@ class Location:
         return self.name
 
     def __truediv__(self, child: str) -> Location:
-        return Location(f"{self.name.rstrip('/')}/{child}", self.fs, f"{self.path.rstrip('/')}/{child}")
+        return replace(self, name=f"{self.name.rstrip('/')}/{child}", path=f"{self.path.rstrip('/')}/{child}")
 
     @property
     def is_local(self) -> bool:
@@ -59,6 +55,17 @@ class Location:
 
     def make_folder(self) -> None:
         self.fs.create_dir(self.path)
+
+    def check_can_write(self) -> None:
+        """Find out before a long job, not after it, that this folder cannot be made or written."""
+        if not self.is_local:
+            self.make_folder()
+            return
+        nearest = self.path
+        while not os.path.exists(nearest):
+            nearest = os.path.dirname(nearest)
+        if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK | os.X_OK):
+            raise DtkError(f"cannot write {self}: {nearest} is not a writable folder; choose another path")
 
     def delete(self) -> None:
         """Remove this file or folder, if it is there."""
@@ -84,9 +91,8 @@ class Location:
     def write_bytes(self, data: bytes) -> None:
         """Write the whole file or nothing: a reader never sees part of it."""
         suffix = f".{uuid.uuid4().hex[:8]}.tmp"
-        draft = Location(self.name + suffix, self.fs, self.path + suffix)
-        # An object store publishes an object only once it is complete.
-        direct = self.fs.type_name in ("s3", "gcs", "abfs")
+        draft = replace(self, name=self.name + suffix, path=self.path + suffix)
+        direct = self._publishes_whole_files
         try:
             with (self if direct else draft).open_output() as stream:
                 stream.write(data)
@@ -96,11 +102,20 @@ class Location:
             draft.delete()
             raise
 
+    @property
+    def _publishes_whole_files(self) -> bool:
+        return self.fs.type_name in ("s3", "gcs", "abfs")
+
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
 
     def write_json(self, value: Any) -> None:
         self.write_bytes(json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
+
+
+def is_remote(name: str) -> bool:
+    uri = _URI.fullmatch(name)
+    return uri is not None and uri[1].lower() != "file"
 
 
 def locate(name: PathLike | Location) -> Location:
@@ -111,14 +126,14 @@ def locate(name: PathLike | Location) -> Location:
     if not name:
         raise DtkError("a path is empty; name a file or folder")
     uri = _URI.fullmatch(name)
-    if uri is None or uri[1].lower() == "file":
+    if uri is None or not is_remote(name):
         path = os.path.abspath(os.path.expanduser(unquote(uri[3]) if uri else name))
         return Location(path, arrow_fs.LocalFileSystem(), path)
     scheme, authority, path = uri[1].lower(), uri[2], uri[3].rstrip("/")
     try:
         fs, root = _remote_root(scheme, authority, os.environ.get("AWS_ENDPOINT_URL"))
     except (ArrowException, OSError) as error:
-        raise UnreachableError(
+        raise DtkError(
             f"{name}: pyarrow cannot open this file system ({error}). Use a local path, s3://, gs://, or "
             "hdfs:// with libhdfs installed. Vector output may also go through --writer spark."
         ) from None

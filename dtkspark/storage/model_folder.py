@@ -24,7 +24,7 @@ from dtkspark.storage.ownership import check_only_holds
 FORMAT = "dtkspark-model"
 FORMAT_VERSION = 1
 HEADER = "model.json"
-_OURS = re.compile(r"(model\.json|[a-z0-9_.]+-[0-9a-f]{16}\.npy)(\.[0-9a-f]{8}\.tmp)?")
+_OURS = re.compile(r"(model\.json|_rejects\.jsonl|[a-z0-9_.]+-[0-9a-f]{16}\.npy)(\.[0-9a-f]{8}\.tmp)?")
 
 
 def damaged(folder: Location, cause: object) -> DtkError:

@@ -1,0 +1,3 @@
+from dtkspark.cli import main
+
+main()

@@ -1,0 +1,55 @@
+"""The ``dtkspark`` command. Each subcommand takes flags in, makes one call, and prints a summary."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from dtkspark._version import __version__
+from dtkspark.cli.demo import demo
+from dtkspark.cli.jobs import apply, encode, evaluate, fit
+from dtkspark.cli.preview import preview
+from dtkspark.errors import DtkError, DtkWarning
+
+
+@click.group(
+    commands=[demo, preview, encode, fit, apply, evaluate],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="dtkspark")
+def dtkspark() -> None:
+    """Syntax as feature vectors, at corpus scale. Start with `dtkspark demo`."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command and exit: with 0 on success, 1 on failure and 2 on wrong usage."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", DtkWarning)
+        warnings.showwarning = _show_warning
+        try:
+            dtkspark.main(arguments, prog_name="dtkspark")
+        except MemoryError:
+            _fail("out of memory; lower --dim, or use a machine with more")
+        except (DtkError, OSError) as error:
+            if os.environ.get("DTKSPARK_DEBUG"):
+                raise
+            _fail(str(error))
+
+
+def job(command: str) -> NoReturn:
+    """The whole of a spark-submit job."""
+    main([command, *sys.argv[1:]])
+
+
+def _fail(message: str) -> NoReturn:
+    click.echo(f"Error: {message}", err=True)
+    sys.exit(1)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)

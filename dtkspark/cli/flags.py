@@ -1,0 +1,134 @@
+"""Flags that several commands share, each declared once, and the objects that they become."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from dtkspark.cli.config import load_config
+from dtkspark.corpus.options import FORMATS, ReadOptions
+from dtkspark.space import COMPOSITIONS
+
+F = TypeVar("F", bound=Callable[..., Any])
+Flags = dict[str, Any]
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def switch(name: str, text: str) -> Callable[[F], F]:
+    """A flag that is None unless given, so that the default of whatever it configures holds."""
+    return click.option(f"--{name}/--no-{name}", default=None, help=text)
+
+
+def _names(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for value in values for name in value.split(","))
+
+
+def _properties(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all(re.match(r"[\w.-]+=", value) for value in values):
+        raise click.BadParameter("write each as KEY=VALUE, such as spark.driver.memory=4g")
+    given = {key: value for key, _, value in (each.partition("=") for each in values)}
+    return dict(context.meta.get("spark", {})) | given
+
+
+config = click.option(
+    "--config",
+    metavar="FILE.toml",
+    is_eager=True,
+    expose_value=False,
+    callback=load_config,
+    help="Take settings from this file. Flags win over it.",
+)
+out = click.option("--out", required=True, metavar="DIR", help="The folder to write: a path or a URI.")
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace earlier output, once the new one is whole."
+)
+model = click.option("--model", required=True, metavar="DIR", help="A folder that fit wrote.")
+components = click.option("--components", type=int, metavar="K", help="Keep K numbers a vector, up to 1,024.")
+keep = click.option(
+    "--keep", multiple=True, metavar="NAME", callback=_names, help="Carry these columns into the output."
+)
+reading = together(
+    click.option("--format", type=click.Choice(FORMATS), default="auto", show_default=True),
+    click.option("--encoding", metavar="NAME", help="For files that are not UTF-8 or UTF-16."),
+    click.option(
+        "--column",
+        multiple=True,
+        metavar="NAME",
+        callback=_names,
+        help="The table column with the text or tree, or TOKENS,TAGS.",
+    ),
+    click.option("--raw-labels", is_flag=True, help="Keep wrappers, traces and function tags in trees."),
+    click.option(
+        "--on-error",
+        type=click.Choice(["fail", "skip"]),
+        default="fail",
+        show_default=True,
+        help="Stop at a bad record, or set it aside and go on.",
+    ),
+)
+writing = together(
+    out,
+    overwrite,
+    click.option(
+        "--resume", is_flag=True, help="Finish an interrupted run with the same input and settings."
+    ),
+    click.option(
+        "--writer",
+        type=click.Choice(["arrow", "spark"]),
+        default="arrow",
+        show_default=True,
+        help="Spark's own writer is slower, but reaches any Hadoop file system.",
+    ),
+    keep,
+)
+encoding = together(
+    click.option("--dim", type=int, help="The length of a vector.  [default: 4096]"),
+    click.option(
+        "--decay", type=float, help="λ, from 0 to 1: the weight of larger fragments.  [default: 0.4]"
+    ),
+    switch("lexical", "Keep the words.  [default: no]"),
+    click.option("--composition", type=click.Choice(COMPOSITIONS), help="[default: product]"),
+    click.option("--max-height", type=int, help="Leave out taller fragments."),
+    switch("include-leaves", "Count each leaf as a fragment."),
+    switch("normalize", "Divide by the square root of the exact self-kernel."),
+    click.option(
+        "--max-ngram", type=int, help="j, the longest tag n-gram, up to 5.  [default: 3; 4 for linear]"
+    ),
+    click.option("--seed", type=int, help="Chooses the space.  [default: 0]"),
+)
+spark = together(
+    click.option("--master", metavar="URL", help="A Spark master, or sc://HOST.  [default: embedded]"),
+    click.option(
+        "--conf", multiple=True, metavar="KEY=VALUE", callback=_properties, help="A Spark property."
+    ),
+    click.option(
+        "--partitions", type=click.IntRange(1, 10**6), metavar="N", help="About how many tasks to make."
+    ),
+    click.option("--verbose", is_flag=True, help="Show Spark's log."),
+    click.option("--quiet", is_flag=True, help="Show no progress."),
+    config,
+)
+
+
+def take_read_options(flags: Flags) -> tuple[ReadOptions, bool]:
+    """The reader's options and whether it skips bad records. Their flags are removed from ``flags``."""
+    options = ReadOptions(
+        format=flags.pop("format"),
+        encoding=flags.pop("encoding"),
+        raw_labels=flags.pop("raw_labels"),
+        column=flags.pop("column"),
+        keep=flags.pop("keep", ()),
+        documents=flags.pop("split_sentences", False),
+    )
+    return options, flags.pop("on_error") == "skip"

@@ -1,0 +1,140 @@
+"""The commands that run on Spark. They import it late, so that ``--help`` and ``preview`` need no pyspark."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dtkspark.cli import flags as shared
+from dtkspark.cli.summaries import print_fit, print_metrics, print_summary
+from dtkspark.corpus.options import ReadOptions
+from dtkspark.drp.settings import RECIPES, Settings
+from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, make_encoder
+from dtkspark.errors import DtkError
+from dtkspark.progress import showing_progress
+
+if TYPE_CHECKING:
+    from dtkspark.spark.reading import Input
+    from dtkspark.spark.session import SparkOptions
+    from dtkspark.spark.vector_job import Output
+
+
+@dataclass(frozen=True)
+class _Job:
+    options: ReadOptions
+    skips_errors: bool
+    partitions: int | None
+    output: Output
+    spark: SparkOptions
+
+    def find(self, paths: Sequence[str]) -> Input:
+        from dtkspark.spark.reading import Input
+
+        return Input.find(paths, self.options, self.skips_errors, self.partitions)
+
+
+@contextmanager
+def _job(flags: shared.Flags) -> Iterator[_Job]:
+    """Takes the common flags out of ``flags``, and leaves the command's own."""
+    from dtkspark.spark.session import SparkOptions
+    from dtkspark.spark.vector_job import Output
+
+    output = Output(
+        flags.pop("out"), flags.pop("overwrite"), flags.pop("resume", False), flags.pop("writer", "arrow")
+    )
+    spark = SparkOptions(flags.pop("master"), flags.pop("conf"), flags.pop("verbose"))
+    with showing_progress(not flags.pop("quiet")):
+        yield _Job(*shared.take_read_options(flags), flags.pop("partitions"), output, spark)
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@shared.writing
+@click.option("--encoder", type=click.Choice(list(ENCODERS)), default="tree", show_default=True)
+@shared.encoding
+@shared.reading
+@shared.spark
+def encode(inputs: Sequence[str], **flags: Any) -> None:
+    """Encode trees or sentences as a Parquet matrix."""
+    from dtkspark.spark.encode import encode as run
+
+    with _job(flags) as job:
+        print_summary("Wrote", run(make_encoder(**flags), job.find(inputs), job.output, job.spark))
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, metavar="TREEBANK...")
+@shared.out
+@shared.overwrite
+@click.option("--dev", multiple=True, metavar="PATH", help="Trees to tune on.  [default: a held-out share]")
+@click.option(
+    "--sentences", metavar="DIR", help="S from `encode --encoder sentence`, in place of a treebank."
+)
+@click.option("--trees", metavar="DIR", help="T from `encode`, with --sentences.")
+@click.option("--recipe", type=click.Choice(RECIPES), default="linear", show_default=True)
+@click.option("--rank", type=int, help="k.  [default: chosen on dev for paper, full for linear]")
+@click.option("--ridge", type=float, help="[default: chosen on dev for linear, 0 for paper]")
+@click.option("--input-dim", type=int, help="The length of paper's sentence vectors.  [default: --dim]")
+@click.option("--encoder", type=click.Choice(DRP_TARGETS), help="The kernel to predict.  [default: tree]")
+@shared.encoding
+@shared.reading
+@shared.spark
+def fit(
+    inputs: Sequence[str], dev: Sequence[str], sentences: str | None, trees: str | None, **flags: Any
+) -> None:
+    """Learn to predict a treebank's vectors from its sentences."""
+    from dtkspark.spark.fit import fit as run
+    from dtkspark.spark.stored_treebank import StoredPair
+
+    if bool(inputs) == bool(sentences) or bool(sentences) != bool(trees):
+        raise click.UsageError("Give either a TREEBANK, or both --sentences and --trees.")
+    with _job(flags) as job:
+        given = {name: value for name, value in flags.items() if value is not None}
+        pair = StoredPair.open(sentences, trees) if sentences and trees else None
+        for name, value in (pair.settings(given["recipe"]) if pair else {}).items():
+            if given.setdefault(name, value) != value:
+                raise DtkError(
+                    f"the folders were encoded with {name}={value}, not {given[name]}; leave that flag out"
+                )
+        dev_input = job.find(dev) if dev else None
+        print_fit(
+            run(Settings(**given), pair or job.find(inputs), dev_input, job.output, job.spark, job.partitions)
+        )
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@shared.model
+@shared.writing
+@shared.components
+@click.option(
+    "--split-sentences", is_flag=True, help="The input is documents: write a row for each sentence."
+)
+@shared.reading
+@shared.spark
+def apply(inputs: Sequence[str], model: str, components: int | None, **flags: Any) -> None:
+    """Turn raw or tagged sentences into vectors."""
+    from dtkspark.spark.apply import apply as run
+
+    with _job(flags) as job:
+        print_summary("Wrote", run(model, components, job.find(inputs), job.output, job.spark))
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="TREEBANK...")
+@shared.model
+@shared.out
+@shared.overwrite
+@shared.components
+@shared.reading
+@shared.spark
+def evaluate(inputs: Sequence[str], model: str, components: int | None, **flags: Any) -> None:
+    """Score a model against a treebank."""
+    from dtkspark.spark.evaluate import evaluate as run
+
+    with _job(flags) as job:
+        print_metrics(*run(model, components, job.find(inputs), job.output, job.spark))

@@ -1,0 +1,50 @@
+"""``preview``: the records as the jobs will read them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import click
+
+from dtkspark.cli import flags as shared
+from dtkspark.corpus.reader import read_records
+from dtkspark.corpus.records import Sentence
+from dtkspark.corpus.sources import find_sources
+from dtkspark.corpus.tree import Tree
+from dtkspark.progress import note, note_skipped, showing_progress
+
+# Some tools take these for line ends, even inside a JSON string.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@click.option(
+    "--limit", type=click.IntRange(0), default=10, show_default=True, metavar="N", help="0 shows all."
+)
+@shared.reading
+@shared.keep
+@shared.config
+def preview(inputs: Sequence[str], limit: int, **flags: Any) -> None:
+    """Show how input is read, as JSON Lines. Needs no Java."""
+    options, skips_errors = shared.take_read_options(flags)
+    with showing_progress():
+        listing = find_sources(inputs, options)
+        note_skipped(listing.skipped)
+        records = read_records(
+            listing, options, (lambda why: note(f"Rejected {why}")) if skips_errors else None
+        )
+        for source, record in islice(records, limit or None):
+            row = {"source": source.name, "offset": record.offset} | _fields(record.value)
+            kept = dict(zip(listing.kept_schema.names, record.kept, strict=True))
+            line = json.dumps(row | ({"kept": kept} if kept else {}), ensure_ascii=False, default=str)
+            click.echo(line.translate(_LINE_BREAKS).encode("utf-8", "backslashreplace"))
+
+
+def _fields(value: Tree | Sentence | str) -> dict[str, Any]:
+    if isinstance(value, Tree):
+        return {"tree": str(value), "tokens": value.pos()}
+    return {"text": value} if isinstance(value, str) else {"tokens": value.pairs()}

@@ -1,0 +1,48 @@
+"""The last lines of each command."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dtkspark.storage.vector_folder import REJECTS
+
+if TYPE_CHECKING:
+    from dtkspark.spark.fit import Fitted
+    from dtkspark.spark.vector_job import Summary
+
+
+def print_summary(verb: str, summary: Summary) -> None:
+    line = f"{verb} {summary.rows:,} rows, {summary.rejects:,} rejects"
+    if summary.resumed_rows:
+        line += f" ({summary.resumed_rows:,} rows from the earlier run)"
+    if summary.seconds:
+        rate = (summary.rows - summary.resumed_rows) / summary.seconds
+        line += f", in {summary.seconds:.1f} s ({rate:,.0f} rows/s)"
+    click.echo(f"{line}: {summary.out}")
+    if summary.rejects:
+        click.echo(f"The rejects and their reasons are in {summary.out}/{REJECTS}")
+
+
+def print_fit(fitted: Fitted) -> None:
+    training = fitted.training
+    line = f"Rank {training['rank']:,}, ridge {training['ridge']:g}"
+    if training["dev_cosine"] is not None:
+        kind = "held-out" if training["held_out"] else "dev"
+        line += f": cosine {training['dev_cosine']:.4f} on {training['dev_rows']:,} {kind} trees"
+    click.echo(line)
+    print_summary("Fitted on", fitted.summary)
+
+
+def print_metrics(summary: Summary, metrics: dict[str, Any]) -> None:
+    for label, name in (
+        ("Cosine", "cosine"),
+        ("Topology, Spearman of dot products", "spearman"),
+        ("Topology, Spearman of cosines", "spearman_of_cosines"),
+    ):
+        value = (
+            "undefined" if metrics[name] is None else f"{metrics[name]:.4f} (sd {metrics[f'{name}_std']:.4f})"
+        )
+        click.echo(f"{label:<36}{value}")
+    print_summary("Scored", summary)

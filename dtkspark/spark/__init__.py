@@ -1,0 +1,1 @@
+"""The jobs on Spark. No other package imports pyspark."""

@@ -1,0 +1,124 @@
+"""Run Python functions as Spark tasks. It uses only DataFrames, so it also works over Spark Connect."""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, SparkSession
+from threadpoolctl import threadpool_limits
+
+from dtkspark.progress import step
+from dtkspark.spark.failures import explained, sent_to_driver
+
+T = TypeVar("T")
+R = TypeVar("R")
+# A Connect client cannot ask how many cores the server has.
+_CONNECT_PARALLELISM = 8
+# Tasks make millions of small lists and no cycles, so frequent collections only cost time.
+_GC_THRESHOLD = 100_000
+
+
+class Cluster:
+    def __init__(self, spark: SparkSession) -> None:
+        self.spark = spark
+        self.is_connect = type(spark).__module__.startswith("pyspark.sql.connect")
+
+    @property
+    def parallelism(self) -> int:
+        if self.is_connect:
+            return int(self.spark.conf.get("spark.default.parallelism", None) or _CONNECT_PARALLELISM)
+        return self.spark.sparkContext.defaultParallelism
+
+    @property
+    def shared_memory(self) -> int | None:
+        """This machine's memory in bytes, if all tasks run on it."""
+        if (
+            self.is_connect
+            or not str(self.spark.sparkContext.master).startswith("local")
+            or os.name != "posix"
+        ):
+            return None
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+    @contextmanager
+    def share(self, value: T, reload: Callable[[], T] | None = None) -> Iterator[Callable[[], T]]:
+        """A function that gives ``value`` on a worker, which receives it once.
+
+        Spark Connect has no broadcast. There ``reload`` makes the value, or else each task carries it.
+        """
+        if self.is_connect:
+            yield reload or (lambda: value)
+            return
+        with explained():
+            broadcast = self.spark.sparkContext.broadcast(value)
+        yield lambda: broadcast.value
+        broadcast.destroy()
+
+    def frame(
+        self, items: Sequence[T], work: Callable[[T], Iterable[pa.RecordBatch]], schema: Any
+    ) -> DataFrame:
+        """A lazy DataFrame in which partition i holds the batches of ``work(items[i])``."""
+        # Pickled one by one, so that a task unpickles only its own.
+        packed = [pickle.dumps(item) for item in items]
+
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for index in [index for batch in batches for index in batch["id"].to_pylist()]:
+                with as_task():
+                    yield from work(pickle.loads(packed[index]))
+
+        return self.spark.range(len(items), numPartitions=len(items)).mapInArrow(run, schema)
+
+    def map(self, label: str, items: Sequence[T], work: Callable[[T], R]) -> list[R]:
+        """``work(item)`` for each item, as one task each, in order."""
+
+        def pickled(item: T) -> Iterator[pa.RecordBatch]:
+            yield pa.record_batch({"result": pa.array([pickle.dumps(work(item))], pa.binary())})
+
+        with self.running(label, len(items)):
+            return [pickle.loads(row.result) for row in self.frame(items, pickled, "result binary").collect()]
+
+    @contextmanager
+    def running(self, label: str, n_tasks: int) -> Iterator[None]:
+        """Around an action: show how many of its tasks are done, and explain a failure."""
+        finished = 0
+
+        def on_progress(stages: Any, **_: Any) -> None:
+            nonlocal finished
+            finished = sum(stage.num_completed_tasks for stage in stages or ())
+
+        def count_finished() -> int:
+            nonlocal finished
+            if not self.is_connect:
+                tracker = self.spark.sparkContext.statusTracker()
+                stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+                finished = max([finished, *(stage.numCompletedTasks for stage in stages)])
+            return finished
+
+        if self.is_connect:
+            self.spark.registerProgressHandler(on_progress)  # type: ignore[arg-type]
+        try:
+            with explained(), step(label, n_tasks, count_finished):
+                yield
+        finally:
+            if self.is_connect:
+                self.spark.removeProgressHandler(on_progress)  # type: ignore[arg-type]
+
+
+@contextmanager
+def as_task() -> Iterator[None]:
+    """Keep BLAS to the task's own cores, and send clear errors to the driver."""
+    context = TaskContext.get()
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_GC_THRESHOLD)
+    try:
+        with sent_to_driver(), threadpool_limits(max(1, int(context.cpus())) if context else 1):
+            yield
+    finally:
+        gc.set_threshold(*thresholds)

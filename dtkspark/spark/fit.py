@@ -1,0 +1,57 @@
+"""``fit``: products on the executors, the decomposition on the driver, and a model folder."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from dtkspark.drp.files import save_model
+from dtkspark.drp.settings import Settings
+from dtkspark.drp.training import train
+from dtkspark.spark.cluster import Cluster
+from dtkspark.spark.reading import Input, save_rejects
+from dtkspark.spark.session import SparkOptions, spark_session
+from dtkspark.spark.stored_treebank import StoredPair, StoredTreebank
+from dtkspark.spark.treebank import FileTreebank
+from dtkspark.spark.vector_job import Output, Summary
+from dtkspark.storage import model_folder
+from dtkspark.storage.location import locate
+
+# Tiles stream through the JVM a few at a time, so its memory does not grow with the dimension.
+_PAYLOAD_MB = 256
+
+
+@dataclass(frozen=True)
+class Fitted:
+    summary: Summary
+    training: dict[str, Any]
+
+
+def fit(
+    settings: Settings,
+    source: Input | StoredPair,
+    dev: Input | None,
+    output: Output,
+    spark_options: SparkOptions,
+    partitions: int | None = None,
+) -> Fitted:
+    settings._check()
+    for each in (source, dev):
+        if isinstance(each, Input):
+            each.require(["tree"], "fit")
+    out = locate(output.path)
+    model_folder.check_writable(out, output.overwrite)
+    out.check_can_write()
+    with spark_session(spark_options, _PAYLOAD_MB) as spark:
+        started, cluster = time.perf_counter(), Cluster(spark)
+        files = FileTreebank(cluster, source) if isinstance(source, Input) else None
+        treebank = StoredTreebank(cluster, source, partitions) if isinstance(source, StoredPair) else files
+        dev_treebank = FileTreebank(cluster, dev) if dev else None
+        assert treebank is not None
+        model = train(settings, treebank, dev_treebank)
+    save_model(model, out, output.overwrite)
+    rejects = [reject for each in (files, dev_treebank) if each for reject in each.rejects]
+    save_rejects(rejects, out)
+    summary = Summary(out.name, model.training["rows"], len(rejects), time.perf_counter() - started)
+    return Fitted(summary, model.training)

@@ -1,0 +1,74 @@
+"""Stage vectors through Spark's own Parquet writer, which reaches every Hadoop file system.
+
+The workers may have no other way to the output, so they cannot leave receipts there. Each wave of tasks
+therefore runs twice: once to report counts and rejects to the driver, and once to write.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Sequence
+
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from dtkspark.batching import in_batches
+from dtkspark.spark.cluster import Cluster
+from dtkspark.spark.failures import SparkFailure
+from dtkspark.spark.vector_task import Attempt, Task, TaskSetup
+from dtkspark.storage.staging import Staging, new_id, staged_name
+
+_TASKS_A_CORE_A_WAVE = 8
+_SPARK_PART = re.compile(r"part-(\d+)-.*\.parquet")
+_WRITE_OPTIONS = {
+    "compression": "none",
+    "parquet.enable.dictionary": "false",
+    "parquet.block.size": str(2**24),
+}
+
+
+def write_through_spark(cluster: Cluster, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]) -> None:
+    is_local = staging.out.is_local
+    spark_schema = from_arrow_schema(setup.schema, prefer_timestamp_ntz=True)
+    arrow_schema = (
+        to_arrow_schema(spark_schema, timezone="UTC") if _takes_timezone() else to_arrow_schema(spark_schema)
+    )
+
+    def rehearse(task: Task) -> Attempt:
+        if is_local:
+            setup.staging()
+        attempt = Attempt(setup, task)
+        deque(attempt.batches(), maxlen=0)
+        return attempt
+
+    for wave in in_batches(tasks, _TASKS_A_CORE_A_WAVE * cluster.parallelism):
+        attempts = cluster.map("Checking records", wave, rehearse)
+        folder = staging.folder / f"wave-{new_id()}"
+        uri = f"file://{folder.path}" if is_local else folder.name
+        frame = cluster.frame(
+            wave,
+            lambda task: (batch.cast(arrow_schema) for batch in Attempt(setup, task).batches()),
+            spark_schema,
+        )
+        with cluster.running("Writing vectors", len(wave)):
+            frame.write.options(**_WRITE_OPTIONS).parquet(uri)
+            written = cluster.spark.read.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", uri)).count()
+        if written != sum(attempt.counts["rows"] for attempt in attempts):
+            raise SparkFailure(
+                f"Spark wrote {written:,} rows to {folder}, which is not what the tasks counted."
+            )
+        files: dict[int, dict[str, int]] = defaultdict(dict)
+        for name, info in folder.entries().items():
+            part = _SPARK_PART.fullmatch(name)
+            if part and (attempt := attempts[int(part[1])]).counts["rows"]:
+                staged = staged_name(attempt.task, attempt.id, f"{len(files[attempt.task])}.part")
+                (folder / name).move_to(staging.folder / staged)
+                files[attempt.task][staged] = info.size
+        for attempt in attempts:
+            attempt.finish(staging, files[attempt.task])
+        folder.delete()
+
+
+def _takes_timezone() -> bool:
+    """pyspark 4.0 has no such argument, and later releases need it for timestamps."""
+    return "timezone" in to_arrow_schema.__code__.co_varnames
