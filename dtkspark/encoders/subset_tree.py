@@ -12,14 +12,14 @@ from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.checks import check_flag, check_number, check_whole
-from dtkspark.circuits.tape import ZERO, Circuit, Steps, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.circuits.tape import ZERO, Circuit, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
 from dtkspark.corpus.tree import Tree
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.forest import Forest, Ints, build_forest, children_of
 from dtkspark.encoders.inputs import as_tree
 from dtkspark.limits import MAX_DEPTH
 
-_UNCAPPED = 0
+UNCAPPED = 0
 
 
 @dataclass
@@ -69,45 +69,58 @@ class TreeEncoder(Encoder[Tree]):
 
     def _kernel(self, structures: Sequence[Tree], pairs: Pairs) -> NDArray[np.float64]:
         forest, _ = build_forest(structures, self.lexical)
-        return _exact(forest, _productions(forest), *pairs, *self._parameters)
+        return sum_deltas(forest, number_productions(forest), *pairs, *self._parameters, None)
 
     def _self_kernel(self, structures: Sequence[Tree]) -> NDArray[np.float64]:
         return Encoder._self_kernel(replace(self, max_height=None), structures)
 
     @property
     def _parameters(self) -> tuple[float, int, bool]:
-        return float(self.decay), int(self.max_height or _UNCAPPED), bool(self.include_leaves)
+        return float(self.decay), int(self.max_height or UNCAPPED), bool(self.include_leaves)
 
 
 @njit(cache=True)
 def _distributed(forest: Forest, decay: float, max_height: int, include_leaves: bool) -> Steps:
-    """``s(n) = v(n)∘(v(c₁) + √λ·s(c₁))∘…∘(v(cₖ) + √λ·s(cₖ))``, folded from the left, and ``D = Σ s(n)``.
-
-    Under a cap there is one s for each height, and ``s_h`` uses the children's ``s_(h−1)``.
-    """
+    """``D = Σ s(n)``"""
     tape = new_tape()
-    heights = np.zeros(len(forest.symbols), np.int64)
-    s = np.full((len(forest.symbols), max(1, max_height)), ZERO)
+    s, heights = no_fragments(forest, max_height)
     for tree in range(len(forest.tree_starts) - 1):
         for node in range(forest.tree_starts[tree], forest.tree_starts[tree + 1]):
-            children = children_of(forest, node)
-            if len(children) == 0:
-                collect(tape, tree, 1.0 if include_leaves else 0.0, symbol(forest.symbols[node]))
-                continue
-            for child in children:
-                heights[node] = max(heights[node], heights[child] + 1)
-            for level in range(min(heights[node], s.shape[1])):
-                fold = symbol(forest.symbols[node])
-                for child in children:
-                    below = s[child, 0] if max_height == _UNCAPPED else s[child, level - 1] if level else ZERO
-                    either = mix(tape, 1.0, symbol(forest.symbols[child]), math.sqrt(decay), below)
-                    fold = compose(tape, fold, either)
-                s[node, level:] = fold
-            collect(tape, tree, 1.0, s[node, -1])
+            collect(tape, tree, 1.0, fragments_at(tape, forest, node, s, heights, decay, max_height))
+            if include_leaves and heights[node] == 0:
+                collect(tape, tree, 1.0, symbol(forest.symbols[node]))
     return finish(tape)
 
 
-def _productions(forest: Forest) -> Ints:
+@njit(cache=True)
+def no_fragments(forest: Forest, max_height: int) -> tuple[Ints, Ints]:
+    """The tables ``s`` and ``heights`` that ``fragments_at`` fills, children first."""
+    n_nodes = len(forest.symbols)
+    return np.full((n_nodes, max(1, max_height)), ZERO), np.zeros(n_nodes, np.int64)
+
+
+@njit(cache=True, inline="always")
+def fragments_at(
+    tape: Tape, forest: Forest, node: int, s: Ints, heights: Ints, decay: float, max_height: int
+) -> int:
+    """``s(n) = v(n)∘(v(c₁) + √λ·s(c₁))∘…∘(v(cₖ) + √λ·s(cₖ))``, folded from the left, and 0 at a leaf.
+
+    Under a cap there is one s for each height, and ``s_h`` uses the children's ``s_(h−1)``.
+    """
+    children = children_of(forest, node)
+    for child in children:
+        heights[node] = max(heights[node], heights[child] + 1)
+    for level in range(min(heights[node], s.shape[1])):
+        fold = symbol(forest.symbols[node])
+        for child in children:
+            below = s[child, 0] if max_height == UNCAPPED else s[child, level - 1] if level else ZERO
+            either = mix(tape, 1.0, symbol(forest.symbols[child]), math.sqrt(decay), below)
+            fold = compose(tape, fold, either)
+        s[node, level:] = fold
+    return s[node, -1]
+
+
+def number_productions(forest: Forest) -> Ints:
     """A number for each node, equal where both the symbol and the children's symbols are."""
     numbers: dict[tuple[int, ...], int] = {}
     starts, below = forest.child_starts.tolist(), forest.symbols[forest.children].tolist()
@@ -116,7 +129,7 @@ def _productions(forest: Forest) -> Ints:
 
 
 @njit(cache=True, nogil=True)
-def _exact(
+def sum_deltas(
     forest: Forest,
     productions: Ints,
     firsts: Ints,
@@ -124,8 +137,12 @@ def _exact(
     decay: float,
     max_height: int,
     include_leaves: bool,
+    node_vectors: NDArray[np.float32] | None,
 ) -> NDArray[np.float64]:
-    """``K = Σ Δ(n, m)``, with ``Δ = Π (1 + λ·Δ(nᵢ, mᵢ))`` for equal productions and 0 otherwise."""
+    """``K = Σ Δ(n, m)``, with ``Δ = Π (1 + λ·Δ(nᵢ, mᵢ))`` for equal productions and 0 otherwise.
+
+    With ``node_vectors``, each term is multiplied by the dot product of its nodes' rows.
+    """
     kernel = np.zeros(len(firsts))
     starts, child_starts, children = forest.tree_starts, forest.child_starts, forest.children
     for pair in range(len(firsts)):
@@ -139,11 +156,22 @@ def _exact(
                     continue
                 for level in range(delta.shape[2]):
                     product = 1.0 if arity else 0.0
-                    below = 0 if max_height == _UNCAPPED else level - 1
+                    below = 0 if max_height == UNCAPPED else level - 1
                     for i in range(arity if below >= 0 else 0):
                         child_n, child_m = children[child_starts[n] + i], children[child_starts[m] + i]
                         if productions[child_n] == productions[child_m]:
                             product *= 1.0 + decay * delta[child_n - a, child_m - b, below]
                     delta[n - a, m - b, level] = product
-                kernel[pair] += delta[n - a, m - b, -1] if arity else include_leaves
+                term = delta[n - a, m - b, -1] if arity else 1.0 if include_leaves else 0.0
+                if node_vectors is not None and term:
+                    term *= _dot(node_vectors[n], node_vectors[m])
+                kernel[pair] += term
     return kernel
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _dot(a: NDArray[np.float32], b: NDArray[np.float32]) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += np.float64(a[i]) * b[i]
+    return total
