@@ -7,7 +7,11 @@ from dtkspark import _compile_cache  # noqa: F401 (must come before any compiled
 from dtkspark._version import __version__ as __version__
 from dtkspark.corpus.reader import read_sentences, read_trees
 from dtkspark.drp.estimator import DRP
+from dtkspark.encoders.partial_tree import PartialTreeEncoder
+from dtkspark.encoders.route import RouteEncoder
 from dtkspark.encoders.sentence import SentenceEncoder
+from dtkspark.encoders.string import StringEncoder
+from dtkspark.encoders.subpath import SubpathEncoder
 from dtkspark.encoders.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.storage.vector_folder import read_vectors
@@ -16,7 +20,11 @@ __all__ = [
     "DRP",
     "DtkError",
     "DtkWarning",
+    "PartialTreeEncoder",
+    "RouteEncoder",
     "SentenceEncoder",
+    "StringEncoder",
+    "SubpathEncoder",
     "TreeEncoder",
     "read_sentences",
     "read_trees",

@@ -10,6 +10,7 @@ import click
 
 from dtkspark.cli.config import load_config
 from dtkspark.corpus.options import FORMATS, ReadOptions
+from dtkspark.encoders.string import UNITS
 from dtkspark.space import COMPOSITIONS
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -97,15 +98,26 @@ encoding = together(
     click.option(
         "--decay", type=float, help="λ, from 0 to 1: the weight of larger fragments.  [default: 0.4]"
     ),
-    switch("lexical", "Keep the words.  [default: no]"),
+    switch("lexical", "Keep the words.  [default: no for fit, tree and sentence; else yes]"),
     click.option("--composition", type=click.Choice(COMPOSITIONS), help="[default: product]"),
-    click.option("--max-height", type=int, help="Leave out taller fragments."),
-    switch("include-leaves", "Count each leaf as a fragment."),
+    click.option("--max-height", type=int, help="tree: leave out taller fragments."),
+    switch("include-leaves", "tree: count each leaf as a fragment."),
+    click.option("--node-decay", type=float, help="partial-tree: μ, the weight of a node.  [default: 0.4]"),
+    click.option("--leaf-weight", type=float, help="partial-tree: τ, the weight of a leaf.  [default: 1]"),
     switch("normalize", "Divide by the square root of the exact self-kernel."),
     click.option(
         "--max-ngram", type=int, help="j, the longest tag n-gram, up to 5.  [default: 3; 4 for linear]"
     ),
     click.option("--seed", type=int, help="Chooses the space.  [default: 0]"),
+)
+strings = together(
+    click.option("--length", type=int, help="string: the symbols in a subsequence.  [default: 3]"),
+    switch("include-shorter", "string: sum over all lengths up to --length."),
+    click.option(
+        "--unit",
+        type=click.Choice(UNITS),
+        help="string: the symbols.  [default: the characters of raw text, else words]",
+    ),
 )
 spark = together(
     click.option("--master", metavar="URL", help="A Spark master, or sc://HOST.  [default: embedded]"),

@@ -56,6 +56,7 @@ def _job(flags: shared.Flags) -> Iterator[_Job]:
 @shared.writing
 @click.option("--encoder", type=click.Choice(list(ENCODERS)), default="tree", show_default=True)
 @shared.encoding
+@shared.strings
 @shared.reading
 @shared.spark
 def encode(inputs: Sequence[str], **flags: Any) -> None:

@@ -31,8 +31,10 @@ class DRP(Settings):
 
     Args:
         recipe: "linear" (weighted ridge on n-gram counts) or "paper" (``T·S⁺`` at rank k).
-        encoder: the kernel whose vectors are predicted, by its name in ``dtkspark encode``.
-        dim, decay, lexical, composition, max_height, include_leaves, normalize, seed: that encoder's.
+        encoder: the kernel whose vectors are predicted: "tree", "subpath", "route" or "partial-tree".
+        dim, decay, lexical, composition, normalize, seed: that encoder's. Words are dropped by default.
+        max_height, include_leaves: those of "tree".
+        node_decay, leaf_weight: those of "partial-tree".
         max_ngram: the longest tag n-gram, j. By default 4 for "linear" and 3 for "paper".
         input_dim: the length of the paper recipe's sentence vectors, if not ``dim``.
         rank: k. By default "paper" chooses it on dev, and "linear" keeps every direction.

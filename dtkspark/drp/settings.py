@@ -29,6 +29,8 @@ class Settings:
     encoder: str = "tree"
     max_height: int | None = None
     include_leaves: bool = False
+    node_decay: float = 0.4
+    leaf_weight: float = 1.0
     normalize: bool = False
     max_ngram: int | None = None
     input_dim: int | None = None

@@ -22,8 +22,6 @@ from dtkspark.space import Space
 Structure = TypeVar("Structure")
 Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]
 
-TOO_LARGE = "its vector is too large for float32; lower decay, or set max_height or normalize"
-_KERNEL_TOO_LARGE = "its kernel value is too large for float64; lower decay"
 # A circuit shares equal subtrees, but must stay small enough for the processor's cache.
 _FLOATS_A_CIRCUIT = 2**19
 _PAIRS_A_CALL = 2**22
@@ -36,6 +34,8 @@ class Encoder(ABC, Generic[Structure]):
     """The encoder's name in flags and stored folders."""
     _reads: ClassVar[tuple[str, ...]] = ("tree",)
     """The kinds of input file that it takes."""
+    _decays: ClassVar[str] = "decay"
+    """The settings that a user can lower to make values smaller."""
     dim: int
     composition: str
     normalize: bool
@@ -43,9 +43,11 @@ class Encoder(ABC, Generic[Structure]):
 
     def transform(self, items: Iterable[Any]) -> NDArray[np.float32]:
         """One vector an item, as float32 of shape (n, dim)."""
-        vectors, too_large = self._encode(convert_all(items, self._convert)).into_float32()
+        self._check()
+        structures = convert_all(items, self._convert)
+        vectors, too_large = self._encode(structures).into_float32()
         if len(too_large):
-            raise RecordError(f"item {too_large[0]}: {TOO_LARGE}")
+            raise RecordError(f"item {too_large[0]}: {self._too_large}")
         return vectors
 
     def exact(self, a: Iterable[Any], b: Iterable[Any] | None = None) -> NDArray[np.float64]:
@@ -55,7 +57,7 @@ class Encoder(ABC, Generic[Structure]):
         right = left if b is None else convert_all(b, self._convert)
         kernel = self._gram(left) if right is left else self._cross(left, right)
         if not np.isfinite(kernel).all():
-            raise RecordError(f"item {np.argwhere(~np.isfinite(kernel))[0, 0]}: {_KERNEL_TOO_LARGE}")
+            raise self._kernel_overflow(kernel)
         if self.normalize:
             kernel *= self._normalizers(left)[:, None]
             kernel *= self._normalizers(right)
@@ -92,6 +94,15 @@ class Encoder(ABC, Generic[Structure]):
         """The length of a vector."""
         return self.dim
 
+    @property
+    def _too_large(self) -> str:
+        """Why an item has no vector, and the remedy."""
+        return f"its vector is too large for float32; lower {self._decays}, or set normalize"
+
+    def _kernel_overflow(self, values: NDArray[np.float64]) -> RecordError:
+        item = np.argwhere(~np.isfinite(values))[0, 0]
+        return RecordError(f"item {item}: its kernel value is too large for float64; lower {self._decays}")
+
     def _settings(self) -> dict[str, Any]:
         """All that decides the vectors, as JSON values."""
         self._check()
@@ -121,7 +132,7 @@ class Encoder(ABC, Generic[Structure]):
         """``1/√K(x, x)``, or 0 for a structure with no features."""
         squares = self._self_kernel(structures)
         if not np.isfinite(squares).all():
-            raise RecordError(f"item {np.flatnonzero(~np.isfinite(squares))[0]}: {_KERNEL_TOO_LARGE}")
+            raise self._kernel_overflow(squares)
         return np.divide(1.0, np.sqrt(squares), out=np.zeros_like(squares), where=squares > 0)
 
     def _gram(self, structures: list[Structure]) -> NDArray[np.float64]:

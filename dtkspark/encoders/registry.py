@@ -7,12 +7,17 @@ from typing import Any
 
 from dtkspark.checks import check_choice
 from dtkspark.encoders.base import Encoder
+from dtkspark.encoders.partial_tree import PartialTreeEncoder
+from dtkspark.encoders.route import RouteEncoder
 from dtkspark.encoders.sentence import SentenceEncoder
+from dtkspark.encoders.string import StringEncoder
+from dtkspark.encoders.subpath import SubpathEncoder
 from dtkspark.encoders.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError
 
-ENCODERS: dict[str, Any] = {kind._name: kind for kind in (TreeEncoder, SentenceEncoder)}
-DRP_TARGETS = ("tree",)
+_KINDS = (TreeEncoder, SentenceEncoder, SubpathEncoder, RouteEncoder, PartialTreeEncoder, StringEncoder)
+ENCODERS: dict[str, Any] = {kind._name: kind for kind in _KINDS}
+DRP_TARGETS = ("tree", "subpath", "route", "partial-tree")
 
 
 def make_encoder(encoder: str, **settings: Any) -> Encoder[Any]:

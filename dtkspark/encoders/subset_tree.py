@@ -5,25 +5,26 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from dtkspark.checks import check_flag, check_number, check_whole
-from dtkspark.circuits.tape import ZERO, Circuit, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.checks import check_flag, check_whole
+from dtkspark.circuits.tape import ZERO, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
 from dtkspark.corpus.tree import Tree
 from dtkspark.encoders.base import Encoder, Pairs
-from dtkspark.encoders.forest import Forest, Ints, build_forest, children_of
-from dtkspark.encoders.inputs import as_tree
+from dtkspark.encoders.forest import Forest, Ints, children_of
+from dtkspark.encoders.tree_base import ForestEncoder
 from dtkspark.limits import MAX_DEPTH
+from dtkspark.space import Symbol
 
 UNCAPPED = 0
 
 
 @dataclass
-class TreeEncoder(Encoder[Tree]):
+class TreeEncoder(ForestEncoder):
     """Distributed trees: ``DT(t) = Σ λ^((p−1)/2)·Γ(τ)`` over the fragments τ of t with p expanded nodes.
 
     Dot products estimate the Collins-Duffy kernel divided by λ.
@@ -54,25 +55,23 @@ class TreeEncoder(Encoder[Tree]):
 
     def _check(self) -> None:
         super()._check()
-        check_number("decay", self.decay, 0, 1)
-        check_flag("lexical", self.lexical)
         check_flag("include_leaves", self.include_leaves)
         if self.max_height is not None:
             check_whole("max_height", self.max_height, 1, MAX_DEPTH)
 
-    def _convert(self, item: Any) -> Tree:
-        return as_tree(item)
+    def _record(self, forest: Forest, symbols: list[Symbol]) -> Steps:
+        return _distributed(forest, *self._parameters)
 
-    def _circuit(self, structures: Sequence[Tree]) -> Circuit:
-        forest, symbols = build_forest(structures, self.lexical)
-        return Circuit(_distributed(forest, *self._parameters), symbols, len(structures))
-
-    def _kernel(self, structures: Sequence[Tree], pairs: Pairs) -> NDArray[np.float64]:
-        forest, _ = build_forest(structures, self.lexical)
+    def _compare(self, forest: Forest, pairs: Pairs) -> NDArray[np.float64]:
         return sum_deltas(forest, number_productions(forest), *pairs, *self._parameters, None)
 
     def _self_kernel(self, structures: Sequence[Tree]) -> NDArray[np.float64]:
         return Encoder._self_kernel(replace(self, max_height=None), structures)
+
+    @property
+    def _too_large(self) -> str:
+        cap = "lower" if self.max_height else "set"
+        return f"its vector is too large for float32; lower decay, {cap} max_height, or set normalize"
 
     @property
     def _parameters(self) -> tuple[float, int, bool]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dtkspark.corpus.records import Record, Sentence
 from dtkspark.corpus.tree import Tree
 from dtkspark.drp.model import Model
-from dtkspark.encoders.base import TOO_LARGE, Encoder
+from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.sentence import SentenceEncoder
 from dtkspark.errors import RecordError
 from dtkspark.limits import MAX_TOKENS
@@ -78,9 +78,8 @@ class EncoderVectorizer:
         except RecordError as error:
             return self._one_by_one(values, str(error).removeprefix("item 0: "))
         columns = [[s.words for s in structures], [s.tags for s in structures]] if self.columns else []
-        return Rows(
-            vectors, list(map(text_of, values)), columns, dict.fromkeys(too_large.tolist(), TOO_LARGE)
-        )
+        failures = dict.fromkeys(too_large.tolist(), self.encoder._too_large)
+        return Rows(vectors, list(map(text_of, values)), columns, failures)
 
     def _one_by_one(self, values: Sequence[Tree | Sentence | str], reason: str) -> Rows:
         """Find which records of a failed batch are at fault."""
