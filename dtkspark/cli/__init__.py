@@ -14,11 +14,12 @@ from dtkspark._version import __version__
 from dtkspark.cli.demo import demo
 from dtkspark.cli.jobs import apply, encode, evaluate, fit
 from dtkspark.cli.preview import preview
+from dtkspark.cli.word_vectors import word_vectors
 from dtkspark.errors import DtkError, DtkWarning
 
 
 @click.group(
-    commands=[demo, preview, encode, fit, apply, evaluate],
+    commands=[demo, preview, encode, fit, apply, evaluate, word_vectors],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="dtkspark")
