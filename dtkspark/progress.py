@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from tqdm import tqdm
 
 _shown = ContextVar("progress_shown", default=False)
+_TICK_SECONDS = 0.5
 _LOG_INTERVAL_SECONDS = 30
 _SKIPPED_SHOWN = 10
 _COUNTED = "{desc}: {percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
@@ -55,15 +56,16 @@ def step(label: str, total: int | None = None, done: Callable[[], int] | None = 
     finished = threading.Event()
 
     def keep_showing() -> None:
-        elapsed, interval = 0.0, 0.5 if on_terminal else _LOG_INTERVAL_SECONDS
-        while not finished.wait(interval):
-            elapsed += interval
-            bar.n = min(done(), total) if done and total else 0
+        ticks = 0
+        while not finished.wait(_TICK_SECONDS):
+            ticks += 1
+            count, elapsed = min(done(), total) if done and total else 0, ticks * _TICK_SECONDS
             if on_terminal:
+                bar.n = count
                 bar.refresh()
-            else:
+            elif elapsed % _LOG_INTERVAL_SECONDS == 0:
                 print(
-                    tqdm.format_meter(bar.n, total, elapsed, prefix=label, bar_format=layout), file=sys.stderr
+                    tqdm.format_meter(count, total, elapsed, prefix=label, bar_format=layout), file=sys.stderr
                 )
 
     if not on_terminal:

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -29,6 +31,13 @@ class _LanesModel(models.PrimitiveModel):
 
 
 _lanes = _Lanes()
+
+
+def aligned_floats(*shape: int, allocate: Any = np.empty) -> NDArray[np.float32]:
+    """An array that starts on a cache line, since a load that straddles two costs double."""
+    count = int(np.prod(shape))
+    spare = allocate(count + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:count].reshape(shape)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -54,6 +63,21 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, index, _lanes), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring ``array.flat[index]`` into the outer caches. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), ir.IntType(8).as_pointer())
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [address, number(0), number(2), number(1)])
+        return context.get_dummy_value()
+
+    return types.void(array, index), emit
 
 
 @intrinsic

@@ -55,7 +55,7 @@ class Space:
     def bits(self, symbols: Sequence[Symbol]) -> NDArray[np.uint8]:
         """One row of packed bits a symbol, lowest bit first. A set bit is a negative element."""
         width = -(-self.dim // 8)
-        digests = bytearray().join([hashed(self.seed, role, label, width) for role, label in symbols])
+        digests = bytearray().join([_label_bits(self.seed, role, label, width) for role, label in symbols])
         return np.frombuffer(digests, np.uint8).reshape(len(symbols), width)
 
     def vector(self, role: str, label: str) -> NDArray[np.float64]:
@@ -74,6 +74,9 @@ class Space:
 def hashed(seed: int, role: str, label: str, size: int) -> bytes:
     """``size`` random bytes that depend on the three keys alone."""
     return hashlib.shake_128(f"{seed}\0{role}\0{label}".encode("utf-8", "surrogatepass")).digest(size)
+
+
+_label_bits = lru_cache(maxsize=2**14)(hashed)
 
 
 def random_order(seed: int, label: str, size: int) -> NDArray[np.intp]:

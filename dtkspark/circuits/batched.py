@@ -14,11 +14,13 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy import fft
 
+from dtkspark.circuits.product import SIGNS_OF_BYTE, block_orders, shuffle_left, shuffle_right
 from dtkspark.circuits.schedule import LEFT, RIGHT, schedule
 from dtkspark.circuits.tape import COLLECT, COMPOSE, MIX, Circuit, assign_registers, has_two_operands
-from dtkspark.space import Space
+from dtkspark.simd import load, store
+from dtkspark.space import BLOCK, Space
 
-_FFT_ROWS = 16  # enough to fill the FFT's vector lanes, few enough to stay in cache
+_FFT_ROWS = 32  # enough to fill the FFT's vector lanes, few enough to stay in cache
 _HEADROOM_BITS = 20
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -50,16 +52,19 @@ class _Machine:
 
     def __init__(self, space: Space, circuit: Circuit, n_registers: int) -> None:
         self.space, self.given = space, circuit.given
-        self.left, self.right = (p.astype(np.uint32) for p in space.permutations)
+        orders = (
+            block_orders(space) if space.is_blocked else [p.astype(np.uint32) for p in space.permutations]
+        )
+        self.orders = dict(zip((LEFT, RIGHT), orders, strict=True))
         self.width = 2 * (space.dim // 2 + 1) if space.composition == "convolution" else space.dim
         self.memory = np.empty((len(circuit.symbols) + n_registers, self.width), np.float32)
         self.exponents = np.zeros(len(self.memory), np.int64)
-        _unpack(space.bits(circuit.symbols), self.memory, space.dim)
+        _unpack(space.bits(circuit.symbols), SIGNS_OF_BYTE, self.memory, space.dim)
 
     def run(self, verb: int, targets: Ints, operands: Ints) -> None:
         dim, convolves = self.space.dim, self.space.composition == "convolution"
         if verb in (LEFT, RIGHT):
-            values = _permuted(self.memory, operands, self.left if verb == LEFT else self.right)
+            values = _permuted(self.memory, operands, self.orders[verb], verb == LEFT, dim)
             self.memory[targets] = fft.rfft(values).view(np.float32) if convolves else values
             self.exponents[targets] = self.exponents[operands[:, 0]]
         elif verb == COMPOSE:
@@ -85,19 +90,27 @@ def _addresses(verbs: Ints, registers: Ints, n_symbols: int) -> tuple[Ints, Ints
 
 
 @njit(cache=True, nogil=True)
-def _unpack(bits: NDArray[np.uint8], memory: Floats, dim: int) -> None:
+def _unpack(bits: NDArray[np.uint8], signs: Floats, memory: Floats, dim: int) -> None:
     for row in range(len(bits)):
-        for i in range(dim):
-            memory[row, i] = 1 - 2 * ((bits[row, i >> 3] >> (i & 7)) & 1)
+        for block in range(dim // BLOCK):
+            store(memory, row * memory.shape[1] + block * BLOCK, load(signs, bits[row, block] * BLOCK))
+        for lane in range(dim % BLOCK):
+            memory[row, dim - dim % BLOCK + lane] = signs[bits[row, -1] * BLOCK + lane]
 
 
 @njit(cache=True, nogil=True)
-def _permuted(memory: Floats, operands: Ints, permutation: NDArray[np.uint32]) -> Floats:
-    values = np.empty((len(operands), len(permutation)), np.float32)
+def _permuted(memory: Floats, operands: Ints, order: NDArray[np.uint32], is_left: bool, dim: int) -> Floats:
+    """``order`` is of single elements, or of blocks if it is shorter than ``dim``."""
+    values = np.empty((len(operands), dim), np.float32)
     for row in range(len(operands)):
         source, target = memory[operands[row, 0]], values[row]
-        for i in range(len(permutation)):
-            target[i] = source[permutation[i]]
+        if len(order) == dim:
+            for i in range(dim):
+                target[i] = source[order[i]]
+        else:
+            for i in range(len(order)):
+                lanes = load(source, order[i] * BLOCK)
+                store(target, i * BLOCK, shuffle_left(lanes) if is_left else shuffle_right(lanes))
     return values
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from dtkspark.circuits.batched import run_batched
 from dtkspark.circuits.product import run_product
 from dtkspark.circuits.tape import Circuit
+from dtkspark.simd import aligned_floats
 from dtkspark.space import Space
 
 
@@ -22,7 +23,7 @@ class Scaled:
 
     @classmethod
     def zeros(cls, rows: int, dim: int) -> Scaled:
-        return cls(np.zeros((rows, dim), np.float32), np.zeros(rows, np.int64))
+        return cls.of(aligned_floats(rows, dim, allocate=np.zeros))
 
     @classmethod
     def of(cls, vectors: NDArray[np.float32]) -> Scaled:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from dtkspark.space import Symbol
 
-COMPOSE, MIX, COLLECT, GIVEN = range(4)
+NOTHING, COMPOSE, MIX, COLLECT, GIVEN = range(-1, 4)
 ZERO = -1
 
 Step = tuple[int, int, int, float, float]
@@ -119,17 +119,19 @@ def assign_registers(verbs: NDArray[np.int64], batch: NDArray[np.int64]) -> tupl
         for side in range(1, 3 if has_two_operands(verbs[step, 0]) else 2):
             if verbs[step, side] >= 0:
                 last_reader[verbs[step, side]] = step
-    dying = np.argsort(last_reader, kind="mergesort")
     registers = np.full(count, -1)
     free = np.empty(count, np.int64)
-    n_free = n_registers = n_dead = 0
+    n_free = n_registers = n_done = 0
     for step in range(count):
-        while batch[last_reader[dying[n_dead]]] < batch[step]:
-            if registers[dying[n_dead]] >= 0:
-                free[n_free] = registers[dying[n_dead]]
-                n_free += 1
-            n_dead += 1
-        if verbs[step, 0] == COLLECT:
+        while batch[n_done] < batch[step]:
+            second = verbs[n_done, 2] if has_two_operands(verbs[n_done, 0]) else ZERO
+            for value in (n_done, verbs[n_done, 1], second):
+                if value >= 0 and last_reader[value] == n_done and registers[value] >= 0:
+                    last_reader[value] = -1
+                    free[n_free] = registers[value]
+                    n_free += 1
+            n_done += 1
+        if verbs[step, 0] in (COLLECT, NOTHING):
             continue
         if n_free:
             n_free -= 1

@@ -18,6 +18,7 @@ from dtkspark.drp.predictor import TablePredictor
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.table import Floats
 from dtkspark.errors import DtkError
+from dtkspark.simd import aligned_floats
 from dtkspark.text.pipeline import TextPipeline
 
 _BATCH_ROWS = 1024
@@ -53,16 +54,19 @@ class Model:
         from_text = map(Sentence, tokens, self.text.tag(tokens) if tokens else [])
         return [next(from_text) if isinstance(item, str) else self._respelled(item) for item in items]
 
-    def predict(
-        self, sentences: Sequence[Sentence], out: Floats | None = None
-    ) -> tuple[Floats, Counter[str]]:
+    def predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Counter[str]]:
         """The vectors, and the count of each tag that training never saw."""
-        out = np.empty((len(sentences), self.predictor.width), np.float32) if out is None else out
+        out = aligned_floats(len(sentences), self.predictor.width)
         unknown = Counter[str]()
         for start in range(0, len(sentences), _BATCH_ROWS):
-            batch = slice(start, start + _BATCH_ROWS)
-            unknown += self.predictor.predict(sentences[batch], out[batch])
-            if len(non_finite_rows(out[batch])):
+            batch, rows = sentences[start : start + _BATCH_ROWS], out[start : start + _BATCH_ROWS]
+            unseen = self.predictor.predict(batch, rows)
+            if unseen.keys() & self._tag_spellings.keys():
+                respell = self._tag_spellings.get
+                batch = [Sentence(each.words, list(map(respell, each.tags, each.tags))) for each in batch]
+                unseen = self.predictor.predict(batch, rows)
+            unknown += unseen
+            if len(non_finite_rows(rows)):
                 raise DtkError("the model gave a vector that is not finite; fit it again with a lower decay")
         return out, unknown
 
@@ -70,11 +74,8 @@ class Model:
         sentence = item if isinstance(item, Sentence) else Sentence.of(item)
         if self.settings.lexical:
             sentence = Sentence(self.text.respell(sentence.words), sentence.tags)
-        for theirs, ours in self._tag_spellings:
-            if theirs in sentence.tags:
-                sentence = Sentence(sentence.words, [ours if tag == theirs else tag for tag in sentence.tags])
         return sentence
 
     @cached_property
-    def _tag_spellings(self) -> list[tuple[str, str]]:
-        return [(a, b) for a, b in _TAG_SPELLINGS.items() if a not in self.tags and b in self.tags]
+    def _tag_spellings(self) -> dict[str, str]:
+        return {a: b for a, b in _TAG_SPELLINGS.items() if a not in self.tags and b in self.tags}

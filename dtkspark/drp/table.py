@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from dtkspark.simd import add, load, splat, store
+from dtkspark.simd import add, aligned_floats, load, prefetch, splat, store
 
 _TILE = 64  # eight registers of eight floats
 Floats = NDArray[np.float32]
@@ -22,6 +22,15 @@ class Table:
     tiles: Floats
     width: int
 
+    def __post_init__(self) -> None:
+        # A copy that NumPy allocates is aligned, and gets huge pages where the system has them.
+        tiles = aligned_floats(*self.tiles.shape)
+        tiles[:] = self.tiles
+        object.__setattr__(self, "tiles", tiles)
+
+    def __reduce__(self) -> tuple[type, tuple[Floats, int]]:
+        return Table, (self.tiles, self.width)
+
     @classmethod
     def of(cls, rows: Floats) -> Table:
         n_rows, width = rows.shape
@@ -32,8 +41,7 @@ class Table:
 
     def check(self, n_rows: int) -> None:
         """The compiled sum trusts this layout."""
-        tiles, shape = self.tiles, (-(-self.width // _TILE), n_rows, _TILE)
-        if tiles.shape != shape or tiles.dtype != np.float32 or not tiles.flags.c_contiguous:
+        if self.tiles.shape != (-(-self.width // _TILE), n_rows, _TILE):
             raise ValueError("its table has the wrong shape")
 
     def rows(self) -> Floats:
@@ -53,12 +61,17 @@ class Table:
 
 @njit(cache=True, nogil=True)
 def _sum(tiles: Floats, offsets: Ints, starts: Ints, out: Floats) -> None:
+    tile_size = tiles.shape[1] * _TILE
     for tile in range(len(tiles)):
-        base = tile * tiles.shape[1] * _TILE
+        base = tile * tile_size
         for sentence in range(len(out)):
+            for line in range(0, _TILE, 16):
+                prefetch(out, (sentence + 2) * out.shape[1] + tile * _TILE + line)
             a = b = c = d = e = f = g = h = splat(0.0)
             for position in range(starts[sentence], starts[sentence + 1]):
                 at = base + offsets[np.uintp(position)]
+                # Rows are met in no order, so the processor would not fetch the next tile by itself.
+                prefetch(tiles, base + tile_size + min(16 * position, tile_size))
                 a, b = add(a, load(tiles, at)), add(b, load(tiles, at + 8))
                 c, d = add(c, load(tiles, at + 16)), add(d, load(tiles, at + 24))
                 e, f = add(e, load(tiles, at + 32)), add(f, load(tiles, at + 40))

@@ -1,0 +1,32 @@
+"""python -m benchmarks [SUITE...]"""
+
+import importlib
+
+import click
+
+from dtkspark import DtkError
+
+SUITES = {
+    "speed": ("speed", "run"),
+    "raw-text": ("raw_text", "run"),
+    "scale": ("scale", "run"),
+    "quality": ("quality", "run"),
+    "components": ("quality", "run_components"),
+    "fit": ("quality", "run_fit"),
+    "kernels": ("kernels", "run"),
+    "fidelity": ("fidelity", "run"),
+}
+
+
+@click.command()
+@click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
+def main(suites: tuple[str, ...]) -> None:
+    """Run the named suites, or speed and raw-text. docs/benchmarks.md describes them."""
+    for module, function in map(SUITES.__getitem__, suites or ("speed", "raw-text")):
+        try:
+            getattr(importlib.import_module(f"benchmarks.{module}"), function)()
+        except DtkError as error:
+            raise click.ClickException(str(error)) from None
+
+
+main()

@@ -1,0 +1,104 @@
+"""The main job's rates beside their baselines, on CRAFT at d=4096."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from benchmarks.common import craft, print_table, rate
+from benchmarks.jobs import WORK, default_model, tagged_corpus
+from benchmarks.literal import kermit_encoder, literal_encoder
+from dtkspark import DRP, SentenceEncoder, TreeEncoder
+from dtkspark.corpus.options import ReadOptions
+from dtkspark.spark.apply import apply
+from dtkspark.spark.reading import Input
+from dtkspark.spark.session import SparkOptions, spark_session
+from dtkspark.spark.vector_job import Output
+from dtkspark.storage.vector_folder import VECTOR, part_writer, vector_column
+
+DIM, DECAY = 4096, 0.4
+APPLY_ROWS = 307_200
+HEADER = ["dtkspark", "a second", "Baseline", "a second", "Ratio", "Target", ""]
+
+
+def compared(ours: str, our_rate: float, theirs: str, their_rate: float, target: float) -> list[str]:
+    ratio = our_rate / their_rate
+    verdict = "met" if ratio >= target else "MISSED"
+    return [ours, f"{our_rate:,.0f}", theirs, f"{their_rate:,.0f}", f"{ratio:.2f}×", f"{target:g}×", verdict]
+
+
+def run() -> None:
+    print_table("Speed on CRAFT at d=4096", HEADER, [*_trees(), _transform(), *_apply()])
+
+
+def _trees() -> list[list[str]]:
+    trees = [str(tree) for tree in craft("test")]
+    # The baselines get evenly spaced samples, since they would need minutes for all.
+    baselines = [("literal NumPy convolution", rate(literal_encoder(DIM, DECAY), trees[::30], 2), (25, 4))]
+    if kermit := kermit_encoder(DIM, DECAY):
+        baselines.append(("kerMIT", rate(kermit, trees[::30], 2), (100, 15)))
+    else:
+        print("kerMIT cannot be imported, so it is left out.")
+    rows = []
+    for i, (composition, sample) in enumerate([("product", trees), ("convolution", trees[::3])]):
+        ours = rate(TreeEncoder(DIM, DECAY, lexical=True, composition=composition).transform, sample)
+        label = f"Lexical trees, {composition}, 1 core"
+        rows += [compared(label, ours, name, theirs, targets[i]) for name, theirs, targets in baselines]
+    return rows
+
+
+def _transform() -> list[str]:
+    sentences = [tree.pos() for tree in craft("test")]
+    inputs = SentenceEncoder(DIM).transform(sentences[:4096])
+    projection = np.random.default_rng(0).standard_normal((DIM, DIM), np.float32)
+    dense = rate(lambda rows: rows @ projection.T, inputs, 2)
+    ours = rate(DRP.load(default_model()).transform, sentences)
+    return compared("`DRP.transform`, 1 core", ours, "the dense product S·Pᵀ alone", dense, 6)
+
+
+def _apply() -> list[list[str]]:
+    model, out = str(default_model()), WORK / "vectors"
+    vectors = DRP.load(model).transform([tree.pos() for tree in craft("test")[:1024]])
+    batch = pa.record_batch([vector_column(vectors)], schema=pa.schema([VECTOR]))
+
+    def best_rate(write: Callable[[int], object], rows: int) -> float:
+        rates = []
+        for count in (rows // 15, rows, rows):  # the short run starts the workers and compiles
+            shutil.rmtree(out, ignore_errors=True)
+            os.sync()
+            started = time.perf_counter()
+            write(count)
+            rates.append(count / (time.perf_counter() - started))
+        shutil.rmtree(out)
+        return max(rates[1:])
+
+    def by_pyarrow(rows: int) -> None:
+        out.mkdir()
+        with pa.OSFile(str(out / "part.parquet"), "wb") as file, part_writer(file, batch.schema) as writer:
+            for _ in range(rows // len(batch)):
+                writer.write_batch(batch)
+
+    corpora = {rows: str(tagged_corpus(rows)) for rows in (APPLY_ROWS // 15, APPLY_ROWS)}
+    with spark_session(options := SparkOptions("local[2]"), payload_mb=1024) as spark:
+
+        def by_us(rows: int) -> None:
+            apply(model, None, Input.find([corpora[rows]], ReadOptions()), Output(str(out)), options)
+
+        def by_spark(rows: int) -> None:
+            blocks = spark.range(rows // len(batch), numPartitions=2)
+            ready_made = blocks.mapInArrow(
+                lambda ids: (batch for each in ids for _ in each["id"]), "vector array<float>"
+            )
+            ready_made.write.parquet(str(out))
+
+        ours, spark_rate = best_rate(by_us, APPLY_ROWS), best_rate(by_spark, APPLY_ROWS // 10)
+    label = f"`apply`, {APPLY_ROWS:,} sentences, `local[2]`"
+    return [
+        compared(label, ours, "Spark's default writer alone", spark_rate, 3),
+        compared(label, ours, "pyarrow's writer alone, 1 core", best_rate(by_pyarrow, APPLY_ROWS), 0.45),
+    ]
