@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 from numba import njit
 from scipy import sparse
 
+from dtkspark.corpus.batch import SentenceBatch
 from dtkspark.corpus.records import Sentence
 from dtkspark.drp.ngrams import NOTHING, Ints, NgramTrie
 
@@ -123,16 +123,14 @@ class NgramFeatures:
 
     def _streams(self, sentences: Sequence[Sentence]) -> tuple[Ints, Ints, Ints, Counter[str]]:
         tag_numbers, word_numbers, classes = self._lookups
-        tags = list(chain.from_iterable([sentence.tags for sentence in sentences]))
-        words = chain.from_iterable([sentence.words for sentence in sentences])
-        tag_ids = np.fromiter(map(tag_numbers.get, tags, repeat(NOTHING)), np.int64, len(tags))
-        word_ids = np.fromiter(map(word_numbers.get, words, repeat(NOTHING)), np.int64, len(tags))
-        lengths = np.array([len(sentence.tags) for sentence in sentences], np.int64)
+        tokens = SentenceBatch.of(sentences).tokens
+        tag_ids = tokens.numbered(tokens.tags, tag_numbers, NOTHING)
+        word_ids, lengths = tokens.numbered(tokens.words, word_numbers, NOTHING), tokens.lengths
         return (
             _with_boundaries(tag_ids, lengths, len(self.tags)),
             _with_boundaries(classes[word_ids, tag_ids], lengths, len(self.tags)),
             np.append(0, np.cumsum(lengths + 3)),
-            Counter(tags[i] for i in np.flatnonzero(tag_ids == NOTHING)),
+            Counter(tokens.tags[i] for i in tokens.indices[tag_ids == NOTHING].tolist()),
         )
 
     @cached_property

@@ -12,6 +12,7 @@ import numpy as np
 
 from dtkspark.checks import check_whole
 from dtkspark.circuits.run import non_finite_rows
+from dtkspark.corpus.batch import SentenceBatch
 from dtkspark.corpus.records import Sentence
 from dtkspark.corpus.tree import Tree
 from dtkspark.drp.predictor import TablePredictor
@@ -21,7 +22,7 @@ from dtkspark.errors import DtkError
 from dtkspark.simd import aligned_floats
 from dtkspark.text.pipeline import TextPipeline
 
-_BATCH_ROWS = 1024
+_FLOATS_A_BATCH = 2**22
 # NLTK's tagger, among others, tags a bracket as itself.
 _TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")"}
 
@@ -48,18 +49,23 @@ class Model:
         basis = np.ascontiguousarray(self.components[:, :components])
         return replace(self, predictor=self.predictor.reduced(basis), components=basis)
 
-    def tagged(self, items: Sequence[Sentence | Tree | str]) -> list[Sentence]:
+    def tagged(self, items: Sequence[Sentence | Tree | str]) -> SentenceBatch:
         """Each item as words and tags in the treebank's spelling. Raw text is tokenised and tagged."""
         tokens = [self.text.tokenize(item) for item in items if isinstance(item, str)]
         from_text = map(Sentence, tokens, self.text.tag(tokens) if tokens else [])
-        return [next(from_text) if isinstance(item, str) else self._respelled(item) for item in items]
+        return SentenceBatch(
+            [next(from_text) if isinstance(item, str) else self._respelled(item) for item in items]
+        )
 
     def predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Counter[str]]:
         """The vectors, and the count of each tag that training never saw."""
         out = aligned_floats(len(sentences), self.predictor.width)
         unknown = Counter[str]()
-        for start in range(0, len(sentences), _BATCH_ROWS):
-            batch, rows = sentences[start : start + _BATCH_ROWS], out[start : start + _BATCH_ROWS]
+        size = _FLOATS_A_BATCH // max(self.predictor.floats_a_row, 1024)
+        for start in range(0, len(sentences), size):
+            # A slice would lose what a SentenceBatch has already worked out.
+            batch = sentences[start : start + size] if len(sentences) > size else sentences
+            rows = out[start : start + size]
             unseen = self.predictor.predict(batch, rows)
             if unseen.keys() & self._tag_spellings.keys():
                 respell = self._tag_spellings.get

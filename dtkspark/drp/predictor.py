@@ -45,6 +45,13 @@ class TablePredictor:
     def width(self) -> int:
         return self.table.width
 
+    @property
+    def floats_a_row(self) -> int:
+        """The working memory of ``predict``."""
+        if self.projection is not None:
+            return max(self.projection.shape)
+        return self.settings.dim if self.settings._adds_words else self.width
+
     def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
         """Fill ``out``, and count the tags that training never saw."""
         matches = self.features.match(sentences)

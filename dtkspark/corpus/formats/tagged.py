@@ -11,7 +11,7 @@ from dtkspark.corpus.layout import Layout
 from dtkspark.corpus.lines import SPACES, Damaged, Line, Lines, damage_in, reject, text_of
 from dtkspark.corpus.normalize import check_token_count
 from dtkspark.corpus.options import ReadOptions
-from dtkspark.corpus.records import Record, Reject, Sentence
+from dtkspark.corpus.records import Record, Reject, Sentence, TaggedLine
 from dtkspark.errors import DtkError, RecordError
 
 SEPARATORS = "/_|\\"
@@ -19,32 +19,32 @@ SEPARATORS = "/_|\\"
 _TOKEN = re.compile(r"\S+", re.ASCII)
 _RULE = re.compile(r"\s*={4,}\s*")
 _LONE_CHUNK = re.compile(r"\s*\[ [^\[\]]+ \]\s*")
-_MAX_MENDED_PARTS = 2_000  # mending is quadratic
+_OTHER_SPACE_TO_NUL = bytes.maketrans(SPACES.replace(" ", "").encode(), bytes(len(SPACES) - 1))
 _SENTENCE_MARKUP = ("[", "]", "<s>", "</s>")
 
 
 def sentence_parser(separator: str) -> Callable[[str], Sentence]:
     """A function from one sentence's text to its words and tags."""
     other_bytes = bytes(set(range(256)) - set((separator + SPACES).encode()))
-    pair = f"{separator} ".encode()
-    doubled = (separator * 2).encode()
+    no_tag, word_starts_with_it = f"{separator} ", f" {separator}"
+    no_word = re.compile(rf" {re.escape(separator)}[^ {re.escape(separator)}]* ")
 
     def parse(text: str) -> Sentence:
-        parts = text.replace(" ", separator).split(separator)
-        # Byte i is what follows part i. When separators and spaces alternate, so do words and tags.
-        gaps = text.encode().translate(None, other_bytes) + b" "
-        regular = gaps == pair * (len(parts) // 2)
-        if not regular and len(parts) < _MAX_MENDED_PARTS and "\ufeff" not in text:
-            while (at := gaps.find(doubled)) >= 0:  # mend a word that holds the separator
-                parts[at : at + 2] = [separator.join(parts[at : at + 2])]
-                gaps = gaps[:at] + gaps[at + 1 :]
-            regular = gaps == pair * (len(parts) // 2)
-        if regular and all(parts) and "</s>" not in text:
-            sentence = Sentence(parts[::2], parts[1::2])
-        else:
-            sentence = from_tokens(_tokens(text), separator)
-        if len(gaps) > limits.MAX_TOKENS:
-            check_token_count(len(sentence.words))
+        padded = f" {text} "
+        # With only separators and white space left, a token with no separator shows as two spaces.
+        gaps = padded.encode().translate(_OTHER_SPACE_TO_NUL, other_bytes)
+        if (
+            len(gaps) <= limits.MAX_TOKENS
+            and b"  " not in gaps
+            and 0 not in gaps
+            and no_tag not in padded
+            and not (word_starts_with_it in padded and no_word.search(padded))
+            and "\ufeff" not in text
+            and "</s>" not in text
+        ):
+            return TaggedLine(text, separator)
+        sentence = from_tokens(_tokens(text), separator)
+        check_token_count(len(sentence.words))
         return sentence
 
     return parse
