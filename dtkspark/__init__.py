@@ -7,9 +7,12 @@ from dtkspark import _compile_cache  # noqa: F401 (must come before any compiled
 from dtkspark._version import __version__ as __version__
 from dtkspark.corpus.reader import read_sentences, read_trees
 from dtkspark.drp.estimator import DRP
+from dtkspark.encoders.custom import CustomEncoder
+from dtkspark.encoders.dimension import choose_dim
 from dtkspark.encoders.partial_tree import PartialTreeEncoder
 from dtkspark.encoders.route import RouteEncoder
 from dtkspark.encoders.sentence import SentenceEncoder
+from dtkspark.encoders.smoothed_tree import SmoothedTreeEncoder
 from dtkspark.encoders.string import StringEncoder
 from dtkspark.encoders.subpath import SubpathEncoder
 from dtkspark.encoders.subset_tree import TreeEncoder
@@ -18,14 +21,17 @@ from dtkspark.storage.vector_folder import read_vectors
 
 __all__ = [
     "DRP",
+    "CustomEncoder",
     "DtkError",
     "DtkWarning",
     "PartialTreeEncoder",
     "RouteEncoder",
     "SentenceEncoder",
+    "SmoothedTreeEncoder",
     "StringEncoder",
     "SubpathEncoder",
     "TreeEncoder",
+    "choose_dim",
     "read_sentences",
     "read_trees",
     "read_vectors",

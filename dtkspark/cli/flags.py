@@ -100,7 +100,7 @@ encoding = together(
     ),
     switch("lexical", "Keep the words.  [default: no for fit, tree and sentence; else yes]"),
     click.option("--composition", type=click.Choice(COMPOSITIONS), help="[default: product]"),
-    click.option("--max-height", type=int, help="tree: leave out taller fragments."),
+    click.option("--max-height", type=int, help="tree, smoothed-tree: leave out taller fragments."),
     switch("include-leaves", "tree: count each leaf as a fragment."),
     click.option("--node-decay", type=float, help="partial-tree: μ, the weight of a node.  [default: 0.4]"),
     click.option("--leaf-weight", type=float, help="partial-tree: τ, the weight of a leaf.  [default: 1]"),
@@ -118,6 +118,17 @@ strings = together(
         type=click.Choice(UNITS),
         help="string: the symbols.  [default: the characters of raw text, else words]",
     ),
+)
+smoothed_trees = together(
+    click.option(
+        "--word-vectors",
+        metavar="FILE",
+        help="smoothed-tree: GloVe or word2vec text, such as `dtkspark word-vectors` writes.",
+    ),
+    click.option(
+        "--head-rules", metavar="FILE", help="smoothed-tree: in place of the rules for Penn labels."
+    ),
+    switch("matrix", "smoothed-tree: write the whole matrix, --dim by the length of a word vector."),
 )
 spark = together(
     click.option("--master", metavar="URL", help="A Spark master, or sc://HOST.  [default: embedded]"),

@@ -13,7 +13,8 @@ from dtkspark.cli import flags as shared
 from dtkspark.cli.summaries import print_fit, print_metrics, print_summary
 from dtkspark.corpus.options import ReadOptions
 from dtkspark.drp.settings import RECIPES, Settings
-from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, make_encoder
+from dtkspark.encoders.custom_file import load_encoder_class
+from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure
 from dtkspark.errors import DtkError
 from dtkspark.progress import showing_progress
 
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
     from dtkspark.spark.reading import Input
     from dtkspark.spark.session import SparkOptions
     from dtkspark.spark.vector_job import Output
+
+
+class _EncoderName(click.ParamType):
+    name = "name"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if ".py:" in value else click.Choice(list(ENCODERS)).convert(value, param, ctx)
 
 
 @dataclass(frozen=True)
@@ -54,17 +62,25 @@ def _job(flags: shared.Flags) -> Iterator[_Job]:
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @shared.writing
-@click.option("--encoder", type=click.Choice(list(ENCODERS)), default="tree", show_default=True)
+@click.option(
+    "--encoder",
+    type=_EncoderName(),
+    default="tree",
+    show_default=True,
+    help=f"{', '.join(ENCODERS)}, or FILE.py:CLASS for a kernel of your own.",
+)
 @shared.encoding
+@shared.smoothed_trees
 @shared.strings
 @shared.reading
 @shared.spark
-def encode(inputs: Sequence[str], **flags: Any) -> None:
+def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
     """Encode trees or sentences as a Parquet matrix."""
     from dtkspark.spark.encode import encode as run
 
     with _job(flags) as job:
-        print_summary("Wrote", run(make_encoder(**flags), job.find(inputs), job.output, job.spark))
+        kind = ENCODERS.get(encoder) or load_encoder_class(encoder)
+        print_summary("Wrote", run(configure(kind, encoder, flags), job.find(inputs), job.output, job.spark))
 
 
 @click.command()
@@ -88,6 +104,7 @@ def fit(
     inputs: Sequence[str], dev: Sequence[str], sentences: str | None, trees: str | None, **flags: Any
 ) -> None:
     """Learn to predict a treebank's vectors from its sentences."""
+    from dtkspark.spark.encode import warn_if_input_is_noisy
     from dtkspark.spark.fit import fit as run
     from dtkspark.spark.stored_treebank import StoredPair
 
@@ -101,10 +118,11 @@ def fit(
                 raise DtkError(
                     f"the folders were encoded with {name}={value}, not {given[name]}; leave that flag out"
                 )
-        dev_input = job.find(dev) if dev else None
-        print_fit(
-            run(Settings(**given), pair or job.find(inputs), dev_input, job.output, job.spark, job.partitions)
-        )
+        settings, dev_input = Settings(**given), job.find(dev) if dev else None
+        source = pair or job.find(inputs)
+        if not isinstance(source, StoredPair):
+            warn_if_input_is_noisy(settings._tree_encoder(), source)
+        print_fit(run(settings, source, dev_input, job.output, job.spark, job.partitions))
 
 
 @click.command()

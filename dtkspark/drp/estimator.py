@@ -21,6 +21,7 @@ from dtkspark.drp.tags import check_tags
 from dtkspark.drp.training import train
 from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.inputs import as_sentence, as_tree, convert_all
+from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.storage.location import PathLike, locate
 
@@ -48,9 +49,9 @@ class DRP(Settings):
     def fit(self, trees: Iterable[Any], *, dev: Iterable[Any] | None = None) -> DRP:
         """Learn from trees with tagged words. Without ``dev``, a seeded share of them is held out."""
         self._check()
-        self._model = train(
-            Settings(**self._values()), _treebank(trees), None if dev is None else _treebank(dev)
-        )
+        treebank = _treebank(trees)
+        warn_if_noisy(self._tree_encoder(), [example.tree for example in treebank.examples])
+        self._model = train(Settings(**self._values()), treebank, None if dev is None else _treebank(dev))
         return self
 
     def transform(self, sentences: Iterable[Any], *, components: int | None = None) -> NDArray[np.float32]:

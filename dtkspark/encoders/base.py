@@ -16,6 +16,7 @@ from dtkspark.checks import check_flag
 from dtkspark.circuits.run import Scaled, run
 from dtkspark.circuits.tape import Circuit
 from dtkspark.encoders.inputs import convert_all
+from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.errors import RecordError
 from dtkspark.space import Space
 
@@ -48,13 +49,16 @@ class Encoder(ABC, Generic[Structure]):
         vectors, too_large = self._encode(structures).into_float32()
         if len(too_large):
             raise RecordError(f"item {too_large[0]}: {self._too_large}")
+        warn_if_noisy(self, structures)
         return vectors
 
     def exact(self, a: Iterable[Any], b: Iterable[Any] | None = None) -> NDArray[np.float64]:
         """The kernel matrix that ``transform(a) @ transform(b).T`` estimates. ``b`` defaults to ``a``."""
         self._check()
         left = convert_all(a, self._convert)
-        right = left if b is None else convert_all(b, self._convert)
+        return self._matrix(left, left if b is None else convert_all(b, self._convert))
+
+    def _matrix(self, left: list[Structure], right: list[Structure]) -> NDArray[np.float64]:
         kernel = self._gram(left) if right is left else self._cross(left, right)
         if not np.isfinite(kernel).all():
             raise self._kernel_overflow(kernel)
@@ -95,9 +99,17 @@ class Encoder(ABC, Generic[Structure]):
         return self.dim
 
     @property
+    def _remedy(self) -> str:
+        """How to make vectors smaller, and so less noisy."""
+        if not hasattr(self, "max_height"):
+            return f"lower {self._decays}"
+        return f"lower {self._decays}, or {'lower' if self.max_height else 'set'} max_height"
+
+    @property
     def _too_large(self) -> str:
         """Why an item has no vector, and the remedy."""
-        return f"its vector is too large for float32; lower {self._decays}, or set normalize"
+        remedy = self._remedy if self.normalize else f"{self._remedy}, or set normalize"
+        return f"its vector is too large for float32; {remedy}"
 
     def _kernel_overflow(self, values: NDArray[np.float64]) -> RecordError:
         item = np.argwhere(~np.isfinite(values))[0, 0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from dtkspark.corpus.brackets import parse_tree
@@ -29,6 +29,10 @@ def convert_all(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
     except RecordError as error:
         raise RecordError(f"item {len(converted)}: {error}") from None
     return converted
+
+
+def evenly_spaced(items: Sequence[T], most: int) -> Sequence[T]:
+    return items if len(items) <= most else [items[i * len(items) // most] for i in range(most)]
 
 
 def as_tree(item: Any) -> Tree:

@@ -10,12 +10,21 @@ from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.partial_tree import PartialTreeEncoder
 from dtkspark.encoders.route import RouteEncoder
 from dtkspark.encoders.sentence import SentenceEncoder
+from dtkspark.encoders.smoothed_tree import SmoothedTreeEncoder
 from dtkspark.encoders.string import StringEncoder
 from dtkspark.encoders.subpath import SubpathEncoder
 from dtkspark.encoders.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError
 
-_KINDS = (TreeEncoder, SentenceEncoder, SubpathEncoder, RouteEncoder, PartialTreeEncoder, StringEncoder)
+_KINDS = (
+    TreeEncoder,
+    SentenceEncoder,
+    SubpathEncoder,
+    RouteEncoder,
+    PartialTreeEncoder,
+    SmoothedTreeEncoder,
+    StringEncoder,
+)
 ENCODERS: dict[str, Any] = {kind._name: kind for kind in _KINDS}
 DRP_TARGETS = ("tree", "subpath", "route", "partial-tree")
 
@@ -23,10 +32,18 @@ DRP_TARGETS = ("tree", "subpath", "route", "partial-tree")
 def make_encoder(encoder: str, **settings: Any) -> Encoder[Any]:
     """The inverse of ``Encoder._settings``. A setting that is None keeps its default."""
     check_choice("encoder", encoder, ENCODERS)
-    given = {name: value for name, value in settings.items() if value is not None}
-    foreign = given.keys() - {field.name for field in dataclasses.fields(ENCODERS[encoder])}
+    return configure(ENCODERS[encoder], encoder, settings)
+
+
+def configure(kind: Any, name: str, settings: dict[str, Any]) -> Encoder[Any]:
+    """An encoder of this class, which messages call ``name``."""
+    given = {key: value for key, value in settings.items() if value is not None}
+    foreign = given.keys() - {field.name for field in dataclasses.fields(kind)}
     if foreign:
-        raise DtkError(f"the {encoder} encoder has no setting {', '.join(sorted(foreign))}; leave it out")
-    made: Encoder[Any] = ENCODERS[encoder](**given)
+        raise DtkError(f"the {name} encoder has no setting {', '.join(sorted(foreign))}; leave it out")
+    try:
+        made: Encoder[Any] = kind(**given)
+    except TypeError as error:
+        raise DtkError(f"cannot make the {name} encoder: {error}; give each setting a default") from None
     made._check()
     return made

@@ -69,11 +69,6 @@ class TreeEncoder(ForestEncoder):
         return Encoder._self_kernel(replace(self, max_height=None), structures)
 
     @property
-    def _too_large(self) -> str:
-        cap = "lower" if self.max_height else "set"
-        return f"its vector is too large for float32; lower decay, {cap} max_height, or set normalize"
-
-    @property
     def _parameters(self) -> tuple[float, int, bool]:
         return float(self.decay), int(self.max_height or UNCAPPED), bool(self.include_leaves)
 

@@ -14,7 +14,7 @@ from dtkspark.checks import check_flag, check_number
 from dtkspark.circuits.tape import Circuit, Steps
 from dtkspark.corpus.tree import Tree
 from dtkspark.encoders.base import Encoder, Pairs
-from dtkspark.encoders.forest import Forest, Ints, build_forest
+from dtkspark.encoders.forest import Forest, Ints, build_forest, children_of
 from dtkspark.encoders.inputs import as_tree
 from dtkspark.space import Symbol
 
@@ -59,29 +59,36 @@ def sum_over_node_pairs(
     """``Σ Δ(n, m)`` for each pair of trees. Δ is 0 for nodes of different keys, and otherwise
 
     ``rule(delta, children of n, children of m, whether their labels are equal, parameters)``,
-    where ``delta`` already holds the values of the children.
+    where the children come as the rows and the columns of ``delta`` that hold their values.
     """
     kernel = np.zeros(len(firsts))
     starts, child_starts, labels = forest.tree_starts, forest.child_starts, forest.symbols
-    children = _children_within_trees(forest)
+    rows, columns = _places(forest)
+    child_rows, child_columns = rows[forest.children], columns[forest.children]
     for pair in range(len(firsts)):
-        a, b = starts[firsts[pair]], starts[seconds[pair]]
-        delta = np.zeros((starts[firsts[pair] + 1] - a, starts[seconds[pair] + 1] - b))
-        for n in range(a, a + delta.shape[0]):
-            of_n = children[child_starts[n] : child_starts[n + 1]]
-            for m in range(b, b + delta.shape[1]):
+        a, a_end = starts[firsts[pair]], starts[firsts[pair] + 1]
+        b, b_end = starts[seconds[pair]], starts[seconds[pair] + 1]
+        delta, fresh = np.empty((rows[a:a_end].max() + 1, b_end - b)), np.empty(b_end - b)
+        for n in range(a, a_end):
+            of_n = child_rows[child_starts[n] : child_starts[n + 1]]
+            fresh[:] = 0.0
+            for m in range(b, b_end):
                 if keys[n] == keys[m]:
-                    of_m = children[child_starts[m] : child_starts[m + 1]]
-                    delta[n - a, m - b] = rule(delta, of_n, of_m, labels[n] == labels[m], parameters)
-                    kernel[pair] += delta[n - a, m - b]
+                    of_m = child_columns[child_starts[m] : child_starts[m + 1]]
+                    fresh[m - b] = rule(delta, of_n, of_m, labels[n] == labels[m], parameters)
+                    kernel[pair] += fresh[m - b]
+            for column in range(len(fresh)):
+                delta[rows[n], column] = fresh[column]
     return kernel
 
 
 @njit(cache=True)
-def _children_within_trees(forest: Forest) -> Ints:
-    """``forest.children``, with each tree's nodes numbered from 0."""
-    children = forest.children.copy()
+def _places(forest: Forest) -> tuple[Ints, Ints]:
+    """Each node's row and column. A parent takes over its first child's row, which keeps the table small."""
+    rows, columns = np.empty_like(forest.symbols), np.empty_like(forest.symbols)
     for tree in range(len(forest.tree_starts) - 1):
-        start, end = forest.tree_starts[tree], forest.tree_starts[tree + 1]
-        children[forest.child_starts[start] : forest.child_starts[end]] -= start
-    return children
+        start, waiting = forest.tree_starts[tree], 0
+        for node in range(start, forest.tree_starts[tree + 1]):
+            rows[node], columns[node] = waiting - len(children_of(forest, node)), node - start
+            waiting = rows[node] + 1
+    return rows, columns

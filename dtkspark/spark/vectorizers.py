@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import pickle
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from operator import is_
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from pyspark import cloudpickle
 
 from dtkspark.corpus.records import Record, Sentence
 from dtkspark.corpus.tree import Tree
 from dtkspark.drp.model import Model
 from dtkspark.encoders.base import Encoder
+from dtkspark.encoders.custom import CustomEncoder
 from dtkspark.encoders.sentence import SentenceEncoder
 from dtkspark.errors import RecordError
 from dtkspark.limits import MAX_TOKENS
@@ -59,6 +63,12 @@ def text_of(value: Tree | Sentence | str) -> str:
 class EncoderVectorizer:
     encoder: Encoder[Any]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A broadcast uses plain pickle, which names a class and does not send it. Workers lack the user's.
+        if isinstance(self.encoder, CustomEncoder):
+            return _unpickled_vectorizer, (cloudpickle.dumps(self.encoder),)
+        return EncoderVectorizer, (self.encoder,)
+
     @property
     def width(self) -> int:
         return self.encoder._width
@@ -95,6 +105,10 @@ class EncoderVectorizer:
         )
 
 
+def _unpickled_vectorizer(encoder: bytes) -> EncoderVectorizer:
+    return EncoderVectorizer(pickle.loads(encoder))
+
+
 @dataclass(frozen=True)
 class ModelVectorizer:
     model: Model
@@ -116,7 +130,7 @@ class ModelVectorizer:
 
     def rows(self, values: Sequence[Tree | Sentence | str]) -> Rows:
         sentences = self.model.tagged(values)
-        lengths = [len(sentence.tags) for sentence in sentences]
+        lengths = sentences.tokens.lengths.tolist()
         failures = {
             row: f"over {MAX_TOKENS:,} tokens in one sentence; if it is a document, pass --split-sentences"
             if length
@@ -125,4 +139,5 @@ class ModelVectorizer:
             if not 0 < length <= MAX_TOKENS
         }
         vectors, unknown = self.model.predict(sentences)
-        return Rows(vectors, list(map(text_of, values)), [], failures, sum(lengths), unknown)
+        texts = sentences.texts() if all(map(is_, sentences, values)) else list(map(text_of, values))
+        return Rows(vectors, texts, [], failures, sum(lengths), unknown)
