@@ -19,6 +19,8 @@ def load_config(context: click.Context, flag: click.Parameter, path: str | None)
     settings = _read(path)
     group: Any = context.find_root().command
     flags_of = {name: _flags(command) for name, command in group.commands.items()}
+    if not isinstance(settings.get("spark", {}), dict):
+        raise DtkError(f"{path}: put Spark properties in a [spark] table")
     context.meta["spark"] = dict(_properties("spark", settings.pop("spark", {})))
     tables = {name: settings.pop(name) for name in flags_of if isinstance(settings.get(name), dict)}
     _check_keys(path, settings, {name for flags in flags_of.values() for name in flags}, "")
@@ -39,7 +41,9 @@ def _read(path: str) -> dict[str, Any]:
         raise DtkError(f"--config {location}: no such file; conf/ has examples")
     data = location.read_bytes()
     try:
-        return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        return tomllib.loads(
+            data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig") + "\n"
+        )
     except ValueError as error:
         raise DtkError(f"{path} is not valid TOML in UTF-8: {error}; correct that line") from None
 

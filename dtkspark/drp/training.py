@@ -40,7 +40,7 @@ def train(settings: Settings, treebank: Treebank, dev: Treebank | None) -> Model
 
     regression = Regression.plan(settings, sample.sentences, census.tags)
     products = treebank.sum(partial(regression.products, held_out=held_out), regression.shape, census.rows)
-    if not products.cross.any() and not products.gram.any():
+    if not products.gram.any() or not (products.cross.any() or settings._adds_words):
         raise DtkError("the trees have no fragments to learn; give trees with phrases, or set lexical")
     with step("Decomposing"):
         decomposition = Decomposition.of(products)
