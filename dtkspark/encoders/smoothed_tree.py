@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numba import njit
@@ -28,6 +28,7 @@ from dtkspark.limits import MAX_DEPTH
 from dtkspark.space import Space, Symbol
 from dtkspark.storage.location import PathLike
 
+T = TypeVar("T")
 _MAX_MATRIX_FLOATS = 2**22
 _SPREAD_ROLE = "head map"
 _FLOAT32_SAFE_BITS = 100
@@ -67,7 +68,7 @@ class SmoothedTreeEncoder(Encoder[Tree]):
     _name: ClassVar[str] = "smoothed-tree"
     dim: int = 4096
     decay: float = 0.4
-    word_vectors: PathLike | Mapping[str, Any] | None = None
+    word_vectors: PathLike | Mapping[str, Any] | None = field(default=None, repr=False)
     head_rules: PathLike | None = None
     lexical: bool = True
     matrix: bool = False
@@ -99,15 +100,13 @@ class SmoothedTreeEncoder(Encoder[Tree]):
 
     @property
     def _vectors(self) -> WordVectors:
-        vectors: WordVectors = self._loaded("word_vectors", _load_vectors)
-        return vectors
+        return self._loaded("word_vectors", _load_vectors)
 
     @property
     def _rules(self) -> HeadRules:
-        rules: HeadRules = self._loaded("head_rules", _load_rules)
-        return rules
+        return self._loaded("head_rules", _load_rules)
 
-    def _loaded(self, setting: str, load: Any) -> Any:
+    def _loaded(self, setting: str, load: Callable[[Any], T]) -> T:
         """What a setting names. It is read at first use, and again only if the setting is replaced."""
         source, held = getattr(self, setting), vars(self).get(f"_loaded_{setting}")
         if held is None or held[0] is not source:

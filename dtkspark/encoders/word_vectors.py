@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import warnings
 from array import array
@@ -96,7 +97,9 @@ def read_word_vectors(path: PathLike) -> WordVectors:
     lines: Iterator[tuple[int, bytes]] = (
         (number, text.encode()) for number, text in numbered_lines(location, _FORM)
     )
-    first = next(lines, (1, b""))
+    first = next(lines, None)
+    if first is None:
+        raise DtkError(f"{location}: it is empty; name a file with {_FORM}")
     fields = first[1].split()
     if len(fields) == 2 and all(map(bytes.isdigit, fields)):
         promised, size = map(int, fields)
@@ -139,7 +142,8 @@ def write_word_vectors(vectors: Mapping[str, NDArray[np.float32]], path: PathLik
     """As word2vec text, with the digits that give the same float32 back."""
     lines = [f"{len(vectors)} {len(next(iter(vectors.values())))}"]
     lines += [" ".join([word, *map("{:.9g}".format, vector.tolist())]) for word, vector in vectors.items()]
-    locate(path).write_bytes("\n".join([*lines, ""]).encode())
+    location, data = locate(path), "\n".join([*lines, ""]).encode()
+    location.write_bytes(gzip.compress(data, 1, mtime=0) if location.name.endswith(".gz") else data)
 
 
 def _entry(line: bytes, size: int) -> tuple[str, list[float]]:
