@@ -101,7 +101,7 @@ def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
         return columnar
     if by_name == "conll":
         return by_name
-    if not _has_tabs_as_spaces(texts[0]) and delimited.resembles(sample, options):
+    if not _has_tabs_as_spaces(texts[0]) and delimited.resembles(sample, options, by_name == "csv"):
         return "csv"
     tree_share = trees.tree_share(texts)
     if by_name == "csv" and (options.column or tree_share < 1):

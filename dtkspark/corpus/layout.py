@@ -5,6 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 
+class LayoutError(Exception):
+    """The layout changes at this line of a split. Skipping the line would misread all that follows."""
+
+    def __init__(self, reason: str, line: int) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
 @dataclass(frozen=True)
 class Storage:
     """How text is stored in a file."""

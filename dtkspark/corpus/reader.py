@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from dtkspark.corpus.formats import conll, delimited, jsonl, parquet, tagged, text, trees
+from dtkspark.corpus.layout import LayoutError
 from dtkspark.corpus.lines import Lines
 from dtkspark.corpus.options import ReadOptions
 from dtkspark.corpus.records import Record, Reject, Sentence
@@ -41,8 +42,12 @@ class SplitReader:
     def __iter__(self) -> Iterator[Record | Reject]:
         source = self.split.source
         if source.format == "parquet":
-            return parquet.read(source, self.split.start, self.split.end, self.options)
-        return _LINE_READERS[source.format](self._lines, self.options)
+            yield from parquet.read(source, self.split.start, self.split.end, self.options)
+            return
+        try:
+            yield from _LINE_READERS[source.format](self._lines, self.options)
+        except LayoutError as error:
+            raise DtkError(f"{self.where(error.line)}: {error}") from None
 
     @property
     def line_count(self) -> int:

@@ -85,7 +85,6 @@ def test_csv_delimiters_titles_and_empty_rows(read, delimiter, title):
         ),
         ('id\ttext\n1\t"Go\n2\tnow"\n3\t"Oh" I said\n', ['"Go', 'now"', '"Oh" I said']),
         ("text\nGo, now\nStay\n", ["Go, now", "Stay"]),
-        ("id,text\n1,Go\ntext,id\n", ["Go", "!3"]),
     ],
 )
 def test_csv_faults(read, text, expected):
@@ -144,3 +143,16 @@ def test_one_row_group_is_cut_by_rows(save, read_cut):
         items = read_cut(path, [1, 700, 4_096, 5_000, 8_999])
         assert [getattr(item, "value", None) for item in items] == texts
         assert [(item.offset, item.line) for item in items] == [(n, n + 1) for n in range(9_000)]
+
+
+def test_a_joined_table_in_another_order_stops_even_a_skipping_run(save):
+    path = save("label,text\na,One row.\ntext,label\nAnother row.,b\n", "joined.csv")
+    with pytest.raises(DtkError, match=r"joined\.csv, line 3: .* another order"):
+        list(read_records(path, ReadOptions(), on_reject=print))
+
+
+def test_prose_that_starts_like_a_header_is_ambiguous(save):
+    prose = "First, text\nThen, more of it\nLast, the end\n"
+    with pytest.raises(DtkError, match="--format csv or --format text"):
+        find_sources([save(prose, "notes.txt")], ReadOptions())
+    assert find_sources([save(prose, "notes.csv")], ReadOptions()).sources[0].format == "csv"

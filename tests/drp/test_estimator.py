@@ -82,7 +82,7 @@ def test_components_are_a_projection_that_keeps_dot_products(train, dev, unseen,
     np.testing.assert_allclose(drp.transform(unseen, components=40), full @ basis[:, :40], atol=1e-3)
     kept = np.linalg.norm(units(full) @ basis[:, :40], axis=1).mean()
     assert kept > 1.5 * np.sqrt(40 / 256)  # what a random basis would keep
-    with pytest.raises(DtkError, match="components must be .* 256"):
+    with pytest.raises(DtkError, match=r"components must be .* 256"):
         drp.transform(unseen, components=257)
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 
 from dtkspark.corpus.formats.cells import RECORD_NAMES, cell_reader, choose_columns, table_layout
 from dtkspark.corpus.formats.quoting import Dialect
-from dtkspark.corpus.layout import Layout
+from dtkspark.corpus.layout import Layout, LayoutError
 from dtkspark.corpus.lines import Damaged, Line, Lines, damage_in, reject, text_of
 from dtkspark.corpus.options import ReadOptions
 from dtkspark.corpus.records import Record, Reject
@@ -74,7 +74,7 @@ def _best_table(sample: list[Line], options: ReadOptions) -> _Table:
     return max((_read_sample(sample, delimiter, options) for delimiter in _DELIMITERS), key=_Table.rank)
 
 
-def resembles(sample: list[Line], options: ReadOptions) -> bool:
+def resembles(sample: list[Line], options: ReadOptions, named_as_table: bool) -> bool:
     """Whether a file of any name starts with a header, or has tabs between text in every line."""
     start = " ".join(text[:300] for _, _, text in sample[:_MAX_TITLE_ROWS]).lower()
     if "\t" not in start and not any(name in start for name in RECORD_NAMES):
@@ -84,6 +84,9 @@ def resembles(sample: list[Line], options: ReadOptions) -> bool:
     if len(header) < 2 or not table.body or table.regularity < 0.5:
         return False
     if table.named and all(len(name.split()) <= 3 for name in header):
+        like_prose = table.delimiter in ",;" and all(cell.startswith(" ") for cell in table.header[1:])
+        if like_prose and not (options.column or options.keep or named_as_table):
+            raise DtkError("this may be a table or raw text; say which with --format csv or --format text")
         return True
     tabbed = sum("\t" in text.strip() for _, _, text in sample[:80])
     return table.delimiter == "\t" and table.regularity > 0.8 and tabbed > 0.8 * len(sample[:80])
@@ -140,7 +143,7 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
             lead = cells[0].strip().lower()
             if not lead and not "".join(cells).strip():
                 continue
-            if lead in header_names and _repeats_header(cells, names):
+            if lead in header_names and _repeats_header(cells, names, number):
                 continue
             if len(cells) != width and (len(cells) < len(names) or "".join(cells[width:]).strip()):
                 raise RecordError(
@@ -153,8 +156,10 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
             yield reject(group[0], error, text_of(group))
 
 
-def _repeats_header(cells: list[str], names: list[str]) -> bool:
+def _repeats_header(cells: list[str], names: list[str], line: int) -> bool:
     found, expected = [name.lower() for name in _trimmed(cells)], [name.lower() for name in names]
     if found != expected and sorted(found) == sorted(expected):
-        raise RecordError("a joined file starts here with its columns in another order; give it separately")
+        raise LayoutError(
+            "a joined file starts here with its columns in another order; give it separately", line
+        )
     return found == expected
