@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dtkspark.simd import add, aligned_floats, load, prefetch, splat, store
 
 _TILE = 64  # eight registers of eight floats
+_MAX_COPIED_BYTES = 2**27  # copying a larger table would take a worker past 1 GB
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
@@ -24,8 +25,11 @@ class Table:
 
     def __post_init__(self) -> None:
         # A copy that NumPy allocates is aligned, and gets huge pages where the system has them.
-        tiles = aligned_floats(*self.tiles.shape)
-        tiles[:] = self.tiles
+        if self.tiles.nbytes <= _MAX_COPIED_BYTES:
+            tiles = aligned_floats(*self.tiles.shape)
+            tiles[:] = self.tiles
+        else:
+            tiles = np.ascontiguousarray(self.tiles, np.float32)
         object.__setattr__(self, "tiles", tiles)
 
     def __reduce__(self) -> tuple[type, tuple[Floats, int]]:
