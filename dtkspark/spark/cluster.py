@@ -6,7 +6,7 @@ import gc
 import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 from threadpoolctl import threadpool_limits
 
 from dtkspark.progress import step
-from dtkspark.spark.failures import explained, sent_to_driver
+from dtkspark.spark.failures import SPARK_ERRORS, explained, sent_to_driver
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,10 +25,14 @@ _CONNECT_PARALLELISM = 8
 _GC_THRESHOLD = 100_000
 
 
+def is_connect(spark: SparkSession) -> bool:
+    return type(spark).__module__.startswith("pyspark.sql.connect")
+
+
 class Cluster:
     def __init__(self, spark: SparkSession) -> None:
         self.spark = spark
-        self.is_connect = type(spark).__module__.startswith("pyspark.sql.connect")
+        self.is_connect = is_connect(spark)
 
     @property
     def parallelism(self) -> int:
@@ -58,8 +62,11 @@ class Cluster:
             return
         with explained():
             broadcast = self.spark.sparkContext.broadcast(value)
-        yield lambda: broadcast.value
-        broadcast.destroy()
+        try:
+            yield lambda: broadcast.value
+        finally:
+            with suppress(*SPARK_ERRORS, OSError):
+                broadcast.destroy()
 
     def frame(
         self, items: Sequence[T], work: Callable[[T], Iterable[pa.RecordBatch]], schema: Any
@@ -95,7 +102,9 @@ class Cluster:
 
         def count_finished() -> int:
             nonlocal finished
-            if not self.is_connect:
+            if self.is_connect:
+                return finished
+            with suppress(*SPARK_ERRORS, ConnectionError):  # the action itself reports a lost JVM
                 tracker = self.spark.sparkContext.statusTracker()
                 stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
                 finished = max([finished, *(stage.numCompletedTasks for stage in stages)])

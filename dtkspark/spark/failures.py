@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark.errors import PySparkException
 
 from dtkspark.errors import DtkError
@@ -16,7 +16,12 @@ from dtkspark.storage.location import Location
 
 _ENVELOPE = re.compile(r"dtkspark-failure:([A-Za-z0-9+/=]+);")
 _MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
-_CAUSE = re.compile(r"(?m)(?:^|Caused by: |: )((?:\w+\.)*\w*(?:Error|Exception): .*)$")
+_CAUSE = re.compile(r"(?m)(?:^|[:\"] )(?:\w+\.)*(\w*(?:Error|Exception)(?:: .*)?)$")
+_GRPC_DETAILS = re.compile(r'details = "(.+)"')
+_LOST_WORKER = re.compile("ExecutorLostFailure|Python worker exited unexpectedly")
+_LOST_JVM = "its JVM has gone. It was killed, or the machine ran out of memory."
+_DISK_FULL = "No space left on device"  # Arrow and Java keep the text, but not always the number
+SPARK_ERRORS = (PySparkException, Py4JError)
 
 
 class SparkFailure(DtkError):
@@ -39,8 +44,24 @@ def explained(what: str = "Spark failed") -> Iterator[None]:
     """On the driver: turn Spark's exceptions into one line."""
     try:
         yield
-    except (PySparkException, Py4JError) as error:
-        raise _explain(what, str(error)) from error
+    except (Py4JNetworkError, ConnectionRefusedError) as error:
+        raise SparkFailure(f"{what}: {_LOST_JVM}") from error
+    except SPARK_ERRORS as error:
+        raise _explain(what, describe(error)) from error
+
+
+def describe(error: Exception) -> str:
+    """A Java exception's text is in the JVM, which may be gone."""
+    try:
+        return _LOST_JVM if isinstance(error.__cause__, Py4JNetworkError) else str(error)
+    except (Py4JError, ConnectionError):
+        return _LOST_JVM
+
+
+def root_cause(trace: str) -> str:
+    """The one line of a Java or Python stack trace that says what went wrong."""
+    causes = _GRPC_DETAILS.findall(trace) or _CAUSE.findall(trace) or [trace.strip().partition("\n")[0]]
+    return str(re.sub(r"^(Spark)?(Error|Exception): ", "", causes[-1])[:500].rstrip(". "))
 
 
 def unshared(location: Location) -> SparkFailure:
@@ -48,6 +69,12 @@ def unshared(location: Location) -> SparkFailure:
         f"an executor cannot see {location}: a local path works only on a file system that every machine "
         "mounts. Use a shared mount, or an s3://, gs:// or hdfs:// URI."
     )
+
+
+def write_failure(out: object, error: OSError) -> str:
+    if _DISK_FULL in str(error):
+        return f"the disk that holds {out} is full"
+    return f"the job that writes {out} failed: {error}"
 
 
 def _explain(what: str, trace: str) -> DtkError:
@@ -59,9 +86,15 @@ def _explain(what: str, trace: str) -> DtkError:
             f"the executors' Python has no module {missing[1]}. Install dtkspark there, or ship the "
             "environment as docs/clusters.md shows, and point PYSPARK_PYTHON at it."
         )
+    if _DISK_FULL in trace:
+        return SparkFailure(f"{what}: a disk is full, under the output or under spark.local.dir.")
     if "OutOfMemoryError" in trace:
         return SparkFailure(
             f"{what}: the JVM ran out of memory. Raise spark.driver.memory or spark.executor.memory."
         )
-    causes = _CAUSE.findall(trace) or [trace.strip().partition("\n")[0]]
-    return SparkFailure(f"{what}: {causes[-1][:500].rstrip('.')}.")
+    if _LOST_WORKER.search(trace):
+        return SparkFailure(
+            f"{what}: a task's process died, most often for lack of memory. "
+            "Raise spark.executor.memoryOverhead, or run fewer tasks a machine."
+        )
+    return SparkFailure(f"{what}: {root_cause(trace)}.")

@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from pyarrow.fs import FileInfo, FileType
 from pyspark.sql import SparkSession
 
+from dtkspark.errors import DtkError
+from dtkspark.spark.failures import SPARK_ERRORS, describe, root_cause
 from dtkspark.storage.location import Location
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Callers handle a file system's failures as OSError."""
+    try:
+        yield
+    except SPARK_ERRORS as error:
+        raise OSError(root_cause(describe(error))) from error
 
 
 @dataclass(frozen=True)
@@ -23,32 +36,45 @@ class HadoopLocation(Location):
         jvm: Any = spark._jvm
         configuration = spark._jsparkSession.sessionState().newHadoopConf()
         uri = uri.rstrip("/")
-        return cls(uri, jvm.org.apache.hadoop.fs.Path(uri).getFileSystem(configuration), uri, jvm)
+        try:
+            return cls(uri, jvm.org.apache.hadoop.fs.Path(uri).getFileSystem(configuration), uri, jvm)
+        except SPARK_ERRORS as error:
+            raise DtkError(
+                f"{uri}: Hadoop cannot open this file system ({root_cause(describe(error))}). "
+                "Check the scheme, and that Spark has its connector: S3 needs s3a:// and hadoop-aws."
+            ) from None
 
     @property
     def _path(self) -> Any:
         return self.jvm.org.apache.hadoop.fs.Path(self.path)
 
+    @_as_os_error()
     def info(self) -> FileInfo:
         if not self.fs.exists(self._path):
             return FileInfo(self.path, FileType.NotFound)
         return _file_info(self.fs.getFileStatus(self._path))
 
+    @_as_os_error()
     def entries(self) -> dict[str, FileInfo]:
         found = map(_file_info, self.fs.listStatus(self._path) if self.exists() else ())
         return {info.base_name: info for info in sorted(found, key=lambda info: info.base_name)}
 
+    @_as_os_error()
     def make_folder(self) -> None:
-        self.fs.mkdirs(self._path)
+        if not self.fs.mkdirs(self._path):
+            raise OSError(f"cannot make the folder {self}")
 
+    @_as_os_error()
     def delete(self) -> None:
         self.fs.delete(self._path, True)
 
+    @_as_os_error()
     def move_to(self, target: Location) -> None:
         target.delete()  # Hadoop does not rename onto a file
         if not self.fs.rename(self._path, self.jvm.org.apache.hadoop.fs.Path(target.path)):
             raise OSError(f"cannot move {self} to {target}")
 
+    @_as_os_error()
     def open_input(self) -> Any:
         stream = self.fs.open(self._path)
         try:
@@ -56,12 +82,13 @@ class HadoopLocation(Location):
         finally:
             stream.close()
 
+    @_as_os_error()
     def open_output(self) -> Any:
         return io.BufferedWriter(_Output(self.fs.create(self._path, True)), 2**20)
 
     @property
-    def _publishes_whole_files(self) -> bool:
-        return False
+    def _is_object_store(self) -> bool:
+        return False  # whatever is behind it, Hadoop offers folders and renaming
 
 
 class _Output(io.RawIOBase):
@@ -71,10 +98,12 @@ class _Output(io.RawIOBase):
     def writable(self) -> bool:
         return True
 
+    @_as_os_error()
     def write(self, data: Any) -> int:
         self._stream.write(bytes(data))
         return len(data)
 
+    @_as_os_error()
     def close(self) -> None:
         if not self.closed:
             self._stream.close()

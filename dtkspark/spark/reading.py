@@ -10,11 +10,11 @@ from typing import Any
 from dtkspark.corpus.options import ReadOptions
 from dtkspark.corpus.reader import SplitReader
 from dtkspark.corpus.records import Record, Reject
-from dtkspark.corpus.sources import Listing, find_sources
+from dtkspark.corpus.sources import Listing, Source, find_sources
 from dtkspark.corpus.splits import Split, input_bytes
 from dtkspark.errors import DtkError
 from dtkspark.progress import note_skipped
-from dtkspark.spark.failures import unshared
+from dtkspark.spark.failures import SparkFailure, unshared
 from dtkspark.storage.location import Location, locate
 from dtkspark.storage.vector_folder import REJECTS
 
@@ -84,9 +84,7 @@ class TaskReader:
 
     def __iter__(self) -> Iterator[tuple[int, Record]]:
         for index, split in enumerate(self.splits):
-            location = locate(split.source.name)
-            if location.is_local and not location.exists():
-                raise unshared(location)
+            _check_same_file(split.source)
             reader = SplitReader(split, self.options)
             for item in reader:
                 self.n_items += 1
@@ -103,6 +101,21 @@ class TaskReader:
                 f"{where}: {item.reason.rstrip('.')}. To set such records aside, pass --on-error skip."
             )
         self.rejects.append((index, item.offset, item.line, item.reason, item.text))
+
+
+def _check_same_file(source: Source) -> None:
+    """On another machine, a local path may name another file or none."""
+    location = locate(source.name)
+    if not location.is_local:
+        return
+    size = location.info().size
+    if size is None:
+        raise unshared(location)
+    if size != source.size:
+        raise SparkFailure(
+            f"{location} has {size:,} bytes on an executor but had {source.size:,} on the driver: "
+            "it changed during the job, or the machines do not share it"
+        )
 
 
 def placed_rejects(

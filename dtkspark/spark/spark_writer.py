@@ -9,10 +9,15 @@ from __future__ import annotations
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from inspect import signature
+from typing import Any
 
+import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
 
 from dtkspark.batching import in_batches
+from dtkspark.errors import DtkError
 from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.failures import SparkFailure
 from dtkspark.spark.vector_task import Attempt, Task, TaskSetup
@@ -24,15 +29,20 @@ _WRITE_OPTIONS = {
     "compression": "none",
     "parquet.enable.dictionary": "false",
     "parquet.block.size": str(2**24),
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",  # the default, INT96, drops the time zone
+}
+_WIDER = {  # for the types that Spark lacks
+    pa.uint8(): pa.int16(),
+    pa.uint16(): pa.int32(),
+    pa.uint32(): pa.int64(),
+    pa.uint64(): pa.decimal128(20, 0),
+    pa.float16(): pa.float32(),
 }
 
 
 def write_through_spark(cluster: Cluster, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]) -> None:
     is_local = staging.out.is_local
-    spark_schema = from_arrow_schema(setup.schema, prefer_timestamp_ntz=True)
-    arrow_schema = (
-        to_arrow_schema(spark_schema, timezone="UTC") if _takes_timezone() else to_arrow_schema(spark_schema)
-    )
+    spark_schema, arrow_schema = _spark_schemas(setup.schema)
 
     def rehearse(task: Task) -> Attempt:
         if is_local:
@@ -69,6 +79,18 @@ def write_through_spark(cluster: Cluster, staging: Staging, setup: TaskSetup, ta
         folder.delete()
 
 
-def _takes_timezone() -> bool:
-    """pyspark 4.0 has no such argument, and later releases need it for timestamps."""
-    return "timezone" in to_arrow_schema.__code__.co_varnames
+def _spark_schemas(schema: pa.Schema) -> tuple[StructType, pa.Schema]:
+    """Spark's nearest schema, and the Arrow schema in which Spark takes it."""
+    fields = []
+    for field in schema:
+        try:
+            widened = field.with_type(_WIDER.get(field.type, field.type))
+            fields += from_arrow_schema(pa.schema([widened]), prefer_timestamp_ntz=True).fields
+        except TypeError:
+            raise DtkError(
+                f"--writer spark cannot store the column {field.name!r}, of type {field.type}; "
+                "leave it out of --keep, or use the default writer"
+            ) from None
+    # pyspark 4.0 has no such argument, and later releases need it for timestamps.
+    zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
+    return StructType(fields), to_arrow_schema(StructType(fields), **zone)

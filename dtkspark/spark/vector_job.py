@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from dtkspark.encoders.base import digest
 from dtkspark.errors import DtkError
 from dtkspark.progress import note
 from dtkspark.spark.cluster import Cluster
-from dtkspark.spark.failures import SparkFailure, explained
+from dtkspark.spark.failures import SparkFailure, explained, write_failure
 from dtkspark.spark.hadoop import HadoopLocation
 from dtkspark.spark.reading import Input, placed_rejects, write_rejects
 from dtkspark.spark.session import SparkOptions, spark_session
@@ -61,8 +62,11 @@ class VectorJob:
 
     def run(self, spark_options: SparkOptions) -> Summary:
         through_hadoop = self.output.writer == "spark" and is_remote(self.output.path)
-        if not through_hadoop and (done := self._check(Staging(locate(self.output.path)))):
-            return done  # without starting Spark
+        if not through_hadoop:  # what can be settled without starting Spark
+            out = locate(self.output.path)
+            if done := self._check(Staging(out)):
+                return done
+            out.check_can_write()
         with spark_session(spark_options, self.payload_mb) as spark, explained():
             cluster, path = Cluster(spark), self.output.path
             staging = Staging(
@@ -86,7 +90,9 @@ class VectorJob:
     def _check(self, staging: Staging) -> Summary | None:
         """Refuse a folder that may not be written. Gives a summary if --resume finds all tasks done."""
         manifest = staging.finished_manifest(self._identity) if self.output.resume else None
-        if not manifest and self._earlier_plan(staging):
+        if manifest:
+            staging.discard()  # the run may have stopped just short of this
+        elif self._earlier_plan(staging):
             manifest = staging.finish_commit()
         if not manifest:
             return None
@@ -103,23 +109,27 @@ class VectorJob:
         if earlier:
             staging.clear_unfinished(finished)
             note(f"Resuming: {len(finished):,} of {len(tasks):,} tasks are done")
-        staging.begin(plan, resumed=earlier is not None)
         try:
+            staging.begin(plan, resumed=earlier is not None)
             self._stage(
                 cluster, staging, plan, [task for task in enumerate(tasks) if task[0] not in finished]
             )
             counts = self._commit(staging, plan, tasks)
         except (SparkFailure, OSError) as error:
-            cause = str(error).rstrip(".")
+            cause = (write_failure(staging.out, error) if isinstance(error, OSError) else str(error)).rstrip(
+                "."
+            )
+            if _drop_if_under(1, staging, plan, existed):
+                raise SparkFailure(f"{cause}.") from error
             raise SparkFailure(
                 f"{cause}. Finished work is kept: remove the cause, then add --resume."
             ) from error
         except DtkError as error:
-            if _total(list(staging.receipts(plan).values()))["rows"] >= _ROWS_WORTH_KEEPING:
-                raise DtkError(f"{error} Finished work is kept for --resume.") from error
-            staging.discard()
-            if not existed and not staging.out.entries():
-                staging.out.delete()
+            if _drop_if_under(_ROWS_WORTH_KEEPING, staging, plan, existed):
+                raise
+            raise DtkError(f"{str(error).rstrip('.')}. Finished work is kept for --resume.") from error
+        except KeyboardInterrupt:
+            note("Interrupted. Finished work is kept for --resume.")
             raise
         resumed = _total(list(finished.values()))["rows"]
         return Summary(
@@ -174,6 +184,16 @@ class VectorJob:
         }
         staging.commit(plan, receipts, manifest)
         return counts
+
+
+def _drop_if_under(rows: int, staging: Staging, plan: Plan, existed: bool) -> bool:
+    """Also removes the output folder, if this run made it."""
+    with suppress(OSError):  # the run's own failure says more
+        if staging.drop_if_under(rows, plan):
+            if not existed and not staging.out.entries():
+                staging.out.delete()
+            return True
+    return False
 
 
 def _total(receipts: Sequence[Receipt]) -> Counter[str]:

@@ -15,7 +15,7 @@ from dtkspark.batching import in_batches
 from dtkspark.corpus.options import ReadOptions
 from dtkspark.corpus.records import Record, Reject
 from dtkspark.corpus.splits import Split
-from dtkspark.spark.failures import SparkFailure, unshared
+from dtkspark.spark.failures import SparkFailure, unshared, write_failure
 from dtkspark.spark.reading import TaskReader
 from dtkspark.spark.vectorizers import Rows, Vectorizer
 from dtkspark.storage.location import locate
@@ -69,7 +69,7 @@ class TaskSetup:
             for name in names:
                 with suppress(OSError):
                     (staging.folder / name).delete()
-            raise SparkFailure(f"a task writing to {self.out} failed: {error}") from None
+            raise SparkFailure(write_failure(self.out, error)) from None
 
 
 class Attempt:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -19,6 +20,7 @@ from dtkspark.errors import DtkError
 PathLike = str | os.PathLike[str]
 
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://([^/]*)(.*)", re.DOTALL)
+_BUCKET_SCHEMES = ("s3", "s3a", "gs", "gcs")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,13 @@ class Location:
         return {info.base_name: info for info in sorted(found, key=lambda info: info.base_name)}
 
     def make_folder(self) -> None:
+        if self._is_object_store:
+            bucket = self.path.partition("/")[0]
+            # pyarrow would create it, or advise an option that does.
+            if self.fs.get_file_info(bucket).type == arrow_fs.FileType.NotFound:
+                raise DtkError(
+                    f"cannot write {self}: there is no bucket {bucket}; check the name, or create it"
+                )
         self.fs.create_dir(self.path)
 
     def check_can_write(self) -> None:
@@ -92,18 +101,19 @@ class Location:
         """Write the whole file or nothing: a reader never sees part of it."""
         suffix = f".{uuid.uuid4().hex[:8]}.tmp"
         draft = replace(self, name=self.name + suffix, path=self.path + suffix)
-        direct = self._publishes_whole_files
+        direct = self._is_object_store  # which publishes only whole files
         try:
             with (self if direct else draft).open_output() as stream:
                 stream.write(data)
             if not direct:
                 draft.move_to(self)
         except OSError:
-            draft.delete()
+            with suppress(OSError):
+                draft.delete()
             raise
 
     @property
-    def _publishes_whole_files(self) -> bool:
+    def _is_object_store(self) -> bool:
         return self.fs.type_name in ("s3", "gcs", "abfs")
 
     def read_json(self) -> Any:
@@ -130,11 +140,16 @@ def locate(name: PathLike | Location) -> Location:
         path = os.path.abspath(os.path.expanduser(unquote(uri[3]) if uri else name))
         return Location(path, arrow_fs.LocalFileSystem(), path)
     scheme, authority, path = uri[1].lower(), uri[2], uri[3].rstrip("/")
+    if scheme in _BUCKET_SCHEMES and (not authority or "@" in authority):
+        # The name is not echoed, nor stored in a vector folder, since it may hold a secret.
+        raise DtkError(f"write the URI as {scheme}://BUCKET/PATH, and put credentials in the environment")
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
     try:
-        fs, root = _remote_root(scheme, authority, os.environ.get("AWS_ENDPOINT_URL"))
+        fs, root = _remote_root(scheme, authority, endpoint)
     except (ArrowException, OSError) as error:
+        cause = str(error).partition("\n")[0]
         raise DtkError(
-            f"{name}: pyarrow cannot open this file system ({error}). Use a local path, s3://, gs://, or "
+            f"{name}: pyarrow cannot open this file system ({cause}). Use a local path, s3://, gs://, or "
             "hdfs:// with libhdfs installed. Vector output may also go through --writer spark."
         ) from None
     return Location(f"{scheme}://{authority}{path}", fs, root.rstrip("/") + path)

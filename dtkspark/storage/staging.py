@@ -113,7 +113,7 @@ class Staging:
     def begin(self, plan: Plan, resumed: bool) -> None:
         if not resumed:
             self.finish_commit()  # else a run that fails now would leave neither old output nor new
-            self.folder.delete()
+            self.discard()
             self.folder.make_folder()
         (self.folder / _PLAN).write_json(asdict(plan))
 
@@ -154,29 +154,40 @@ class Staging:
             moves[REJECTS] = REJECTS
         manifest = manifest | {"identity": plan.identity, "parts": parts}
         (self.folder / _COMMIT).write_json({"moves": moves, "manifest": manifest})
-        self.finish_commit()
+        if not self.finish_commit():
+            raise FileNotFoundError(f"a finished task's file went missing from {self.folder}")
         return manifest
 
     def finish_commit(self) -> dict[str, Any] | None:
-        """Carry out the recorded commit, if there is one. Safe to repeat."""
+        """Carry out the recorded commit, if there is one and its files are all there. Safe to repeat."""
         if not (self.folder / _COMMIT).exists():
             return None
         record = (self.folder / _COMMIT).read_json()
-        moves, staged = record["moves"], self.folder.entries()
+        moves, staged, published = record["moves"], self.folder.entries(), self.out.entries()
+        if any(name not in staged and target not in published for name, target in moves.items()):
+            (self.folder / _COMMIT).delete()  # before the old output is touched; --resume redoes the tasks
+            return None
         (self.out / SUCCESS).delete()
-        old = filter(_OURS.fullmatch, self.out.entries().keys() - {STAGING, *moves.values()})
+        old = filter(_OURS.fullmatch, published.keys() - {STAGING, SUCCESS, *moves.values()})
         with ThreadPoolExecutor(_THREADS) as pool:
             list(pool.map(lambda name: (self.out / name).delete(), old))
             waiting = moves.keys() & staged.keys()
             list(pool.map(lambda name: (self.folder / name).move_to(self.out / moves[name]), waiting))
-        missing = set(moves.values()) - self.out.entries().keys()
-        if missing:
-            (self.folder / _COMMIT).delete()
-            raise DtkError(f"{self.out / min(missing)} went missing; run the job again with --overwrite")
         (self.out / MANIFEST).write_json(record["manifest"])
         (self.out / SUCCESS).write_bytes(b"")
         self.discard()
         return dict(record["manifest"])
+
+    def drop_if_under(self, rows: int, plan: Plan) -> bool:
+        """Remove a failed run that finished fewer rows than this. True if nothing of it is left to resume."""
+        current = self.read_plan()
+        if current and current.run != plan.run:
+            return True  # the folder is another job's by now
+        finished = sum(receipt.counts["rows"] for receipt in self.receipts(plan).values())
+        if finished >= rows or (self.folder / _COMMIT).exists():
+            return False
+        self.discard()
+        return True
 
     def discard(self) -> None:
         (self.folder / _PLAN).delete()  # first, so that tasks that start from now on write nothing
