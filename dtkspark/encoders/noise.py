@@ -26,6 +26,7 @@ _SUBSET_TREE_ENCODERS = ("tree", "smoothed-tree")
 _SAFE_RATIO = 10.0  # below this, any noise is due to a small dim, and a cap would not help
 _RATIO_A_ROOT_DIM = 0.2
 _JUDGED_TREES = 48
+_FEW_TREES = 8
 # Up to this decay only giant trees are noisy. Any treebank has runs of a few, so it takes many to count.
 _USUAL_DECAY = 0.4
 _MANY_TREES = 128
@@ -53,20 +54,23 @@ def _is_mostly_noise(trees: Sequence[Tree], decay: float, lexical: bool, dim: in
     is_usual = decay <= _USUAL_DECAY
     if len(trees) < (_MANY_TREES if is_usual else 1):
         return False
-    sample = [tree.arities for tree in evenly_spaced(trees, _JUDGED_TREES)]
-    sizes = np.array([len(arities) for arities in sample])
-    ratios = weight_ratios(np.fromiter(chain.from_iterable(sample), np.int64), sizes, decay, lexical)
-    over = np.count_nonzero(ratios > max(_SAFE_RATIO, _RATIO_A_ROOT_DIM * math.sqrt(dim)))
-    return bool(over >= len(sample) * (0.5 if is_usual else 0.25))
+    # Judging a tree costs about 3% of encoding it, so a small batch is sampled too.
+    count = min(_JUDGED_TREES, max(_FEW_TREES, len(trees) // 2))
+    sample = [tree.arities for tree in evenly_spaced(trees, count)]
+    sizes = list(map(len, sample))
+    arities = np.fromiter(chain.from_iterable(sample), np.int64, sum(sizes))
+    ratios = weight_ratios(arities, np.array(sizes), decay, lexical).tolist()
+    limit = max(_SAFE_RATIO, _RATIO_A_ROOT_DIM * math.sqrt(dim))
+    return sum(ratio > limit for ratio in ratios) >= len(ratios) * (0.5 if is_usual else 0.25)
 
 
 @njit(cache=True)
 def weight_ratios(arities: Ints, sizes: Ints, decay: float, lexical: bool) -> NDArray[np.float64]:
     """For each tree, ``Σ ω²`` over its fragments, divided by the number of its productions."""
     ratios = np.zeros(len(sizes))
+    waiting = [0.0 for _ in range(0)]
     dropped, start = -1.0, 0
     for tree, size in enumerate(sizes):
-        waiting = [0.0 for _ in range(0)]
         total, productions = 0.0, 0
         for arity in arities[start : start + size]:
             weight, is_inner = 1.0, False

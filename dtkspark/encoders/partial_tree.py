@@ -15,7 +15,7 @@ from dtkspark.circuits.tape import ZERO, Steps, collect, compose, finish, mix, n
 from dtkspark.encoders.base import Pairs
 from dtkspark.encoders.forest import Forest, Ints, children_of
 from dtkspark.encoders.gaps import advance_gaps
-from dtkspark.encoders.tree_base import Deltas, ForestEncoder, sum_over_node_pairs
+from dtkspark.encoders.tree_base import Deltas, ForestEncoder, collect_labels, sum_over_node_pairs
 from dtkspark.space import Symbol
 
 _MAX_LEAF_WEIGHT = 10**6
@@ -69,24 +69,26 @@ class PartialTreeEncoder(ForestEncoder):
 def _distributed(forest: Forest, decay: float, node_decay: float, leaf_weight: float) -> Steps:
     """``s(n) = √μ·(λ·v(n) + Σ eᵢ)``, with ``eᵢ = (v(n) + g)∘s(cᵢ)`` and then ``g ← λ·g + eᵢ``.
 
-    A value is held as a factor and a handle, so that scaling takes no step of its own.
+    As for routes, each eᵢ joins D as it is made, and s(c) is formed where it is used.
     """
     tape = new_tape()
     root_mu = math.sqrt(node_decay)
-    factors, s = np.empty(len(forest.symbols)), np.empty(len(forest.symbols), np.int64)
+    labels, below = forest.symbols, np.full(len(forest.symbols), ZERO)
+    own, totals = np.empty(len(labels)), np.zeros(len(labels))
     for tree in range(len(forest.tree_starts) - 1):
-        for node in range(forest.tree_starts[tree], forest.tree_starts[tree + 1]):
-            label, children = symbol(forest.symbols[node]), children_of(forest, node)
-            factors[node] = root_mu * decay * (1.0 if len(children) else math.sqrt(leaf_weight))
-            s[node], g_factor, g = label, 0.0, np.int64(ZERO)
-            for position, child in enumerate(children):
-                e = compose(tape, mix(tape, 1.0, label, g_factor, g), s[child])
-                factors[node], s[node] = 1.0, mix(tape, factors[node], s[node], root_mu * factors[child], e)
-                if position == 0:
-                    g_factor, g = factors[child], e
-                elif position < len(children) - 1:
-                    g_factor, g = 1.0, mix(tape, decay * g_factor, g, factors[child], e)
-            collect(tape, tree, factors[node], s[node])
+        root = forest.tree_starts[tree + 1] - 1
+        for node in range(forest.tree_starts[tree], root + 1):
+            children, g = children_of(forest, node), np.int64(ZERO)
+            own[node] = root_mu * decay * (1.0 if len(children) else math.sqrt(leaf_weight))
+            for child in children:
+                s = mix(tape, own[child], symbol(labels[child]), root_mu, below[child])
+                e = compose(tape, mix(tape, 1.0, symbol(labels[node]), 1.0, g), s)
+                collect(tape, tree, root_mu, e)
+                if node != root:
+                    below[node] = mix(tape, 1.0, below[node], 1.0, e)
+                if child != children[-1]:
+                    g = mix(tape, decay, g, 1.0, e)
+        collect_labels(tape, forest, tree, own, totals)
     return finish(tape)
 
 

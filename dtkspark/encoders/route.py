@@ -10,10 +10,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from dtkspark.circuits.tape import Steps, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.circuits.tape import ZERO, Steps, collect, compose, finish, mix, new_tape, symbol
 from dtkspark.encoders.base import Pairs
 from dtkspark.encoders.forest import Forest, Ints, children_of
-from dtkspark.encoders.tree_base import Deltas, ForestEncoder, sum_over_node_pairs
+from dtkspark.encoders.tree_base import Deltas, ForestEncoder, collect_labels, sum_over_node_pairs
 from dtkspark.space import Symbol
 
 POSITION_ROLE = "position"
@@ -49,16 +49,21 @@ class RouteEncoder(ForestEncoder):
 
 @njit(cache=True)
 def _distributed(forest: Forest, first_position: int, root_decay: float) -> Steps:
-    """``s(n) = v(n) + √λ·Σ qᵢ∘s(cᵢ)`` and ``D = √λ·Σ s(n)``."""
+    """``s(n) = v(n) + √λ·Σ eᵢ``, with ``eᵢ = qᵢ∘s(cᵢ)``, and ``D = √λ·Σ s(n)``.
+
+    Each eᵢ joins D as it is made, and s(c) is formed where it is used. Both then fuse with the composition.
+    """
     tape = new_tape()
-    s = np.empty(len(forest.symbols), np.int64)
+    labels, below = forest.symbols, np.full(len(forest.symbols), ZERO)
+    own, totals = np.full(len(labels), root_decay), np.zeros(len(labels))
     for tree in range(len(forest.tree_starts) - 1):
         for node in range(forest.tree_starts[tree], forest.tree_starts[tree + 1]):
-            s[node] = symbol(forest.symbols[node])
             for position, child in enumerate(children_of(forest, node)):
-                through_child = compose(tape, symbol(first_position + position), s[child])
-                s[node] = mix(tape, 1.0, s[node], root_decay, through_child)
-            collect(tape, tree, root_decay, s[node])
+                s = mix(tape, 1.0, symbol(labels[child]), root_decay, below[child])
+                e = compose(tape, symbol(first_position + position), s)
+                collect(tape, tree, root_decay**2, e)
+                below[node] = mix(tape, 1.0, below[node], 1.0, e)
+        collect_labels(tape, forest, tree, own, totals)
     return finish(tape)
 
 

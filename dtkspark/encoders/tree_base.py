@@ -11,7 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.checks import check_flag, check_number
-from dtkspark.circuits.tape import Circuit, Steps
+from dtkspark.circuits.tape import Circuit, Steps, Tape, collect, symbol
 from dtkspark.corpus.tree import Tree
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.forest import Forest, Ints, build_forest, children_of
@@ -49,6 +49,22 @@ class ForestEncoder(Encoder[Tree]):
 
     def _kernel(self, structures: Sequence[Tree], pairs: Pairs) -> NDArray[np.float64]:
         return self._compare(build_forest(structures, self.lexical)[0], pairs)
+
+
+@njit(cache=True)
+def collect_labels(
+    tape: Tape, forest: Forest, tree: int, weights: NDArray[np.float64], totals: NDArray[np.float64]
+) -> None:
+    """Add ``Σ weights[n]·v(n)`` to a tree's row, in one step for each distinct label.
+
+    ``totals`` is working space: a zero for each symbol, before and after.
+    """
+    nodes = range(forest.tree_starts[tree], forest.tree_starts[tree + 1])
+    for node in nodes:
+        totals[forest.symbols[node]] += weights[node]
+    for node in nodes:
+        collect(tape, tree, totals[forest.symbols[node]], symbol(forest.symbols[node]))
+        totals[forest.symbols[node]] = 0.0
 
 
 # Inlined, because Numba cannot cache a function that takes another as an argument.

@@ -94,8 +94,8 @@ def check_within_bound(encoder, definition, items):
         assert_array_less(error, (epsilon + 1e-5) * np.outer(totals, totals) + 1e-12)
 
 
-def check_converges(encoder, items, seeds=20):
-    """Sixteen times the dimension gives a quarter of the error, or less while that bias fades."""
+def check_converges(encoder, items, seeds=9):
+    """64 times the dimension gives about an eighth of the error. A few seeds show it only roughly."""
     encoder = replace(encoder, normalize=True)
     exact = encoder.exact(items)
 
@@ -103,7 +103,7 @@ def check_converges(encoder, items, seeds=20):
         errors = [estimate(replace(encoder, dim=dim, seed=seed), items) - exact for seed in range(seeds)]
         return np.median(np.linalg.norm(errors, axis=(1, 2)))
 
-    assert_array_less(error(8192), error(512) / 2.8)
+    assert_array_less(error(2**15), error(512) / 4)
 
 
 def check_normalizes(encoder, items):

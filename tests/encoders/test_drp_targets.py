@@ -1,8 +1,16 @@
 import pytest
 from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_limits
 
 from dtkspark import DRP, DtkError, DtkWarning, PartialTreeEncoder, RouteEncoder, SubpathEncoder, read_trees
 from tests.encoders.targets import gain_over_the_mean_vector
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """On matrices this small, BLAS threads mostly wait for each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="module")
