@@ -52,6 +52,15 @@ class Space:
         """p1 and p2, as indices: ``p1(a) = a[p1]``."""
         return _permutation(self, "left", LEFT_LANES), _permutation(self, "right", RIGHT_LANES)
 
+    @property
+    def signs(self) -> NDArray[np.float32]:
+        """Two rows of ±1, which the convolution applies after p1 and p2.
+
+        No permutation moves a vector's mean. Without signs, a fragment's mean would be the product of its
+        labels' means, and one common label with a large mean would swamp all other directions.
+        """
+        return _signs(self)
+
     def bits(self, symbols: Sequence[Symbol]) -> NDArray[np.uint8]:
         """One row of packed bits a symbol, lowest bit first. A set bit is a negative element."""
         width = -(-self.dim // 8)
@@ -64,11 +73,12 @@ class Space:
         return (1.0 - 2.0 * bits) / np.sqrt(self.dim)
 
     def compose(self, a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
-        """``a∘b``: ``√d·p1(a)*p2(b)``, or the circular convolution of ``p1(a)`` and ``p2(b)``."""
+        """``a∘b``: ``√d·p1(a)*p2(b)``, or the circular convolution of ``p1(a)`` and ``p2(b)``, signed."""
         p1, p2 = self.permutations
         if self.composition == "product":
             return np.sqrt(self.dim) * a[..., p1] * b[..., p2]
-        return np.fft.irfft(np.fft.rfft(a[..., p1]) * np.fft.rfft(b[..., p2]), self.dim)
+        left, right = self.signs
+        return np.fft.irfft(np.fft.rfft(left * a[..., p1]) * np.fft.rfft(right * b[..., p2]), self.dim)
 
 
 def hashed(seed: int, role: str, label: str, size: int) -> bytes:
@@ -82,6 +92,11 @@ _label_bits = lru_cache(maxsize=2**14)(hashed)
 def random_order(seed: int, label: str, size: int) -> NDArray[np.intp]:
     """The numbers below ``size``, shuffled by a hash."""
     return np.argsort(np.frombuffer(hashed(seed, "permutation", label, 8 * size), "<u8"), kind="stable")
+
+
+@lru_cache(maxsize=32)
+def _signs(space: Space) -> NDArray[np.float32]:
+    return np.sign([space.vector("signs", side) for side in ("left", "right")]).astype(np.float32)
 
 
 @lru_cache(maxsize=32)

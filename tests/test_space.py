@@ -35,8 +35,19 @@ def test_convolution_is_circular(dim):
     space = Space(dim, "convolution", 0)
     a, b = np.random.default_rng(0).standard_normal((2, dim))
     p1, p2 = space.permutations
-    literal = [sum(a[p1[i]] * b[p2[(k - i) % dim]] for i in range(dim)) for k in range(dim)]
+    left, right = space.signs[0] * a[p1], space.signs[1] * b[p2]
+    literal = [sum(left[i] * right[(k - i) % dim] for i in range(dim)) for k in range(dim)]
     np.testing.assert_allclose(space.compose(a, b), literal)
+
+
+def test_a_label_with_a_large_mean_does_not_swamp_long_convolutions():
+    space = Space(4096, "convolution", 0)
+    label = max((space.vector("label", str(i)) for i in range(50)), key=lambda vector: abs(vector.sum()))
+    assert abs(label.sum()) > 2
+    fold = label
+    for _ in range(12):
+        fold = space.compose(fold, label)
+    assert 0.8 < np.linalg.norm(fold) < 1.2
 
 
 @pytest.mark.parametrize("composition", COMPOSITIONS)

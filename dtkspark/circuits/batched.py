@@ -17,7 +17,7 @@ from scipy import fft
 from dtkspark.circuits.product import SIGNS_OF_BYTE, block_orders, shuffle_left, shuffle_right
 from dtkspark.circuits.schedule import LEFT, RIGHT, schedule
 from dtkspark.circuits.tape import COLLECT, COMPOSE, MIX, Circuit, assign_registers, has_two_operands
-from dtkspark.simd import load, store
+from dtkspark.simd import load, multiply, store
 from dtkspark.space import BLOCK, Space
 
 _FFT_ROWS = 32  # enough to fill the FFT's vector lanes, few enough to stay in cache
@@ -55,7 +55,8 @@ class _Machine:
         orders = (
             block_orders(space) if space.is_blocked else [p.astype(np.uint32) for p in space.permutations]
         )
-        self.orders = dict(zip((LEFT, RIGHT), orders, strict=True))
+        signs = space.signs if space.composition == "convolution" else np.ones((2, space.dim), np.float32)
+        self.orders, self.signs = {LEFT: orders[0], RIGHT: orders[1]}, {LEFT: signs[0], RIGHT: signs[1]}
         self.width = 2 * (space.dim // 2 + 1) if space.composition == "convolution" else space.dim
         self.memory = np.empty((len(circuit.symbols) + n_registers, self.width), np.float32)
         self.exponents = np.zeros(len(self.memory), np.int64)
@@ -64,7 +65,7 @@ class _Machine:
     def run(self, verb: int, targets: Ints, operands: Ints) -> None:
         dim, convolves = self.space.dim, self.space.composition == "convolution"
         if verb in (LEFT, RIGHT):
-            values = _permuted(self.memory, operands, self.orders[verb], verb == LEFT, dim)
+            values = _permuted(self.memory, operands, self.orders[verb], self.signs[verb], verb == LEFT)
             self.memory[targets] = fft.rfft(values).view(np.float32) if convolves else values
             self.exponents[targets] = self.exponents[operands[:, 0]]
         elif verb == COMPOSE:
@@ -99,18 +100,22 @@ def _unpack(bits: NDArray[np.uint8], signs: Floats, memory: Floats, dim: int) ->
 
 
 @njit(cache=True, nogil=True)
-def _permuted(memory: Floats, operands: Ints, order: NDArray[np.uint32], is_left: bool, dim: int) -> Floats:
-    """``order`` is of single elements, or of blocks if it is shorter than ``dim``."""
+def _permuted(
+    memory: Floats, operands: Ints, order: NDArray[np.uint32], signs: Floats, is_left: bool
+) -> Floats:
+    """``order`` is of single elements, or of blocks if it is shorter than ``signs``."""
+    dim = len(signs)
     values = np.empty((len(operands), dim), np.float32)
     for row in range(len(operands)):
         source, target = memory[operands[row, 0]], values[row]
         if len(order) == dim:
             for i in range(dim):
-                target[i] = source[order[i]]
+                target[i] = signs[i] * source[order[i]]
         else:
             for i in range(len(order)):
                 lanes = load(source, order[i] * BLOCK)
-                store(target, i * BLOCK, shuffle_left(lanes) if is_left else shuffle_right(lanes))
+                lanes = shuffle_left(lanes) if is_left else shuffle_right(lanes)
+                store(target, i * BLOCK, multiply(load(signs, i * BLOCK), lanes))
     return values
 
 
