@@ -61,7 +61,7 @@ class SentenceBatch(list[Sentence]):
         tokens = self.tokens
         words = pa.array(tokens.words, pa.large_string()).take(tokens.indices)
         sentences = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(tokens.lengths)), words)
-        return pc.binary_join(sentences, pa.scalar(" ", pa.large_string())).to_pylist()  # type: ignore[no-any-return]
+        return pc.binary_join(sentences, pa.scalar(" ", pa.large_string())).to_pylist()
 
     @cached_property
     def _lines(self) -> tuple[list[str], str] | None:

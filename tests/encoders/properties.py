@@ -76,8 +76,7 @@ def check_positive_semi_definite(encoder, items):
 
 
 def check_unbiased(encoder, items, seeds=60):
-    """Convolution has a bias of order 1/d, which at this dimension is well below the noise."""
-    estimates = np.array([estimate(replace(encoder, dim=4096, seed=seed), items) for seed in range(seeds)])
+    estimates = np.array([estimate(replace(encoder, dim=512, seed=seed), items) for seed in range(seeds)])
     exact = encoder.exact(items)
     standard_error = estimates.std(axis=0, ddof=1) / np.sqrt(seeds)
     assert_array_less(np.abs(estimates.mean(axis=0) - exact), 4.5 * standard_error + 1e-6 * exact.max())

@@ -1,0 +1,69 @@
+"""What a release stored must keep opening, with the same vectors. Never regenerate these fixtures."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import dtkspark
+from dtkspark import DRP, DtkError, TreeEncoder, read_vectors
+
+V1 = Path(__file__).parent / "fixtures" / "v1"
+EXPECTED = json.loads((V1 / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("case", EXPECTED["encoders"], ids=lambda case: f"{case['class']}-{case['settings']}")
+def test_an_encoder_gives_the_vectors_of_version_1(case):
+    encoder = getattr(dtkspark, case["class"])(**case["settings"])
+    [vector] = encoder.transform([case["item"]])
+    np.testing.assert_allclose(vector[:: len(vector) // 6], case["elements"], rtol=1e-4, atol=1e-6)
+    assert encoder._fingerprint() == case["space"]
+
+
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_a_model_of_version_1_gives_its_vectors(name):
+    drp, expected = DRP.load(V1 / name), EXPECTED["models"][name]
+    np.testing.assert_allclose(drp.transform(EXPECTED["sentences"]), expected["vectors"], atol=1e-4)
+    np.testing.assert_allclose(
+        drp.transform(EXPECTED["sentences"], components=2), expected["reduced"], atol=1e-4
+    )
+
+
+def test_a_vector_folder_of_version_1_opens_whole():
+    table, vectors = read_vectors(V1 / "vectors")
+    assert table.select(["text", "label"]).to_pydict() == {
+        "text": ["Otters swim", "Rain"],
+        "label": ["a", "c"],
+    }
+    trees = ["(S (NP (NNS Otters)) (VP (VBP swim)))", "(NP (NN Rain))"]
+    np.testing.assert_allclose(vectors, TreeEncoder(8, lexical=True).transform(trees), atol=1e-6)
+
+
+def replace_space(folder, part):
+    table = pq.read_table(part)
+    manifest = json.loads((folder / "_manifest.json").read_text())
+    pq.write_table(table.replace_schema_metadata({"dtkspark.space": "another"}), part)
+    manifest["parts"][0]["bytes"] = part.stat().st_size
+    (folder / "_manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder, part: (folder / "_SUCCESS").unlink(), "incomplete"),
+        (lambda folder, part: part.unlink(), "missing"),
+        (lambda folder, part: part.write_bytes(bytes(part.stat().st_size)), "damaged"),
+        (lambda folder, part: shutil.copy(part, folder / "more.parquet"), "not in the manifest"),
+        (lambda folder, part: (folder / "_manifest.json").write_text("[1"), "damaged"),
+        (lambda folder, part: (folder / "_manifest.json").write_text('{"format_version": 9}'), "upgrade"),
+        (replace_space, "another space"),
+    ],
+)
+def test_a_vector_folder_that_is_not_whole_is_refused(tmp_path, damage, message):
+    folder = shutil.copytree(V1 / "vectors", tmp_path / "vectors")
+    damage(folder, min(folder.glob("*.parquet")))
+    with pytest.raises(DtkError, match=message):
+        read_vectors(folder)
