@@ -44,10 +44,19 @@ def explained(what: str = "Spark failed") -> Iterator[None]:
     """On the driver: turn Spark's exceptions into one line."""
     try:
         yield
-    except (Py4JNetworkError, ConnectionRefusedError) as error:
-        raise SparkFailure(f"{what}: {_LOST_JVM}") from error
-    except SPARK_ERRORS as error:
+    except (*SPARK_ERRORS, ConnectionRefusedError, ConnectionResetError) as error:
+        # py4j answers Ctrl-C by cutting its connection, which can fail pyspark's own clean-up.
+        if _follows_interrupt(error):
+            raise KeyboardInterrupt from None
+        if isinstance(error, Py4JNetworkError | ConnectionError):
+            raise SparkFailure(f"{what}: {_LOST_JVM}") from error
         raise _explain(what, describe(error)) from error
+
+
+def _follows_interrupt(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or _follows_interrupt(error.__context__)
+    )
 
 
 def describe(error: Exception) -> str:
