@@ -3,7 +3,6 @@
 Nothing imported here starts a JVM. Every module below this one is private.
 """
 
-from dtkspark import _compile_cache  # noqa: F401 (must come before any compiled function)
 from dtkspark._version import __version__ as __version__
 from dtkspark.corpus.reader import read_sentences, read_trees
 from dtkspark.drp.estimator import DRP

@@ -10,13 +10,13 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import fft
 
 from dtkspark.circuits.product import SIGNS_OF_BYTE, block_orders, shuffle_left, shuffle_right
 from dtkspark.circuits.schedule import LEFT, RIGHT, schedule
 from dtkspark.circuits.tape import COLLECT, COMPOSE, MIX, Circuit, assign_registers, has_two_operands
+from dtkspark.compiled import njit
 from dtkspark.simd import load, multiply, store
 from dtkspark.space import BLOCK, Space
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.circuits.tape import (
@@ -23,6 +22,7 @@ from dtkspark.circuits.tape import (
     has_two_operands,
     symbol,
 )
+from dtkspark.compiled import njit
 from dtkspark.simd import add, aligned_floats, load, multiply, shuffler, splat, store
 from dtkspark.space import BLOCK, LEFT_LANES, RIGHT_LANES, Space
 

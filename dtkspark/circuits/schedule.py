@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit, typed, types
+from numba import typed, types
 from numpy.typing import NDArray
 
 from dtkspark.circuits.tape import COLLECT, COMPOSE, GIVEN, ZERO, Steps, has_two_operands
+from dtkspark.compiled import njit
 
 # Preparing a composition's operand (its permutation and FFT) is a step of its own, so it is shared too.
 LEFT, RIGHT = GIVEN + 1, GIVEN + 2

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from dtkspark.compiled import njit
 from dtkspark.space import Symbol
 
 NOTHING, COMPOSE, MIX, COLLECT, GIVEN = range(-1, 4)

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from dtkspark.compiled import njit
 from dtkspark.corpus.batch import SentenceBatch
 from dtkspark.corpus.records import Sentence
 from dtkspark.drp.ngrams import NOTHING, Ints, NgramTrie

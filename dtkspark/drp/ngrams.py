@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import sparse
+
+from dtkspark.compiled import njit
 
 Ints = NDArray[np.int64]
 NOTHING = -1

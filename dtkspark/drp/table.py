@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from dtkspark.compiled import njit
 from dtkspark.simd import add, aligned_floats, load, prefetch, splat, store
 
 _TILE = 64  # eight registers of eight floats

@@ -10,11 +10,11 @@ from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.circuits.run import Scaled, non_finite_rows
 from dtkspark.circuits.tape import ZERO, Circuit, Steps, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.compiled import njit
 from dtkspark.corpus.records import Sentence
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.expansion import PAIR, SUM, TERMINAL, Terms, expand

@@ -8,9 +8,9 @@ from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from dtkspark.compiled import njit
 from dtkspark.corpus.tree import WORD, Tree
 from dtkspark.errors import DtkError
 from dtkspark.space import LABEL_ROLE, WORD_ROLE, Symbol

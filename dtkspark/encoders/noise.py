@@ -14,9 +14,9 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from dtkspark.compiled import njit
 from dtkspark.corpus.tree import WORD, Tree
 from dtkspark.encoders.forest import Ints
 from dtkspark.encoders.inputs import evenly_spaced

@@ -7,11 +7,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.checks import check_number
 from dtkspark.circuits.tape import ZERO, Steps, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.compiled import njit
 from dtkspark.encoders.base import Pairs
 from dtkspark.encoders.forest import Forest, Ints, children_of
 from dtkspark.encoders.gaps import advance_gaps

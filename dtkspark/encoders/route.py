@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.circuits.tape import ZERO, Steps, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.compiled import njit
 from dtkspark.encoders.base import Pairs
 from dtkspark.encoders.forest import Forest, Ints, children_of
 from dtkspark.encoders.tree_base import Deltas, ForestEncoder, collect_labels, sum_over_node_pairs

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import sparse
 
 from dtkspark.checks import check_flag, check_whole
 from dtkspark.circuits.run import Scaled, run
 from dtkspark.circuits.tape import Circuit, Steps, collect, compose, finish, new_tape, symbol
+from dtkspark.compiled import njit
 from dtkspark.corpus.records import Sentence
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.forest import Ints, number_labels

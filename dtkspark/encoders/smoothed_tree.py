@@ -9,12 +9,12 @@ from itertools import chain, pairwise
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.checks import check_flag, check_number, check_whole
 from dtkspark.circuits.run import Scaled, run
 from dtkspark.circuits.tape import ZERO, Circuit, Steps, collect, compose, finish, given, mix, new_tape
+from dtkspark.compiled import njit
 from dtkspark.corpus.tree import WORD, Tree
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.cooccurrence import learn_word_vectors

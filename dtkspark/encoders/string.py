@@ -8,11 +8,11 @@ from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.checks import check_choice, check_flag, check_number, check_whole
 from dtkspark.circuits.tape import ZERO, Circuit, Steps, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.compiled import njit
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.forest import Ints, number_labels
 from dtkspark.encoders.gaps import advance_gaps

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.checks import check_flag, check_whole
 from dtkspark.circuits.tape import ZERO, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.compiled import njit
 from dtkspark.corpus.tree import Tree
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.forest import Forest, Ints, children_of

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dtkspark.checks import check_flag, check_number
 from dtkspark.circuits.tape import Circuit, Steps, Tape, collect, symbol
+from dtkspark.compiled import njit
 from dtkspark.corpus.tree import Tree
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.forest import Forest, Ints, build_forest, children_of

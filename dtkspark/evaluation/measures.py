@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from dtkspark.circuits.run import Scaled
+from dtkspark.compiled import njit
 from dtkspark.space import hashed
 
 DRAWS = 100

@@ -11,7 +11,8 @@ Loops are spelled out because array expressions take Numba several times as long
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
+
+from dtkspark.compiled import njit
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)

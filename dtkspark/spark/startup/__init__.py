@@ -1,0 +1,1 @@
+"""The ways to come by a Spark session. ``session.py`` chooses among them."""

@@ -1,0 +1,61 @@
+"""A session on a Spark Connect server."""
+
+from __future__ import annotations
+
+import warnings
+from contextlib import suppress
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import SparkSession
+
+from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.spark.cluster import is_connect
+from dtkspark.spark.failures import SPARK_ERRORS, root_cause
+from dtkspark.spark.startup.options import SparkOptions
+
+
+def connect(url: str, options: SparkOptions) -> SparkSession:
+    try:
+        import pyspark.sql.connect.session  # noqa: F401
+    except ImportError:
+        raise DtkError('Spark Connect needs the "connect" extra: pip install "pyspark[connect]"') from None
+    spark = SparkSession.builder.remote(url).create()
+    patient = spark.client.get_retry_policies()
+    _be_impatient(spark)
+    try:
+        _ = spark.version
+    except SPARK_ERRORS as error:
+        stop(spark)
+        address = url.partition(";")[0].rstrip("/")  # a token may follow
+        raise DtkError(
+            f"cannot use the Spark Connect server at {address} ({root_cause(str(error))}); "
+            "check the address, and that the server is running"
+        ) from None
+    spark.client.set_retry_policies(patient)
+    for key, value in options.conf.items():
+        if key != "spark.remote":
+            _set_on_server(spark, key, value)
+    return spark
+
+
+def _be_impatient(spark: SparkSession) -> None:
+    """By default a Connect client waits ten minutes, in silence, for a server that is not there."""
+    from pyspark.sql.connect.client.retries import DefaultPolicy
+
+    spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])
+
+
+def _set_on_server(spark: SparkSession, key: str, value: str) -> None:
+    try:
+        spark.conf.set(key, value)
+    except AnalysisException:
+        message = f"{key}={value} is ignored, since a Spark Connect server fixes it when it starts"
+        warnings.warn(message, DtkWarning, stacklevel=2)
+
+
+def stop(spark: SparkSession) -> None:
+    """If Spark has died, the error that says so is already on its way."""
+    with warnings.catch_warnings(action="ignore"), suppress(*SPARK_ERRORS, ConnectionError):
+        if is_connect(spark):
+            _be_impatient(spark)
+        spark.stop()
