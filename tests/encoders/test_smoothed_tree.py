@@ -126,7 +126,7 @@ def test_the_error_is_within_the_bound(encoder, composition, matrix):
 @FORMS
 def test_the_estimate_converges(encoder, composition, matrix):
     encoder = replace(encoder, composition=composition, matrix=matrix)
-    properties.check_converges(encoder, [*PAIR, "(T (S (A y) (A z)) (B x))", "(S (B unknown))"])
+    properties.check_converges(encoder, SUBSET_TREE.sample(12))
 
 
 @FORMS
