@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -13,7 +13,6 @@ from tqdm import tqdm
 _shown = ContextVar("progress_shown", default=False)
 _TICK_SECONDS = 0.5
 _LOG_INTERVAL_SECONDS = 30
-_SKIPPED_SHOWN = 10
 _COUNTED = "{desc}: {percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
 _UNCOUNTED = "{desc} [{elapsed}]"
 
@@ -30,13 +29,6 @@ def showing_progress(shown: bool = True) -> Iterator[None]:
 def note(message: str) -> None:
     if _shown.get():
         tqdm.write(message, file=sys.stderr)
-
-
-def note_skipped(skipped: Sequence[tuple[str, str]]) -> None:
-    for name, why in skipped[:_SKIPPED_SHOWN]:
-        note(f"Skipped {name} ({why})")
-    if len(skipped) > _SKIPPED_SHOWN:
-        note(f"Skipped {len(skipped) - _SKIPPED_SHOWN:,} more")
 
 
 @contextmanager

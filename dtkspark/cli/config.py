@@ -35,6 +35,10 @@ def load_config(context: click.Context, flag: click.Parameter, path: str | None)
     }
 
 
+def is_from_config(flag: str) -> bool:
+    return click.get_current_context().get_parameter_source(flag) == click.core.ParameterSource.DEFAULT_MAP
+
+
 def _read(path: str) -> dict[str, Any]:
     location = locate(path)
     if not location.exists() or location.is_folder():

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from dtkspark.cli import flags as shared
+from dtkspark.cli.config import is_from_config
 from dtkspark.cli.summaries import print_fit, print_metrics, print_summary
 from dtkspark.corpus.options import ReadOptions
 from dtkspark.drp.settings import RECIPES, Settings
 from dtkspark.encoders.custom_file import load_encoder_class
 from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure
 from dtkspark.errors import DtkError
-from dtkspark.progress import showing_progress
+from dtkspark.progress import note, showing_progress
 
 if TYPE_CHECKING:
     from dtkspark.spark.reading import Input
@@ -42,7 +43,9 @@ class _Job:
     def find(self, paths: Sequence[str]) -> Input:
         from dtkspark.spark.reading import Input
 
-        return Input.find(paths, self.options, self.skips_errors, self.partitions)
+        found = Input.find(paths, self.options, self.skips_errors, self.partitions)
+        found.check_outside(self.output.path)
+        return found
 
 
 @contextmanager
@@ -80,6 +83,8 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
 
     with _job(flags) as job:
         kind = ENCODERS.get(encoder) or load_encoder_class(encoder)
+        own = {field.name for field in fields(kind)}
+        flags = {name: value for name, value in flags.items() if name in own or not is_from_config(name)}
         print_summary("Wrote", run(configure(kind, encoder, flags), job.find(inputs), job.output, job.spark))
 
 
@@ -114,6 +119,9 @@ def fit(
         given = {name: value for name, value in flags.items() if value is not None}
         pair = StoredPair.open(sentences, trees) if sentences and trees else None
         for name, value in (pair.settings(given["recipe"]) if pair else {}).items():
+            if given.get(name, value) != value and is_from_config(name):
+                note(f"Using {name}={value} from the folders, not {given[name]} from --config")
+                given[name] = value
             if given.setdefault(name, value) != value:
                 raise DtkError(
                     f"the folders were encoded with {name}={value}, not {given[name]}; leave that flag out"

@@ -14,7 +14,7 @@ from dtkspark.corpus.reader import read_records
 from dtkspark.corpus.records import Sentence
 from dtkspark.corpus.sources import find_sources
 from dtkspark.corpus.tree import Tree
-from dtkspark.progress import note, note_skipped, showing_progress
+from dtkspark.progress import note, showing_progress
 
 # Some tools take these for line ends, even inside a JSON string.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -33,7 +33,7 @@ def preview(inputs: Sequence[str], limit: int, **flags: Any) -> None:
     options, skips_errors = shared.take_read_options(flags)
     with showing_progress():
         listing = find_sources(inputs, options)
-        note_skipped(listing.skipped)
+        listing.warn_of_skipped()
         records = read_records(
             listing, options, (lambda why: note(f"Rejected {why}")) if skips_errors else None
         )

@@ -19,7 +19,7 @@ def print_summary(verb: str, summary: Summary) -> None:
         line += f" ({summary.resumed_rows:,} rows from the earlier run)"
     if summary.seconds:
         rate = (summary.rows - summary.resumed_rows) / summary.seconds
-        line += f", in {summary.seconds:.1f} s ({rate:,.0f} rows/s)"
+        line += f", in {summary.seconds:.1f} s ({rate:,.{0 if rate >= 10 else 1}f} rows/s)"
     click.echo(f"{line}: {summary.out}")
     if summary.rejects:
         click.echo(f"The rejects and their reasons are in {summary.out}/{REJECTS}")

@@ -13,7 +13,7 @@ from dtkspark.corpus.sources import find_sources
 from dtkspark.encoders.cooccurrence import learn_word_vectors
 from dtkspark.encoders.word_vectors import write_word_vectors
 from dtkspark.errors import DtkError
-from dtkspark.progress import note, note_skipped, showing_progress, step
+from dtkspark.progress import note, showing_progress, step
 from dtkspark.storage.location import locate
 
 
@@ -40,7 +40,7 @@ def word_vectors(inputs: Sequence[str], out: str, overwrite: bool, **flags: Any)
     folder.check_can_write()
     with showing_progress():
         listing = find_sources(inputs, options)
-        note_skipped(listing.skipped)
+        listing.warn_of_skipped()
         if target.name in {source.name for source in listing.sources}:
             raise DtkError(f"{target} is also an input; choose an --out outside the corpus")
         on_reject = (lambda why: note(f"Rejected {why}")) if skips_errors else None

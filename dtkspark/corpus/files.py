@@ -12,6 +12,7 @@ from pyarrow import fs as arrow_fs
 
 from dtkspark.errors import DtkError
 from dtkspark.storage.location import Location, PathLike, locate
+from dtkspark.storage.ownership import output_marks
 
 _WILDCARD = re.compile(r"[*?[]")
 _DOCUMENTATION = re.compile(
@@ -74,7 +75,7 @@ def _natural_order(name: str) -> tuple[list[str | int], str]:
 
 def _children(folder: Location) -> list[tuple[Location, arrow_fs.FileInfo]]:
     entries = folder.entries()
-    if ("_manifest.json" in entries or "_staging" in entries) and "_SUCCESS" not in entries:
+    if "_SUCCESS" not in entries and output_marks(folder, entries) & {"_manifest.json", "_staging"}:
         raise DtkError(
             f"{folder}: this output is incomplete (it has no _SUCCESS); finish its job with --resume"
         )
@@ -126,7 +127,7 @@ class _Walk:
             if part == "**":
                 waiting.append((location, info, rest))
             for child, child_info in _children(location):
-                if part == "**" and rest and not _why_skipped(child_info.base_name):
+                if part == "**" and rest and not child_info.is_file and self._wanted(child, child_info):
                     waiting.append((child, child_info, parts))
                 elif part != "**" and fnmatchcase(child_info.base_name, part):
                     spelled_out = not _WILDCARD.match(part)
@@ -140,5 +141,9 @@ class _Walk:
         why = _why_skipped(info.base_name)
         if why and (info.is_file or why in ("hidden", "marker")):
             self.skipped[location.name] = why
+            return False
+        # Or a job whose --out lies inside its input would read its own results.
+        if info.type == arrow_fs.FileType.Directory and output_marks(location, location.entries()):
+            self.skipped[location.name] = "dtkspark's output"
             return False
         return True

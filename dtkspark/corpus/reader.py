@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
@@ -15,8 +13,8 @@ from dtkspark.corpus.records import Record, Reject, Sentence
 from dtkspark.corpus.sources import Listing, Source, find_sources
 from dtkspark.corpus.splits import Split, whole
 from dtkspark.corpus.tree import Tree
-from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.storage.location import PathLike
+from dtkspark.errors import DtkError
+from dtkspark.storage.location import PathLike, as_paths
 
 Inputs = PathLike | Sequence[PathLike]
 
@@ -71,7 +69,7 @@ def read_records(
     inputs: Inputs | Listing, options: ReadOptions, on_reject: Callable[[str], None] | None = None
 ) -> Iterator[tuple[Source, Record]]:
     """Every record in input order. A bad one is an error, unless ``on_reject`` takes its message."""
-    listing = inputs if isinstance(inputs, Listing) else find_sources(_as_sequence(inputs), options)
+    listing = inputs if isinstance(inputs, Listing) else find_sources(as_paths(inputs), options)
     found = False
     for source in listing.sources:
         reader = SplitReader(whole(source), options)
@@ -127,10 +125,6 @@ def read_sentences(
     ]
 
 
-def _as_sequence(inputs: Inputs) -> Sequence[PathLike]:
-    return [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-
-
 def _options(
     format: str, encoding: str | None, raw_labels: bool, column: str | Sequence[str] | None
 ) -> ReadOptions:
@@ -139,9 +133,6 @@ def _options(
 
 
 def _list_and_warn(inputs: Inputs, options: ReadOptions) -> Listing:
-    listing = find_sources(_as_sequence(inputs), options)
-    if listing.skipped:
-        shown = ", ".join(f"{name} ({why})" for name, why in listing.skipped[:5])
-        more = f" and {len(listing.skipped) - 5} more" if len(listing.skipped) > 5 else ""
-        warnings.warn(f"skipped {shown}{more}", DtkWarning, stacklevel=3)
+    listing = find_sources(as_paths(inputs), options)
+    listing.warn_of_skipped(stacklevel=3)
     return listing

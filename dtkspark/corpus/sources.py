@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,13 +14,14 @@ from dtkspark.corpus.files import File, list_files
 from dtkspark.corpus.formats import jsonl
 from dtkspark.corpus.layout import Source
 from dtkspark.corpus.options import ReadOptions
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.storage.location import PathLike
 
 __all__ = ["Listing", "Source", "find_sources"]
 
 OUTPUT_COLUMNS = ("source", "offset", "text", "vector", "tokens", "tags")
 _REMOTE_THREADS = 32
+_SKIPPED_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,12 @@ class Listing:
     """Names of the files and folders that were passed over, each with the reason."""
     kept_schema: pa.Schema
     """The --keep columns. One named like an output column gets the prefix ``input_``."""
+
+    def warn_of_skipped(self, stacklevel: int = 2) -> None:
+        if self.skipped:
+            shown = ", ".join(f"{name} ({why})" for name, why in self.skipped[:_SKIPPED_SHOWN])
+            more = len(self.skipped) - _SKIPPED_SHOWN
+            warnings.warn(f"skipped {shown}" + f" and {more:,} more" * (more > 0), DtkWarning, stacklevel + 1)
 
 
 def find_sources(inputs: Sequence[PathLike], options: ReadOptions) -> Listing:

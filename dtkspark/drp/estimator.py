@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from dtkspark.batching import in_batches
 from dtkspark.corpus.brackets import parse_tree
+from dtkspark.corpus.formats.tagged import SEPARATORS, sentence_parser
 from dtkspark.corpus.records import Sentence
 from dtkspark.drp.examples import BLOCK_ROWS, Example, LocalTreebank
 from dtkspark.drp.files import load_model, save_model
@@ -108,15 +109,27 @@ class DRP(Settings):
         if not isinstance(item, str):
             return as_sentence(item)
         # A tree or a word/TAG line, known by the model's own tags, would be misread as prose.
-        pairs: list[Any] = []
-        if item.lstrip().startswith("("):
+        for pairs in _readings(item):
+            known = [tag in self._model.tags for _, tag in pairs]
+            pairs = [
+                pair for pair, is_known in zip(pairs, known, strict=True) if is_known or pair[1] != "-NONE-"
+            ]
+            # Prose has no run of three well-formed tokens, so those count as tagged whatever their tags.
+            if any(known) or len({tag for _, tag in pairs if tag.isupper()}) > 2:
+                return as_sentence(pairs)
+        return item
+
+
+def _readings(text: str) -> Iterator[list[Any]]:
+    """The tagged words of a string, in each format that it is well-formed in."""
+    if text.lstrip().startswith("("):
+        with suppress(RecordError):
+            yield parse_tree(text).pos()
+    last_token = text.rstrip().rpartition(" ")[2]
+    for separator in SEPARATORS:
+        if separator in last_token:
             with suppress(RecordError):
-                pairs = parse_tree(item).pos()
-        for separator in "/_":
-            if not pairs and separator in item.rstrip().rpartition(" ")[2]:
-                pairs = [token.rpartition(separator)[::2] for token in item.split()]
-        is_tagged = pairs and all(word and tag in self._model.tags for word, tag in pairs)
-        return as_sentence(pairs) if is_tagged else item
+                yield sentence_parser(separator)(text).pairs()
 
 
 class _NotFittedError(DtkError, AttributeError):

@@ -22,6 +22,7 @@ _WORD_COLUMNS = 2200
 _COMMON_WORDS = 150
 _MIN_WORD_COUNT = 10
 _MIN_NGRAM_COUNT = 2
+_FEW_SENTENCES = 10  # among so few, perhaps no n-gram occurs twice
 _NO_NGRAMS = NgramTrie(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
@@ -56,11 +57,12 @@ class NgramFeatures:
         """The ``linear`` recipe's columns."""
         features = cls(tags, _common_words(sample))
         tag_stream, word_stream, *_ = features._streams(sample)
-        short = NgramTrie.most_frequent(word_stream, min(max_ngram, 2), len(word_stream), _MIN_NGRAM_COUNT)
+        min_count = _MIN_NGRAM_COUNT if len(sample) >= _FEW_SENTENCES else 1
+        short = NgramTrie.most_frequent(word_stream, min(max_ngram, 2), len(word_stream), min_count)
         useful = np.flatnonzero(features._has_word(short) | (short.parents == NOTHING))
         return replace(
             features,
-            of_tags=NgramTrie.most_frequent(tag_stream, max_ngram, _TAG_COLUMNS, _MIN_NGRAM_COUNT),
+            of_tags=NgramTrie.most_frequent(tag_stream, max_ngram, _TAG_COLUMNS, min_count),
             with_words=short.only(useful[:_WORD_COLUMNS]),
         )
 

@@ -52,7 +52,9 @@ def held_out_share(rows: int) -> float:
 
 def take_sample(treebank: Treebank, seed: int, held_out: float, sampled: float) -> Sample:
     """Examples whose lot is below ``held_out``, and the sentences of those in the next ``sampled``."""
-    results = treebank.map("Sampling", partial(_draw, seed=seed, held_out=held_out, end=held_out + sampled))
+    results = treebank.map(
+        "Drawing a sample", partial(_draw, seed=seed, held_out=held_out, end=held_out + sampled)
+    )
     drawn = sorted((each for result in results for each in result), key=lambda each: each[0])
     return Sample(
         [example.sentence for lot, example in drawn if lot >= held_out],

@@ -22,6 +22,8 @@ def convert_all(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
             f"expected a list of items, not one {type(items).__name__}. Put a single item in a list, "
             "pass one column of a table, or read a file with read_trees or read_sentences."
         )
+    if hasattr(items, "to_pylist"):  # an Arrow column, whose items are not Python's strings
+        items = items.to_pylist()
     converted: list[T] = []
     try:
         for item in items:

@@ -35,6 +35,7 @@ def apply(
     full_model, checksum = load_model(location)
     model = full_model.reduced(components)
     del full_model
+    source = source.labelled_like(model.training.get("raw_labels"), "the model")
     encoder = model.settings._tree_encoder()
     space = encoder._fingerprint()
     if components is not None:

@@ -37,6 +37,7 @@ def evaluate(
     out.check_can_write()
     model, checksum = load_model(model_location)
     model = model.reduced(components)
+    source = source.labelled_like(model.training.get("raw_labels"), "the model")
     with spark_session(spark_options, model_megabytes(model_path)) as spark:
         started, cluster = time.perf_counter(), Cluster(spark)
         treebank = FileTreebank(cluster, source)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dtkspark.drp.files import save_model
@@ -40,6 +40,10 @@ def fit(
     for each in (source, dev):
         if isinstance(each, Input):
             each.require(["tree"], "fit")
+    raw_labels = source.options.raw_labels if isinstance(source, Input) else source.raw_labels
+    if dev:
+        dev = dev.labelled_like(raw_labels, "--trees")
+        source = source.apart_from(dev) if isinstance(source, Input) else source
     out = locate(output.path)
     model_folder.check_writable(out, output.overwrite)
     out.check_can_write()
@@ -50,6 +54,7 @@ def fit(
         dev_treebank = FileTreebank(cluster, dev) if dev else None
         assert treebank is not None
         model = train(settings, treebank, dev_treebank)
+    model = replace(model, training=model.training | {"raw_labels": raw_labels})
     save_model(model, out, output.overwrite)
     rejects = [reject for each in (files, dev_treebank) if each for reject in each.rejects]
     save_rejects(rejects, out)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dtkspark.corpus.options import ReadOptions
@@ -12,10 +13,9 @@ from dtkspark.corpus.reader import SplitReader
 from dtkspark.corpus.records import Record, Reject
 from dtkspark.corpus.sources import Listing, Source, find_sources
 from dtkspark.corpus.splits import Split, input_bytes
-from dtkspark.errors import DtkError
-from dtkspark.progress import note_skipped
+from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.spark.failures import SparkFailure, unshared
-from dtkspark.storage.location import Location, locate
+from dtkspark.storage.location import Location, is_remote, locate
 from dtkspark.storage.vector_folder import REJECTS
 
 _TASKS_A_CORE = 4
@@ -43,8 +43,29 @@ class Input:
         partitions: int | None = None,
     ) -> Input:
         listing = find_sources(paths, options)
-        note_skipped(listing.skipped)
+        listing.warn_of_skipped()
         return cls(listing, options, skips_errors, partitions)
+
+    def labelled_like(self, raw_labels: bool | None, what: str) -> Input:
+        """Trees must be read as those were that ``what`` came from. None if that is not known."""
+        if raw_labels is False and self.options.raw_labels:
+            raise DtkError(f"{what} came from normalised trees; leave out --raw-labels")
+        return replace(self, options=replace(self.options, raw_labels=True)) if raw_labels else self
+
+    def apart_from(self, dev: Input) -> Input:
+        """Trees that are both learned and tuned on would choose far too little ridge."""
+        names = {source.name for source in dev.listing.sources}
+        rest = [source for source in self.listing.sources if source.name not in names]
+        if len(rest) < len(self.listing.sources):
+            outcome = "they are left out of training" if rest else "the dev score will be far too high"
+            warnings.warn(f"--dev names files of the treebank itself: {outcome}", DtkWarning, stacklevel=2)
+        return replace(self, listing=replace(self.listing, sources=rest or self.listing.sources))
+
+    def check_outside(self, out: str) -> None:
+        folder = (out if is_remote(out) else locate(out).name).rstrip("/") + "/"
+        for source in self.listing.sources:
+            if source.name.startswith(folder):
+                raise DtkError(f"{source.name} is an input, but lies inside --out; choose another --out")
 
     def require(self, kinds: Sequence[str], user: str) -> None:
         for source in self.listing.sources:

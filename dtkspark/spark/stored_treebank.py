@@ -26,7 +26,7 @@ from dtkspark.storage.vector_folder import VectorFolder
 R = TypeVar("R")
 Places = NDArray[np.int64]
 """(n, 3): the part, the row group and the row in it."""
-_SHARED_SETTINGS = ("lexical", "composition", "seed")
+_SHARED_SETTINGS = ("lexical", "composition", "seed", "raw_labels")
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,10 @@ class StoredPair:
                 f"{sentences.location} is normalised, but a DRP needs plain sums; leave out --normalize"
             )
         return cls(sentences, trees, _align(sentences, trees))
+
+    @property
+    def raw_labels(self) -> bool:
+        return bool(self.trees.manifest["settings"]["raw_labels"])
 
     def settings(self, recipe: str) -> dict[str, Any]:
         """The DRP settings that the two folders fix."""

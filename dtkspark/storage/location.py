@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
 import uuid
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -123,6 +125,12 @@ class Location:
         self.write_bytes(json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
 
 
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    """One path or several, as a list. ``locate`` refuses an item that is no path."""
+    is_one = isinstance(paths, str | bytes | io.IOBase) or not isinstance(paths, Iterable)
+    return [paths] if is_one else list(paths)  # type: ignore[list-item, arg-type]
+
+
 def is_remote(name: str) -> bool:
     uri = _URI.fullmatch(name)
     return uri is not None and uri[1].lower() != "file"
@@ -132,7 +140,9 @@ def locate(name: PathLike | Location) -> Location:
     """Resolve a local path, or a file://, s3://, gs:// or hdfs:// URI."""
     if isinstance(name, Location):
         return name
-    name = os.fspath(name)
+    if not isinstance(name, str | os.PathLike):
+        raise DtkError(f"expected a path as a string or a Path, not {type(name).__name__}")
+    name = os.fsdecode(name)
     if not name:
         raise DtkError("a path is empty; name a file or folder")
     uri = _URI.fullmatch(name)

@@ -38,7 +38,10 @@ def check_writable(folder: Location, overwrite: bool) -> None:
     if names == [HEADER] and FORMAT.encode() not in (folder / HEADER).read_bytes():
         raise DtkError(f"{folder} holds a {HEADER} that is not dtkspark's; choose another folder")
     if not overwrite:
-        raise DtkError(f"{folder} already holds a model; choose another folder, or pass --overwrite")
+        raise DtkError(
+            f"{folder} already holds a model; choose another folder, "
+            "or pass --overwrite (in Python, overwrite=True)"
+        )
 
 
 def write(folder: Location, meta: dict[str, Any], arrays: Mapping[str, np.ndarray], overwrite: bool) -> None:

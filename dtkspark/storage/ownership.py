@@ -3,9 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 from dtkspark.errors import DtkError
 from dtkspark.storage.location import Location
+
+_HEADERS = ("_manifest.json", "model.json", "metrics.json")
+
+
+def output_marks(folder: Location, names: Collection[str]) -> set[str]:
+    """Those of a folder's ``names`` that show it to be dtkspark's output, finished or not."""
+    marks = {"_staging"} & set(names)
+    for name in set(_HEADERS) & set(names):
+        if not (folder / name).is_folder():
+            with (folder / name).open_input() as stream:
+                if b'"format": "dtkspark-' in stream.read(64):
+                    marks.add(name)
+    return marks
 
 
 def check_only_holds(folder: Location, ours: re.Pattern[str], kind: str) -> list[str]:

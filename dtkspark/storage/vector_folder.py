@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from dtkspark.errors import DtkError
-from dtkspark.storage.location import Location, PathLike, locate
+from dtkspark.storage.location import Location, PathLike, as_paths, locate
 
 FORMAT = "dtkspark-vectors"
 FORMAT_VERSION = 1
@@ -138,7 +137,7 @@ def read_vectors(path: PathLike | Sequence[PathLike]) -> tuple[pa.Table, NDArray
 
     Several folders are read one after another, if their vectors are of one space.
     """
-    folders = [VectorFolder.open(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
+    folders = [VectorFolder.open(each) for each in as_paths(path)]
     if not folders:
         raise DtkError("no folder to read; name one that `dtkspark encode` or `apply` wrote")
     for folder in folders[1:]:
@@ -157,7 +156,10 @@ def read_vectors(path: PathLike | Sequence[PathLike]) -> tuple[pa.Table, NDArray
             start += len(vectors)
         if start != end:
             raise _damaged(folder.location, "it does not hold the rows that its manifest counts")
-    return pa.concat_tables(tables, promote_options="permissive").replace_schema_metadata(), matrix
+    try:
+        return pa.concat_tables(tables, promote_options="permissive").replace_schema_metadata(), matrix
+    except pa.ArrowException as error:
+        raise DtkError(f"the folders' kept columns do not agree ({error}); read them one at a time") from None
 
 
 def _damaged(location: Location, cause: object) -> DtkError:

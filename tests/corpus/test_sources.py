@@ -45,9 +45,10 @@ def test_nothing_to_read(folder, name, message):
         names(folder, name)
 
 
-@pytest.mark.parametrize("name", ["", "deep", "deep/*.txt"])
-def test_unfinished_output_is_refused(folder, name):
+@pytest.mark.parametrize("name", ["deep", "deep/*.txt"])
+def test_unfinished_output_is_skipped_in_a_folder_and_refused_by_name(folder, name):
     (folder / "sub/deep/_staging").mkdir()
+    assert (str(folder / "sub/deep"), "dtkspark's output") in find_sources([folder], ReadOptions()).skipped
     with pytest.raises(DtkError, match="incomplete"):
         names(folder / "sub", name)
 

@@ -1,12 +1,14 @@
+import io
 import pickle
 import subprocess
 import sys
 
 import nltk
 import numpy as np
+import pyarrow as pa
 import pytest
 
-from dtkspark import DRP, DtkError, DtkWarning
+from dtkspark import DRP, DtkError, DtkWarning, read_trees, read_vectors
 
 TAGGED = [("The", "DT"), ("gate", "NN"), ("creaked", "VBD"), (".", ".")]
 
@@ -143,3 +145,39 @@ dtkspark.cli.dtkspark.main(["preview", {str(demo_data / "dev.trees")!r}], standa
 assert "pyspark" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "( (S (NP-SBJ (-NONE- *)) (NP (DT The) (NEW gate)) (VP (VBD creaked))) )",
+        "The|DT gate|NEW creaked|VBD",
+    ],
+)
+def test_a_trace_or_an_unknown_tag_does_not_turn_a_format_into_prose(drp, text):
+    with pytest.warns(DtkWarning, match="NEW"):
+        as_string, as_pairs = drp.transform([text, [("The", "DT"), ("gate", "NEW"), ("creaked", "VBD")]])
+    np.testing.assert_array_equal(as_string, as_pairs)
+
+
+def test_a_line_in_another_tag_set_is_refused_and_not_retagged(drp):
+    with pytest.raises(DtkError, match="ADV NOUN VERB"):
+        drp.transform(["Gates/NOUN creak/VERB loudly/ADV"])
+
+
+def test_an_arrow_column_is_a_list_of_sentences(drp):
+    np.testing.assert_array_equal(
+        drp.transform(pa.chunked_array([["It rained."]])), drp.transform(["It rained."])
+    )
+
+
+def test_a_tree_with_no_repeated_tag_can_be_fitted():
+    tree = "(S (NP (PRP It)) (VP (VBD rained)))"
+    assert DRP(dim=32, ridge=0.1).fit([tree]).transform([tree]).any()
+
+
+@pytest.mark.parametrize("function", [DRP.load, read_trees, read_vectors])
+@pytest.mark.parametrize("path", [None, 5, b"x", io.StringIO("a\n")])
+def test_what_is_not_a_path_is_refused(function, path):
+    with pytest.raises(DtkError, match="expected a path"):
+        function(path)

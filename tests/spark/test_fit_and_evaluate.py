@@ -98,3 +98,31 @@ def test_evaluate_reports_the_mean_cosine_whatever_the_partitioning(
     assert (again["cosine"], again["spearman"]) == pytest.approx((metrics["cosine"], metrics["spearman"]))
     cli(*command, "--components", 8, "--overwrite")
     assert 0.4 < json.loads((tmp_path / "metrics.json").read_text())["cosine"] < metrics["cosine"]
+
+
+def test_dev_files_are_not_trained_on(cli, demo_data, tmp_path):
+    output = cli("fit", demo_data, "--dev", demo_data / "dev.trees", "--out", tmp_path, "--dim", 16)
+    assert "Fitted on 360 rows" in output.out
+    assert "left out of training" in output.err
+
+
+def test_trees_are_read_as_they_were_for_the_model(cli, demo_data, tmp_path):
+    source, model, scores = tmp_path / "in.trees", tmp_path / "model", tmp_path / "scores"
+    source.write_text((demo_data / "dev.trees").read_text().replace("(NP ", "(NP-SBJ "))
+    fit = ["fit", source, "--out", model, "--dim", 256, "--ridge", 0.001, "--overwrite"]
+    cli(*fit, "--raw-labels")
+    cli("evaluate", source, "--model", model, "--out", scores)
+    assert json.loads((scores / "metrics.json").read_text())["cosine"] > 0.95
+    cli(*fit)
+    error = cli("evaluate", source, "--model", model, "--out", tmp_path / "x", "--raw-labels", code=1).err
+    assert "leave out --raw-labels" in error
+
+
+def test_one_config_serves_both_encodings_and_the_fit(cli, demo_data, tmp_path):
+    (config := tmp_path / "job.toml").write_text("dim = 16\ndecay = 0.2\n[fit]\ndim = 99\nridge = 1")
+    s, t = tmp_path / "s", tmp_path / "t"
+    cli("encode", demo_data / "dev.trees", "--encoder", "sentence", "--out", s, "--config", config)
+    cli("encode", demo_data / "dev.trees", "--out", t, "--config", config)
+    output = cli("fit", "--sentences", s, "--trees", t, "--out", tmp_path / "model", "--config", config)
+    assert "dim=16 from the folders" in output.err
+    assert DRP.load(tmp_path / "model").decay == 0.2

@@ -206,3 +206,13 @@ def test_zero_records_is_an_error(apply, tmp_path):
 def test_the_tree_encoder_refuses_sentences_before_any_work(cli, lines, tmp_path):
     error = cli("encode", write_lines(tmp_path / "in.txt", lines), "--out", tmp_path / "out", code=1).err
     assert "holds tagged sentences, but the tree encoder needs trees" in error
+
+
+def test_a_job_never_reads_its_own_output_and_says_what_it_skips(apply, cli, small_model, lines, tmp_path):
+    write_lines(tmp_path / "in.txt", lines[:2])
+    (tmp_path / "_manifest.json").write_text("{}")  # someone else's
+    apply(tmp_path)
+    output = apply(tmp_path, "--overwrite", "--quiet")
+    assert "Wrote 2 rows" in output.out
+    assert f"{tmp_path / 'out'} (dtkspark's output)" in output.err
+    assert "inside --out" in apply(tmp_path / "out", "--overwrite", code=1).err

@@ -42,6 +42,9 @@ def launch(options: SparkOptions, payload_mb: int, log: Path | None) -> SparkSes
         os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
         ours |= {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK}
         ours |= {"spark.ui.enabled": "false"}
+    if master == "local" or master.startswith("local["):
+        # This JVM only schedules, so its optimising compiler would take more CPU time than it saves.
+        ours["spark.driver.defaultJavaOptions"] = "-XX:TieredStopAtLevel=1"
     theirs = _keys_in_spark_defaults()
     settings = {key: value for key, value in ours.items() if key not in theirs}
     conf = (
