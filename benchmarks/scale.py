@@ -18,7 +18,8 @@ def _apply(rows: int, *flags: object) -> Run:
 
 
 def run() -> None:
-    small, large, narrow = _apply(100_000), _apply(1_000_000), _apply(1_000_000, "--components", 256)
+    # The widest run comes last, since deleting its output keeps the disk busy for a while.
+    narrow, small, large = _apply(1_000_000, "--components", 256), _apply(100_000), _apply(1_000_000)
     rows = [
         [
             name,
@@ -29,14 +30,14 @@ def run() -> None:
         ]
         for name, r in [("100,000", small), ("1,000,000", large), ("1,000,000, `--components 256`", narrow)]
     ]
-    header = ["Sentences", "Seconds", "Net of start-up", "Peak MB, all processes", "Peak MB, one worker"]
+    header = ["Sentences", "Seconds", "Once Spark is up", "Peak MB, all processes", "Peak MB, one worker"]
     print_table("`apply` on `local[2]`", header, rows)
     ratios = [
         ["Time for 10× the input", large.seconds / small.seconds, "at most 11×"],
-        ["The same, net of start-up", large.net_seconds / small.net_seconds, ""],
+        ["The same, once Spark is up", large.net_seconds / small.net_seconds, ""],
         ["Peak memory for 10× the input", large.peak_bytes / small.peak_bytes, "at most 1.2×"],
         ["The same, one worker", large.peak_worker_bytes / small.peak_worker_bytes, ""],
         ["Speed with `--components 256`", large.seconds / narrow.seconds, "at least 3×"],
-        ["The same, net of start-up", large.net_seconds / narrow.net_seconds, ""],
+        ["The same, once Spark is up", large.net_seconds / narrow.net_seconds, ""],
     ]
     print_table("Ratios", ["Measure", "Ratio", "Target"], [[a, f"{b:.2f}×", c] for a, b, c in ratios])
