@@ -10,8 +10,8 @@ import math
 from itertools import pairwise
 
 import numpy as np
+import scipy  # which loads scipy.fft on first use, so that `apply` starts without it
 from numpy.typing import NDArray
-from scipy import fft
 
 from dtkspark.circuits.product import SIGNS_OF_BYTE, block_orders, shuffle_left, shuffle_right
 from dtkspark.circuits.schedule import LEFT, RIGHT, schedule
@@ -66,12 +66,12 @@ class _Machine:
         dim, convolves = self.space.dim, self.space.composition == "convolution"
         if verb in (LEFT, RIGHT):
             values = _permuted(self.memory, operands, self.orders[verb], self.signs[verb], verb == LEFT)
-            self.memory[targets] = fft.rfft(values).view(np.float32) if convolves else values
+            self.memory[targets] = scipy.fft.rfft(values).view(np.float32) if convolves else values
             self.exponents[targets] = self.exponents[operands[:, 0]]
         elif verb == COMPOSE:
             values = _multiplied(self.memory.view(np.complex64) if convolves else self.memory, operands)
             if convolves:
-                values = fft.irfft(values, dim, overwrite_x=True)
+                values = scipy.fft.irfft(values, dim, overwrite_x=True)
             factor = 1 / math.sqrt(dim) if convolves else 1.0
             _store_in_range(self.memory, self.exponents, targets, operands, values, factor)
         else:

@@ -124,6 +124,10 @@ class Cluster:
 def as_task() -> Iterator[None]:
     """Keep BLAS to the task's own cores, and send clear errors to the driver."""
     context = TaskContext.get()
+    if not gc.get_freeze_count():
+        # Spark collects after every task, and would walk all the imported modules each time.
+        gc.collect()
+        gc.freeze()
     thresholds = gc.get_threshold()
     gc.set_threshold(_GC_THRESHOLD)
     try:
