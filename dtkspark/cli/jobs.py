@@ -1,28 +1,22 @@
-"""The commands that run on Spark. They import it late, so that ``--help`` and ``preview`` need no pyspark."""
+"""``encode``, ``fit`` and ``apply``."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
 
 import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
-from dtkspark.cli.summaries import print_fit, print_metrics, print_summary
-from dtkspark.corpus.options import ReadOptions
+from dtkspark.cli.spark_job import spark_job
+from dtkspark.cli.summaries import print_fit, print_summary
 from dtkspark.drp.settings import RECIPES, Settings
 from dtkspark.encoders.custom_file import load_encoder_class
 from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure
 from dtkspark.errors import DtkError
-from dtkspark.progress import note, showing_progress
-
-if TYPE_CHECKING:
-    from dtkspark.spark.reading import Input
-    from dtkspark.spark.session import SparkOptions
-    from dtkspark.spark.vector_job import Output
+from dtkspark.progress import note
 
 
 class _EncoderName(click.ParamType):
@@ -30,36 +24,6 @@ class _EncoderName(click.ParamType):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return value if ".py:" in value else click.Choice(list(ENCODERS)).convert(value, param, ctx)
-
-
-@dataclass(frozen=True)
-class _Job:
-    options: ReadOptions
-    skips_errors: bool
-    partitions: int | None
-    output: Output
-    spark: SparkOptions
-
-    def find(self, paths: Sequence[str]) -> Input:
-        from dtkspark.spark.reading import Input
-
-        found = Input.find(paths, self.options, self.skips_errors, self.partitions)
-        found.check_outside(self.output.path)
-        return found
-
-
-@contextmanager
-def _job(flags: shared.Flags) -> Iterator[_Job]:
-    """Takes the common flags out of ``flags``, and leaves the command's own."""
-    from dtkspark.spark.session import SparkOptions
-    from dtkspark.spark.vector_job import Output
-
-    output = Output(
-        flags.pop("out"), flags.pop("overwrite"), flags.pop("resume", False), flags.pop("writer", "arrow")
-    )
-    spark = SparkOptions(flags.pop("master"), flags.pop("conf"), flags.pop("verbose"))
-    with showing_progress(not flags.pop("quiet")):
-        yield _Job(*shared.take_read_options(flags), flags.pop("partitions"), output, spark)
 
 
 @click.command()
@@ -81,7 +45,7 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
     """Encode trees or sentences as a Parquet matrix."""
     from dtkspark.spark.encode import encode as run
 
-    with _job(flags) as job:
+    with spark_job(flags) as job:
         kind = ENCODERS.get(encoder) or load_encoder_class(encoder)
         own = {field.name for field in fields(kind)}
         flags = {name: value for name, value in flags.items() if name in own or not is_from_config(name)}
@@ -115,7 +79,7 @@ def fit(
 
     if bool(inputs) == bool(sentences) or bool(sentences) != bool(trees):
         raise click.UsageError("Give either a TREEBANK, or both --sentences and --trees.")
-    with _job(flags) as job:
+    with spark_job(flags) as job:
         given = {name: value for name, value in flags.items() if value is not None}
         pair = StoredPair.open(sentences, trees) if sentences and trees else None
         for name, value in (pair.settings(given["recipe"]) if pair else {}).items():
@@ -147,21 +111,5 @@ def apply(inputs: Sequence[str], model: str, components: int | None, **flags: An
     """Turn raw or tagged sentences into vectors."""
     from dtkspark.spark.apply import apply as run
 
-    with _job(flags) as job:
+    with spark_job(flags) as job:
         print_summary("Wrote", run(model, components, job.find(inputs), job.output, job.spark))
-
-
-@click.command()
-@click.argument("inputs", nargs=-1, required=True, metavar="TREEBANK...")
-@shared.model
-@shared.out
-@shared.overwrite
-@shared.components
-@shared.reading
-@shared.spark
-def evaluate(inputs: Sequence[str], model: str, components: int | None, **flags: Any) -> None:
-    """Score a model against a treebank."""
-    from dtkspark.spark.evaluate import evaluate as run
-
-    with _job(flags) as job:
-        print_metrics(*run(model, components, job.find(inputs), job.output, job.spark))

@@ -1,0 +1,28 @@
+"""``evaluate``: a model's figures on a treebank."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from dtkspark.cli import flags as shared
+from dtkspark.cli.spark_job import spark_job
+from dtkspark.cli.summaries import print_metrics
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="TREEBANK...")
+@shared.model
+@shared.out
+@shared.overwrite
+@shared.components
+@shared.reading
+@shared.spark
+def evaluate(inputs: Sequence[str], model: str, components: int | None, **flags: Any) -> None:
+    """Score a model against a treebank."""
+    from dtkspark.spark.evaluate import evaluate as run
+
+    with spark_job(flags) as job:
+        print_metrics(*run(model, components, job.find(inputs), job.output, job.spark))

@@ -1,0 +1,47 @@
+"""What the commands on Spark share. They import it late, so that ``--help`` and ``preview`` need no pyspark."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dtkspark.cli import flags as shared
+from dtkspark.corpus.options import ReadOptions
+from dtkspark.progress import showing_progress
+
+if TYPE_CHECKING:
+    from dtkspark.spark.reading import Input
+    from dtkspark.spark.session import SparkOptions
+    from dtkspark.spark.vector_job import Output
+
+
+@dataclass(frozen=True)
+class Job:
+    options: ReadOptions
+    skips_errors: bool
+    partitions: int | None
+    output: Output
+    spark: SparkOptions
+
+    def find(self, paths: Sequence[str]) -> Input:
+        from dtkspark.spark.reading import Input
+
+        found = Input.find(paths, self.options, self.skips_errors, self.partitions)
+        found.check_outside(self.output.path)
+        return found
+
+
+@contextmanager
+def spark_job(flags: shared.Flags) -> Iterator[Job]:
+    """Takes the common flags out of ``flags``, and leaves the command's own."""
+    from dtkspark.spark.session import SparkOptions
+    from dtkspark.spark.vector_job import Output
+
+    output = Output(
+        flags.pop("out"), flags.pop("overwrite"), flags.pop("resume", False), flags.pop("writer", "arrow")
+    )
+    spark = SparkOptions(flags.pop("master"), flags.pop("conf"), flags.pop("verbose"))
+    with showing_progress(not flags.pop("quiet")):
+        yield Job(*shared.take_read_options(flags), flags.pop("partitions"), output, spark)
