@@ -1,4 +1,4 @@
-"""What the commands on Spark share. They import it late, so that ``--help`` and ``preview`` need no pyspark."""
+"""What the commands on Spark share. It is imported late, so ``--help`` and ``preview`` need no pyspark."""
 
 from __future__ import annotations
 

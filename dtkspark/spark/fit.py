@@ -19,7 +19,7 @@ from dtkspark.storage import model_folder
 from dtkspark.storage.location import locate
 
 # Tiles stream through the JVM a few at a time, so its memory does not grow with the dimension.
-_PAYLOAD_MB = 256
+_PAYLOAD_MB = 512
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dtkspark.spark.cluster import Cluster, as_task
 
 T = TypeVar("T")
 _SIDE = 512  # 2 MB a tile
-_TILES_A_REDUCER = 32
+_TILES_A_REDUCER = 8  # the driver's JVM holds several copies of two reducers' results at once
 _SCHEMA = "matrix long, top long, left long, values binary"
 Key = tuple[int, int, int]
 
