@@ -7,7 +7,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from dtkspark.circuits.tape import Circuit
 from dtkspark.encoders.inputs import convert_all
 from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.errors import RecordError
+from dtkspark.estimators import Estimator
 from dtkspark.space import Space
 
 Structure = TypeVar("Structure")
@@ -28,7 +29,7 @@ _FLOATS_A_CIRCUIT = 2**19
 _PAIRS_A_CALL = 2**22
 
 
-class Encoder(ABC, Generic[Structure]):
+class Encoder(Estimator, ABC, Generic[Structure]):
     """A subclass is a dataclass of settings with three methods: ``_convert``, ``_circuit``, ``_kernel``."""
 
     _name: ClassVar[str]
@@ -37,10 +38,16 @@ class Encoder(ABC, Generic[Structure]):
     """The kinds of input file that it takes."""
     _decays: ClassVar[str] = "decay"
     """The settings that a user can lower to make values smaller."""
+    _learns = False
     dim: int
     composition: str
     normalize: bool
     seed: int
+
+    def fit(self, items: object = None, y: object = None) -> Self:
+        """Only checks the settings, since an encoder learns nothing. scikit-learn calls it."""
+        self._check()
+        return self
 
     def transform(self, items: Iterable[Any]) -> NDArray[np.float32]:
         """One vector an item, as float32 of shape (n, dim)."""
@@ -120,6 +127,13 @@ class Encoder(ABC, Generic[Structure]):
         self._check()
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {"encoder": self._name} | {field.name: plain_value(self, field) for field in fields}
+
+    def _summary(self) -> dict[str, object]:
+        self._check()
+        return {
+            "Vector": f"{self._width:,} float32 numbers, {self._width / 256:,.4g} KB",
+            "Dot products estimate": f"the {'normalised ' * bool(self.normalize)}{self._name} kernel",
+        }
 
     def _fingerprint(self) -> str:
         """Equal for two encoders exactly when their vectors may be compared."""
