@@ -12,7 +12,8 @@ import click
 
 from dtkspark._version import __version__
 from dtkspark.cli.demo import demo
-from dtkspark.cli.jobs import apply, encode, evaluate, fit
+from dtkspark.cli.evaluate import evaluate
+from dtkspark.cli.jobs import apply, encode, fit
 from dtkspark.cli.preview import preview
 from dtkspark.cli.word_vectors import word_vectors
 from dtkspark.errors import DtkError, DtkWarning
