@@ -1,12 +1,12 @@
-"""The paper's two measures: mean cosine, and topology."""
+"""The paper's measures: mean cosine with a paired t-test, and topology."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.stats import rankdata
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import rankdata, ttest_1samp
 
 from dtkspark.circuits.run import Scaled
 from dtkspark.compiled import njit
@@ -14,6 +14,7 @@ from dtkspark.space import hashed
 
 DRAWS = 100
 PAIRS_A_DRAW = 1000
+_ROUNDING = 1e-12
 Doubles = NDArray[np.float64]
 
 
@@ -25,12 +26,40 @@ class Topology:
     std: float | None
 
 
+@dataclass(frozen=True)
+class PairedTest:
+    """``t``, the two-sided ``p`` and the interval are None where the differences do not vary."""
+
+    pairs: int
+    difference: float | None
+    """The mean of the first system's scores less the second's."""
+    t: float | None = None
+    p: float | None = None
+    interval: tuple[float, float] | None = None
+    """The 95% confidence interval of ``difference``."""
+
+
 def cosines(predicted: Scaled, gold: Scaled) -> Doubles:
     """Row by row. A zero prediction scores 0. A zero gold vector has no direction, and gives NaN."""
     dots = np.einsum("ij,ij->i", predicted.vectors, gold.vectors, dtype=np.float64)
     predicted_lengths, gold_lengths = _lengths(predicted), _lengths(gold)
     values = np.divide(dots, predicted_lengths * gold_lengths, out=np.zeros_like(dots), where=dots != 0)
     return np.where(gold_lengths > 0, values, np.nan)
+
+
+def paired_t_test(first: ArrayLike, second: ArrayLike) -> PairedTest:
+    """Of two systems' scores on the same sentences. A pair with a NaN or None is left out."""
+    differences = np.asarray(first, np.float64) - np.asarray(second, np.float64)
+    differences = differences[~np.isnan(differences)]
+    if not len(differences):
+        return PairedTest(0, None)
+    if np.ptp(differences) < _ROUNDING:
+        return PairedTest(len(differences), float(differences.mean()))
+    test = ttest_1samp(differences, 0.0)
+    low, high = map(float, test.confidence_interval())
+    return PairedTest(
+        len(differences), float(differences.mean()), float(test.statistic), float(test.pvalue), (low, high)
+    )
 
 
 def draw_pairs(rows: int, seed: int) -> NDArray[np.int64]:

@@ -29,6 +29,10 @@ td { overflow-wrap: break-word; max-width: 44rem }
 td.number { white-space: nowrap }
 figure { margin: 1rem 0 }
 img { max-width: 100% }
+.tiles { display: flex; flex-wrap: wrap; gap: .75rem; margin: 1rem 0 }
+.tiles div { flex: 1 1 9rem; padding: .6rem .9rem; border-radius: 6px; background: #f1f4f9 }
+.tiles strong { display: block; font-size: 1.9rem; line-height: 1.2 }
+.caution { padding: .5rem .9rem; border-left: 4px solid #c98a00; background: #fff7e3 }
 """)
 
 
@@ -42,6 +46,14 @@ class Page:
 
     def text(self, text: str) -> None:
         self._parts.append(Markup("<p>{}</p>").format(text))
+
+    def caution(self, text: str) -> None:
+        self._parts.append(Markup('<p class="caution">{}</p>').format(text))
+
+    def tiles(self, figures: Iterable[tuple[str, str]]) -> None:
+        """Headline figures, each as its label and its value."""
+        tiles = Markup().join(Markup("<div><strong>{1}</strong>{0}</div>").format(*each) for each in figures)
+        self._parts.append(Markup('<div class="tiles">{}</div>').format(tiles))
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> None:
         self._parts.append(table(header, rows, caption))
