@@ -69,13 +69,17 @@ class Page:
     def add(self, markup: Markup) -> None:
         self._parts.append(markup)
 
+    def body(self) -> Markup:
+        """The page without its head and style sheet, for a notebook."""
+        return Markup("\n").join(self._parts)
+
     def to_bytes(self) -> bytes:
         page = Markup(
             '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
             '<meta http-equiv="Content-Security-Policy" content="{}">\n'
             '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
             "<title>{}</title><style>{}</style></head>\n<body><main>\n{}\n</main></body></html>\n"
-        ).format(_POLICY, self._title, _STYLE, Markup("\n").join(self._parts))
+        ).format(_POLICY, self._title, _STYLE, self.body())
         return page.encode("utf-8", "replace")
 
 
