@@ -7,6 +7,7 @@ its own, because a tree's norm grows exponentially with its size.
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -21,20 +22,37 @@ from dtkspark.simd import load, multiply, store
 from dtkspark.space import BLOCK, Space
 
 _FFT_ROWS = 32  # enough to fill the FFT's vector lanes, few enough to stay in cache
-_HEADROOM_BITS = 20
+HEADROOM_BITS = 20
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
 
+@dataclass(frozen=True)
+class Program:
+    """A tape's steps with their rows of memory, in batches that each hold one verb."""
+
+    batches: list[tuple[int, slice]]
+    targets: Ints
+    operands: Ints
+    weights: NDArray[np.float64]
+    n_registers: int
+
+    @classmethod
+    def of(cls, circuit: Circuit) -> Program:
+        (verbs, weights), numbers = schedule(circuit.steps)
+        registers, n_registers = assign_registers(verbs, numbers)
+        bounds = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)] if len(numbers) else []
+        batches = [(int(verbs[start, 0]), slice(start, end)) for start, end in pairwise(bounds)]
+        targets, operands = _addresses(verbs, registers, len(circuit.symbols))
+        return cls(batches, targets, operands, weights, n_registers)
+
+
 def run_batched(circuit: Circuit, space: Space, out: Floats, out_exponents: Ints) -> None:
     """Fill the zeroed ``out`` so that row i of the result is ``out[i]·2^out_exponents[i]``."""
-    (verbs, weights), batches = schedule(circuit.steps)
-    registers, n_registers = assign_registers(verbs, batches)
-    machine = _Machine(space, circuit, n_registers)
-    targets, operands = _addresses(verbs, registers, len(circuit.symbols))
-    bounds = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(batches)] if len(batches) else []
-    for start, end in pairwise(bounds):
-        verb, batch = verbs[start, 0], slice(start, end)
+    program = Program.of(circuit)
+    machine = _Machine(space, circuit, program.n_registers)
+    targets, operands, weights = program.targets, program.operands, program.weights
+    for verb, batch in program.batches:
         if verb == MIX:
             _mix(
                 machine.memory, machine.exponents, space.dim, targets[batch], operands[batch], weights[batch]
@@ -42,8 +60,8 @@ def run_batched(circuit: Circuit, space: Space, out: Floats, out_exponents: Ints
         elif verb == COLLECT:
             _collect(machine.memory, machine.exponents, operands[batch], weights[batch], out, out_exponents)
         else:
-            for first in range(start, end, _FFT_ROWS):
-                piece = slice(first, min(first + _FFT_ROWS, end))
+            for first in range(batch.start, batch.stop, _FFT_ROWS):
+                piece = slice(first, min(first + _FFT_ROWS, batch.stop))
                 machine.run(verb, targets[piece], operands[piece])
 
 
@@ -140,7 +158,7 @@ def _store_in_range(
         for i in range(len(source)):
             magnitude += abs(source[i])
         held = exponents[operands[row, 0]] + exponents[operands[row, 1]]
-        exponent = max(0, held + math.frexp(magnitude * factor)[1] - _HEADROOM_BITS) if magnitude else 0
+        exponent = max(0, held + math.frexp(magnitude * factor)[1] - HEADROOM_BITS) if magnitude else 0
         multiplier = np.float32(factor * 2.0 ** min(held - exponent, 120))
         for i in range(len(source)):
             target[i] = source[i] * multiplier

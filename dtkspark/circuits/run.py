@@ -10,8 +10,13 @@ from numpy.typing import NDArray
 from dtkspark.circuits.batched import run_batched
 from dtkspark.circuits.product import run_product
 from dtkspark.circuits.tape import Circuit
+from dtkspark.devices import accelerator
 from dtkspark.simd import aligned_floats
 from dtkspark.space import Space
+
+# The processor wants a circuit that fits its cache. A GPU wants wide batches.
+_FLOATS_A_CIRCUIT = 2**19
+_FLOATS_A_CIRCUIT_ON_DEVICE = 2**22
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,17 @@ def non_finite_rows(vectors: NDArray[np.float32]) -> NDArray[np.intp]:
     return np.flatnonzero(~np.isfinite(vectors).all(axis=1))
 
 
+def rows_a_circuit(width: int) -> int:
+    return max(1, (_FLOATS_A_CIRCUIT_ON_DEVICE if accelerator() else _FLOATS_A_CIRCUIT) // width)
+
+
 def run(circuit: Circuit, space: Space, out: Scaled) -> None:
     """Fill the zeroed ``out``, which has a row for each of the circuit's."""
+    if device := accelerator():
+        from dtkspark.circuits.on_device import run_on_device
+
+        out.vectors[:], out.exponents[:] = run_on_device(circuit, space, device)
+        return
     if space.composition != "product" or not space.is_blocked:
         run_batched(circuit, space, out.vectors, out.exponents)
         return

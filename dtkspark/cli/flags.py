@@ -10,6 +10,7 @@ import click
 
 from dtkspark.cli.config import load_config
 from dtkspark.corpus.options import FORMATS, ReadOptions
+from dtkspark.devices import DEVICES
 from dtkspark.encoders.string import UNITS
 from dtkspark.space import COMPOSITIONS
 
@@ -56,6 +57,16 @@ overwrite = click.option(
 )
 model = click.option("--model", required=True, metavar="DIR", help="A folder that fit wrote.")
 components = click.option("--components", type=int, metavar="K", help="Keep K numbers a vector, up to 1,024.")
+device = click.option(
+    "--device",
+    default="cpu",
+    show_default=True,
+    metavar=f"[{'|'.join(DEVICES)}]",
+    help="cuda needs a GPU and PyTorch; auto uses one where there is one.",
+)
+resume = click.option(
+    "--resume", is_flag=True, help="Finish an interrupted run with the same input and settings."
+)
 keep = click.option(
     "--keep", multiple=True, metavar="NAME", callback=_names, help="Carry these columns into the output."
 )
@@ -81,9 +92,7 @@ reading = together(
 writing = together(
     out,
     overwrite,
-    click.option(
-        "--resume", is_flag=True, help="Finish an interrupted run with the same input and settings."
-    ),
+    resume,
     click.option(
         "--writer",
         type=click.Choice(["arrow", "spark"]),

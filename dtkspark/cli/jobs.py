@@ -39,6 +39,7 @@ class _EncoderName(click.ParamType):
 @shared.encoding
 @shared.smoothed_trees
 @shared.strings
+@shared.device
 @shared.reading
 @shared.spark
 def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
@@ -56,6 +57,7 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
 @click.argument("inputs", nargs=-1, metavar="TREEBANK...")
 @shared.out
 @shared.overwrite
+@shared.resume
 @click.option("--dev", multiple=True, metavar="PATH", help="Trees to tune on.  [default: a held-out share]")
 @click.option(
     "--sentences", metavar="DIR", help="S from `encode --encoder sentence`, in place of a treebank."
@@ -65,8 +67,11 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
 @click.option("--rank", type=int, help="k.  [default: chosen on dev for paper, full for linear]")
 @click.option("--ridge", type=float, help="[default: chosen on dev for linear, 0 for paper]")
 @click.option("--input-dim", type=int, help="The length of paper's sentence vectors.  [default: --dim]")
+@click.option("--max-minutes", type=float, help="neural: the budget for training.  [default: 25]")
+@click.option("--max-epochs", type=int, help="neural: stop after this many passes.  [default: no limit]")
 @click.option("--encoder", type=click.Choice(DRP_TARGETS), help="The kernel to predict.  [default: tree]")
 @shared.encoding
+@shared.device
 @shared.reading
 @shared.spark
 def fit(
@@ -102,6 +107,7 @@ def fit(
 @shared.model
 @shared.writing
 @shared.components
+@shared.device
 @click.option(
     "--split-sentences", is_flag=True, help="The input is documents: write a row for each sentence."
 )

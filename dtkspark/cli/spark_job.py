@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from dtkspark.cli import flags as shared
 from dtkspark.corpus.options import ReadOptions
+from dtkspark.devices import using_device
 from dtkspark.progress import showing_progress
 
 if TYPE_CHECKING:
@@ -43,5 +44,5 @@ def spark_job(flags: shared.Flags) -> Iterator[Job]:
         flags.pop("out"), flags.pop("overwrite"), flags.pop("resume", False), flags.pop("writer", "arrow")
     )
     spark = SparkOptions(flags.pop("master"), flags.pop("conf"), flags.pop("verbose"))
-    with showing_progress(not flags.pop("quiet")):
+    with showing_progress(not flags.pop("quiet")), using_device(flags.pop("device", "cpu")):
         yield Job(*shared.take_read_options(flags), flags.pop("partitions"), output, spark)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dtkspark.evaluation.verdict import parser_verdict
 from dtkspark.storage.vector_folder import REJECTS
 
 if TYPE_CHECKING:
@@ -27,11 +28,16 @@ def print_summary(verb: str, summary: Summary) -> None:
 
 def print_fit(fitted: Fitted) -> None:
     training = fitted.training
-    line = f"Rank {training['rank']:,}, ridge {training['ridge']:g}"
+    if "stopped_by" in training:
+        line = f"{training['steps']:,} steps in {training['seconds'] / 60:.1f} min"
+    else:
+        line = f"Rank {training['rank']:,}, ridge {training['ridge']:g}"
     if training["dev_cosine"] is not None:
         kind = "held-out" if training["held_out"] else "dev"
         line += f": cosine {training['dev_cosine']:.4f} on {training['dev_rows']:,} {kind} trees"
     click.echo(line)
+    if (limit := training.get("stopped_by", "dev")) != "dev":
+        click.echo(f"Dev may still improve: to go on, raise --{limit.replace('_', '-')} and add --resume.")
     print_summary("Fitted on", fitted.summary)
 
 
@@ -45,4 +51,12 @@ def print_metrics(summary: Summary, metrics: dict[str, Any]) -> None:
             "undefined" if metrics[name] is None else f"{metrics[name]:.4f} (sd {metrics[f'{name}_std']:.4f})"
         )
         click.echo(f"{label:<36}{value}")
+    if metrics["mean_vector_cosine"] is not None:
+        click.echo(f"{'Cosine of one constant vector':<36}{metrics['mean_vector_cosine']:.4f}")
+    if parser := metrics["parser"]:
+        brackets = parser["brackets"]
+        click.echo(f"{'Cosine of the parser':<36}{parser['cosine']:.4f} (sd {parser['cosine_std']:.4f})")
+        click.echo(f"{'Bracket F1 of the parser':<36}{brackets['f1']:.4f} ({brackets['failed']:,} failed)")
+        click.echo(parser_verdict(parser["t_test"]))
     print_summary("Scored", summary)
+    click.echo(f"The report is {summary.out}/report.html")

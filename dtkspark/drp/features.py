@@ -56,7 +56,7 @@ class NgramFeatures:
     def for_counts(cls, sample: Sequence[Sentence], tags: list[str], max_ngram: int) -> NgramFeatures:
         """The ``linear`` recipe's columns."""
         features = cls(tags, _common_words(sample))
-        tag_stream, word_stream, *_ = features._streams(sample)
+        tag_stream, word_stream, *_ = features.streams(sample)
         min_count = _MIN_NGRAM_COUNT if len(sample) >= _FEW_SENTENCES else 1
         short = NgramTrie.most_frequent(word_stream, min(max_ngram, 2), len(word_stream), min_count)
         useful = np.flatnonzero(features._has_word(short) | (short.parents == NOTHING))
@@ -71,7 +71,7 @@ class NgramFeatures:
         cls, sample: Sequence[Sentence], tags: list[str], max_ngram: int, size: int
     ) -> NgramFeatures:
         """The commonest tag n-grams, whose rows the ``paper`` recipe computes ahead."""
-        stream = cls(tags, [])._streams(sample)[0]
+        stream = cls(tags, []).streams(sample)[0]
         stream[stream >= len(tags)] = NOTHING
         return cls(tags, [], NgramTrie.most_frequent(stream, max_ngram, size))
 
@@ -96,7 +96,7 @@ class NgramFeatures:
         return sparse.csr_array(sparse.block_diag([self.of_tags.prefixes, self.with_words.prefixes]))
 
     def match(self, sentences: Sequence[Sentence]) -> Matches:
-        tag_stream, word_stream, starts, unknown = self._streams(sentences)
+        tag_stream, word_stream, starts, unknown = self.streams(sentences)
         with_words = self._word_columns[self.with_words.longest_matches(word_stream)]
         return Matches(
             np.column_stack([self.of_tags.longest_matches(tag_stream), with_words]), starts, unknown
@@ -123,7 +123,8 @@ class NgramFeatures:
         columns = len(self.of_tags) + np.arange(len(self.with_words))
         return np.append(np.where(self._has_word(self.with_words), columns, NOTHING), NOTHING)
 
-    def _streams(self, sentences: Sequence[Sentence]) -> tuple[Ints, Ints, Ints, Counter[str]]:
+    def streams(self, sentences: Sequence[Sentence]) -> tuple[Ints, Ints, Ints, Counter[str]]:
+        """The classes by tag and with common words, where each sentence starts, and the unknown tags."""
         tag_numbers, word_numbers, classes = self._lookups
         tokens = SentenceBatch.of(sentences).tokens
         tag_ids = tokens.numbered(tokens.tags, tag_numbers, NOTHING)

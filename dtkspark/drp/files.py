@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.model import Model
+from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.predictor import TablePredictor
 from dtkspark.drp.settings import Settings
 from dtkspark.storage import model_folder
@@ -14,16 +16,17 @@ from dtkspark.storage.location import Location
 from dtkspark.text.pipeline import TextPipeline
 
 
-def save_model(model: Model, folder: Location, overwrite: bool) -> None:
+def save_model(model: Model, folder: Location, overwrite: bool, keep_checkpoint: bool = False) -> None:
     meta: dict[str, Any] = {"settings": model.settings._values(), "training": model.training}
     arrays: dict[str, np.ndarray] = {"components": model.components}
     for part, (part_meta, part_arrays) in (
         ("predictor", model.predictor.to_parts()),
         ("text", model.text.to_parts()),
+        ("inventory", model.inventory.to_parts()),
     ):
         meta[part] = part_meta
         arrays |= {f"{part}.{name}": array for name, array in part_arrays.items()}
-    model_folder.write(folder, meta, arrays, overwrite)
+    model_folder.write(folder, meta, arrays, overwrite, keep_checkpoint)
 
 
 def load_model(folder: Location) -> tuple[Model, str]:
@@ -37,8 +40,13 @@ def load_model(folder: Location) -> tuple[Model, str]:
     try:
         settings = Settings(**content["settings"])
         settings._check()
-        predictor = TablePredictor.from_parts(settings, content["predictor"], arrays_of("predictor."))
+        kind = NeuralPredictor if settings.recipe == "neural" else TablePredictor
+        predictor = kind.from_parts(settings, content["predictor"], arrays_of("predictor."))
         text = TextPipeline.from_parts(content["text"], arrays_of("text."))
-        return Model(settings, predictor, text, arrays["components"], content["training"]), checksum
+        listed = content.get("inventory")
+        inventory = Inventory.from_parts(listed, arrays_of("inventory.")) if listed else Inventory.empty()
+        return Model(
+            settings, predictor, text, arrays["components"], content["training"], inventory
+        ), checksum
     except (ValueError, KeyError, TypeError) as error:
         raise model_folder.damaged(folder, error) from None

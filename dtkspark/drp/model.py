@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,13 +15,17 @@ from dtkspark.circuits.run import non_finite_rows
 from dtkspark.corpus.batch import SentenceBatch
 from dtkspark.corpus.records import Sentence
 from dtkspark.corpus.tree import Tree
+from dtkspark.drp.inventory import Inventory
+from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.predictor import TablePredictor
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.table import Floats
-from dtkspark.errors import DtkError
+from dtkspark.errors import RecordError
 from dtkspark.simd import aligned_floats
 from dtkspark.text.pipeline import TextPipeline
 
+Predictor = TablePredictor | NeuralPredictor
+TOO_LARGE = "its vector is too large for float32; fit the model with a lower decay, max_height or normalize"
 _FLOATS_A_BATCH = 2**22
 # NLTK's tagger, among others, tags a bracket as itself.
 _TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")"}
@@ -30,16 +34,17 @@ _TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")"}
 @dataclass(frozen=True)
 class Model:
     settings: Settings
-    predictor: TablePredictor
+    predictor: Predictor
     text: TextPipeline
     components: Floats
     """(dim, K) orthonormal columns, the strongest first."""
     training: dict[str, Any]
-    """Counts, and how the rank and ridge were chosen."""
+    """Counts, and how the rank and ridge were chosen or why the network's training stopped."""
+    inventory: Inventory = field(default_factory=Inventory.empty)
 
     @property
     def tags(self) -> list[str]:
-        return self.predictor.features.tags
+        return self.predictor.tags
 
     def reduced(self, components: int | None) -> Model:
         """The model that gives only the first ``components`` coordinates in the learned basis."""
@@ -59,6 +64,13 @@ class Model:
 
     def predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Counter[str]]:
         """The vectors, and the count of each tag that training never saw."""
+        vectors, unknown = self.predict_unchecked(sentences)
+        if len(too_large := non_finite_rows(vectors)):
+            raise RecordError(f'the sentence that starts "{_opening(sentences[too_large[0]])}": {TOO_LARGE}')
+        return vectors, unknown
+
+    def predict_unchecked(self, sentences: Sequence[Sentence]) -> tuple[Floats, Counter[str]]:
+        """A vector that is too large is not finite."""
         out = aligned_floats(len(sentences), self.predictor.width)
         unknown = Counter[str]()
         size = _FLOATS_A_BATCH // max(self.predictor.floats_a_row, 1024)
@@ -72,16 +84,18 @@ class Model:
                 batch = [Sentence(each.words, list(map(respell, each.tags, each.tags))) for each in batch]
                 unseen = self.predictor.predict(batch, rows)
             unknown += unseen
-            if len(non_finite_rows(rows)):
-                raise DtkError("the model gave a vector that is not finite; fit it again with a lower decay")
         return out, unknown
 
     def _respelled(self, item: Sentence | Tree) -> Sentence:
         sentence = item if isinstance(item, Sentence) else Sentence.of(item)
-        if self.settings.lexical:
+        if self.settings.lexical or self.settings.recipe == "neural":
             sentence = Sentence(self.text.respell(sentence.words), sentence.tags)
         return sentence
 
     @cached_property
     def _tag_spellings(self) -> dict[str, str]:
         return {a: b for a, b in _TAG_SPELLINGS.items() if a not in self.tags and b in self.tags}
+
+
+def _opening(sentence: Sentence) -> str:
+    return " ".join(sentence.words[:8])[:60]

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from dtkspark.circuits.run import Scaled, run
+from dtkspark.corpus.batch import SentenceBatch
 from dtkspark.corpus.records import Sentence
 from dtkspark.drp.features import Matches, NgramFeatures
+from dtkspark.drp.phrases import FlatPhrases
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.table import Floats, Table
-from dtkspark.drp.words import word_fragments
+from dtkspark.drp.words import add_word_fragments
 from dtkspark.encoders.sentence import ngram_vectors
 from dtkspark.space import LABEL_ROLE
 
@@ -29,6 +31,7 @@ class TablePredictor:
     """The paper recipe's Pᵀ, for n-grams that the table lacks. The linear recipe ignores those."""
     basis: Floats | None = None
     """If set, the table and the projection are already reduced by it."""
+    phrases: FlatPhrases | None = None
 
     @classmethod
     def from_counts(cls, settings: Settings, features: NgramFeatures, weights: Floats) -> TablePredictor:
@@ -42,6 +45,10 @@ class TablePredictor:
         return cls(settings, features, Table.of(trie.prefixes @ rows), weights)
 
     @property
+    def tags(self) -> list[str]:
+        return self.features.tags
+
+    @property
     def width(self) -> int:
         return self.table.width
 
@@ -50,18 +57,19 @@ class TablePredictor:
         """The working memory of ``predict``."""
         if self.projection is not None:
             return max(self.projection.shape)
-        return self.settings.dim if self.settings._adds_words else self.width
+        return self.width
 
     def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
         """Fill ``out``, and count the tags that training never saw."""
+        sentences = SentenceBatch.of(sentences)
         matches = self.features.match(sentences)
         self.table.sum(matches.columns.ravel(), 2 * matches.starts, out)
         if self.projection is not None:
             rows, rest = self._untabled(sentences, matches)
             out[rows] += rest @ self.projection
         if self.settings._adds_words:
-            known = word_fragments(self.settings._tree_encoder(), sentences)
-            out += known if self.basis is None else known @ self.basis
+            encoder = self.settings._tree_encoder()
+            add_word_fragments(encoder, self.features, self.phrases, sentences, out, self.basis)
         return matches.unknown_tags
 
     def reduced(self, basis: Floats) -> TablePredictor:
@@ -72,6 +80,9 @@ class TablePredictor:
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         meta, arrays = self.features.to_parts()
         arrays["table"] = self.table.tiles
+        if self.phrases:
+            meta["phrase_labels"], of_phrases = self.phrases.to_parts()
+            arrays |= of_phrases
         return meta, arrays if self.projection is None else arrays | {"projection": self.projection}
 
     @classmethod
@@ -83,7 +94,9 @@ class TablePredictor:
         projection = arrays["projection"] if settings.recipe == "paper" else None
         if projection is not None and projection.shape != (settings._sentence_encoder().dim, settings.dim):
             raise ValueError("its projection has the wrong shape")
-        return cls(settings, features, table, projection)
+        labels = meta.get("phrase_labels")
+        phrases = None if labels is None else FlatPhrases.from_parts(labels, arrays, len(features.tags))
+        return cls(settings, features, table, projection, phrases=phrases)
 
     def _untabled(self, sentences: Sequence[Sentence], matches: Matches) -> tuple[np.ndarray, Floats]:
         """The sentences with n-grams that the table lacks, and the part of their D(s) that those make."""

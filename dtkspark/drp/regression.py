@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from dtkspark.batching import in_batches
-from dtkspark.corpus.records import Sentence
 from dtkspark.drp.examples import BLOCK_ROWS, Example, input_vectors, target_vectors
 from dtkspark.drp.features import NgramFeatures
+from dtkspark.drp.phrases import FlatPhrases
 from dtkspark.drp.predictor import TablePredictor
+from dtkspark.drp.sampling import Sample
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.solver import Decomposition, DevSet, default_ridge, score_ranks, score_ridges
 from dtkspark.drp.statistics import Matrix, Products
-from dtkspark.drp.words import word_fragments
+from dtkspark.drp.words import add_word_fragments
 from dtkspark.errors import DtkError, DtkWarning
 
 _TABLE_FLOATS = 2**26  # 256 MB, which keeps a worker under 1 GB
@@ -31,14 +32,18 @@ class Regression:
 
     settings: Settings
     features: NgramFeatures
+    phrases: FlatPhrases | None = None
 
     @classmethod
-    def plan(cls, settings: Settings, sample: Sequence[Sentence], tags: list[str]) -> Regression:
+    def plan(cls, settings: Settings, sample: Sample, tags: list[str]) -> Regression:
         if settings.recipe == "linear":
-            return cls(settings, NgramFeatures.for_counts(sample, tags, settings._max_ngram))
+            features = NgramFeatures.for_counts(sample.sentences, tags, settings._max_ngram)
+            # Stored folders have no trees to learn phrases from.
+            has_phrases = settings._adds_words and settings.encoder == "tree" and sample.trees
+            return cls(settings, features, FlatPhrases.learn(sample.trees, features) if has_phrases else None)
         # Words are too many to table, so a lexical sentence takes the dense product in any case.
         size = 0 if settings.lexical else _TABLE_FLOATS // max(settings.dim, settings._sentence_encoder().dim)
-        return cls(settings, NgramFeatures.for_table(sample, tags, settings._max_ngram, size))
+        return cls(settings, NgramFeatures.for_table(sample.sentences, tags, settings._max_ngram, size))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,11 +52,8 @@ class Regression:
         return self.settings._sentence_encoder().dim if is_paper else len(self.features), self.settings.dim
 
     def products(self, examples: Iterator[Example], held_out: float = 0.0) -> Products:
-        total = Products.zeros(*self.shape)
         kept = (e for e in examples if not held_out or e.lot(self.settings.seed) >= held_out)
-        for block in in_batches(kept, BLOCK_ROWS):
-            total.add(*self._weighted_rows(block))
-        return total
+        return Products.of(self.shape, map(self._weighted_rows, in_batches(kept, BLOCK_ROWS)))
 
     def solve(
         self, decomposition: Decomposition, dev: Sequence[Example]
@@ -74,7 +76,8 @@ class Regression:
         weights = _as_float32(decomposition.weights(int(rank), ridge))
         build = TablePredictor.from_projection if settings.recipe == "paper" else TablePredictor.from_counts
         record = {"rank": int(rank), "ridge": ridge, "dev_cosine": max(scores.values(), default=None)}
-        return build(settings, self.features, weights), record | {"dev_scores": sorted(scores.items())}
+        predictor = replace(build(settings, self.features, weights), phrases=self.phrases)
+        return predictor, record | {"dev_scores": sorted(scores.items())}
 
     def _inputs(self, examples: Sequence[Example]) -> NDArray[np.float32] | sparse.csr_array:
         if self.settings.recipe == "paper":
@@ -84,7 +87,10 @@ class Regression:
     def _known(self, examples: Sequence[Example]) -> NDArray[np.float32] | float:
         if not self.settings._adds_words:
             return 0.0
-        return word_fragments(self.settings._tree_encoder(), [example.sentence for example in examples])
+        known = np.zeros((len(examples), self.settings.dim), np.float32)
+        sentences = [example.sentence for example in examples]
+        add_word_fragments(self.settings._tree_encoder(), self.features, self.phrases, sentences, known)
+        return known
 
     def _weighted_rows(self, examples: Sequence[Example]) -> tuple[Matrix | sparse.csr_array, Matrix]:
         inputs, targets = self._inputs(examples), target_vectors(examples, self.settings)
@@ -92,9 +98,8 @@ class Regression:
             return inputs.astype(np.float64), targets.as_float64()
         # Norms grow exponentially with size: unweighted, a few long flat trees would take over the fit.
         directions, weights = targets.directions()
-        return sparse.diags_array(weights).tocsr() @ inputs, directions - weights[:, None] * self._known(
-            examples
-        )
+        remainders = directions - weights[:, None] * self._known(examples)
+        return sparse.diags_array(weights).tocsr() @ inputs, remainders
 
     def _dev_set(self, examples: Sequence[Example]) -> DevSet | None:
         if not examples:

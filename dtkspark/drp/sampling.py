@@ -8,12 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 
 from dtkspark.corpus.records import Sentence
+from dtkspark.corpus.tree import Tree
 from dtkspark.drp.examples import Example, Treebank
+from dtkspark.drp.tags import check_sentences
 from dtkspark.errors import DtkError
 from dtkspark.limits import MAX_TAGS
 
 SAMPLE_SIZE = 50_000
 """Sentences from which the n-gram inventory, the tagger and the components are learned."""
+TREE_SHARE = 0.4
+"""Of those, the share that keeps its tree, for the phrases and the inventory of fragments."""
 DEV_SIZE = 3_000
 HELD_OUT_SHARE = 0.1
 
@@ -26,10 +30,38 @@ class Census:
 
 @dataclass(frozen=True)
 class Sample:
-    """Both lists are in the order of their lots, so that they do not depend on the partitioning."""
+    """The lists are in the order of their lots, so that they do not depend on the partitioning."""
 
     sentences: list[Sentence]
     held_out: list[Example]
+    trees: list[Tree]
+    """Those of the first ``sentences``."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    census: Census
+    sample: Sample
+    held_out: float
+    """Examples whose lot is below this are not trained on."""
+    dev: list[Example]
+
+    @classmethod
+    def of(cls, treebank: Treebank, dev: Treebank | None, seed: int, needs_dev: bool) -> Survey:
+        census = take_census(treebank, "the treebank")
+        held_out = held_out_share(census.rows) if dev is None and needs_dev else 0.0
+        sample = take_sample(treebank, seed, held_out, SAMPLE_SIZE / census.rows)
+        if not sample.sentences:
+            held_out, sample = 0.0, take_sample(treebank, seed, 0.0, SAMPLE_SIZE / census.rows)
+        if dev is None:
+            return cls(census, sample, held_out, sample.held_out)
+        examples = take_sample(dev, seed, DEV_SIZE / take_census(dev, "dev").rows, 0.0).held_out
+        check_sentences([example.sentence for example in examples], census.tags)
+        return cls(census, sample, held_out, examples)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"rows": self.census.rows, "held_out": len(self.sample.held_out), "dev_rows": len(self.dev)}
 
 
 def take_census(treebank: Treebank, name: str) -> Census:
@@ -52,13 +84,13 @@ def held_out_share(rows: int) -> float:
 
 def take_sample(treebank: Treebank, seed: int, held_out: float, sampled: float) -> Sample:
     """Examples whose lot is below ``held_out``, and the sentences of those in the next ``sampled``."""
-    results = treebank.map(
-        "Drawing a sample", partial(_draw, seed=seed, held_out=held_out, end=held_out + sampled)
-    )
+    ends = held_out, held_out + TREE_SHARE * sampled, held_out + sampled
+    results = treebank.map("Drawing a sample", partial(_draw, seed=seed, ends=ends))
     drawn = sorted((each for result in results for each in result), key=lambda each: each[0])
     return Sample(
         [example.sentence for lot, example in drawn if lot >= held_out],
         [example for lot, example in drawn if lot < held_out],
+        [example.tree for lot, example in drawn if lot >= held_out and example.tree],
     )
 
 
@@ -71,8 +103,10 @@ def _count(examples: Iterator[Example]) -> tuple[int, Counter[str]]:
     return rows, tags
 
 
-def _draw(examples: Iterator[Example], seed: int, held_out: float, end: float) -> list[tuple[float, Example]]:
-    drawn = []
+def _draw(
+    examples: Iterator[Example], seed: int, ends: tuple[float, float, float]
+) -> list[tuple[float, Example]]:
+    drawn, (held_out, trees_end, end) = [], ends
     for example in examples:
         lot = example.lot(seed)
         if lot < held_out:
@@ -80,5 +114,5 @@ def _draw(examples: Iterator[Example], seed: int, held_out: float, end: float) -
             stored = example.stored and (example.stored[0].copy(), example.stored[1].copy())
             drawn.append((lot, Example(example.sentence, example.tree, stored)))
         elif lot < end:
-            drawn.append((lot, Example(example.sentence)))
+            drawn.append((lot, Example(example.sentence, example.tree if lot < trees_end else None)))
     return drawn

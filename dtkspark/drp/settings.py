@@ -13,7 +13,15 @@ from dtkspark.encoders.sentence import SentenceEncoder
 from dtkspark.errors import DtkError
 from dtkspark.limits import MAX_FIT_DIM
 
-RECIPES = ("linear", "paper")
+RECIPES = ("linear", "paper", "neural")
+_ONLY_FOR = {
+    "max_ngram": ("linear", "paper"),
+    "rank": ("linear", "paper"),
+    "ridge": ("linear", "paper"),
+    "input_dim": ("paper",),
+    "max_minutes": ("neural",),
+    "max_epochs": ("neural",),
+}
 
 
 @dataclass(eq=False)
@@ -36,15 +44,26 @@ class Settings:
     input_dim: int | None = None
     rank: int | None = None
     ridge: float | None = None
+    max_minutes: float = 25.0
+    max_epochs: int | None = None
     seed: int = 0
 
     def _check(self) -> None:
         check_choice("recipe", self.recipe, RECIPES)
         check_whole("dim", self.dim, 2, MAX_FIT_DIM)
+        for name, recipes in _ONLY_FOR.items():
+            if self.recipe not in recipes and getattr(self, name) != getattr(Settings, name):
+                kinds = f"{' and '.join(recipes)} recipe{'s' * (len(recipes) > 1)}"
+                raise DtkError(f"{name} applies to the {kinds} only; leave it out for {self.recipe}")
+        if self.recipe == "neural" and self.encoder != "tree":
+            raise DtkError(
+                f"the neural recipe predicts the tree encoder only; for {self.encoder}, use the linear recipe"
+            )
+        check_number("max_minutes", self.max_minutes, 0)
+        if self.max_epochs is not None:
+            check_whole("max_epochs", self.max_epochs, 1)
         if self.input_dim is not None:
             check_whole("input_dim", self.input_dim, 2, MAX_FIT_DIM)
-            if self.recipe != "paper":
-                raise DtkError(f"input_dim applies to the paper recipe only; leave it out for {self.recipe}")
         if self.rank is not None:
             check_whole("rank", self.rank, 1)
         if self.ridge is not None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
+from dtkspark.devices import accelerator
 from dtkspark.drp.statistics import Matrix, Products
 
 # S is float32, so smaller eigenvalues, relative to the largest, are its rounding noise.
@@ -28,6 +29,10 @@ class Decomposition:
     @classmethod
     def of(cls, products: Products) -> Decomposition:
         """Uses up ``products.gram``."""
+        if device := accelerator():
+            from dtkspark.drp.on_device import decompose
+
+            return cls(*decompose(products.gram, products.cross, _NOISE_FLOOR, device))
         values, vectors = linalg.eigh(products.gram.T, lower=False, overwrite_a=True, driver="evd")
         rank = np.count_nonzero(values > _NOISE_FLOOR * values[-1])
         vectors = np.asfortranarray(vectors[:, ::-1][:, :rank])

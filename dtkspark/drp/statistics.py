@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 from scipy.linalg import blas
 
 from dtkspark.compiled import njit
+from dtkspark.devices import accelerator
 
 Matrix = NDArray[np.float64]
 
@@ -24,6 +26,20 @@ class Products:
     @classmethod
     def zeros(cls, n_inputs: int, n_outputs: int) -> Products:
         return cls(np.zeros((n_inputs, n_inputs)), np.zeros((n_inputs, n_outputs)))
+
+    @classmethod
+    def of(
+        cls, shape: tuple[int, int], blocks: Iterable[tuple[Matrix | sparse.csr_array, Matrix]]
+    ) -> Products:
+        """From blocks of rows of S and T. ``shape`` is that of SᵀT."""
+        if device := accelerator():
+            from dtkspark.drp.on_device import blocked_products
+
+            return cls(*blocked_products(shape, blocks, device))
+        total = cls.zeros(*shape)
+        for inputs, targets in blocks:
+            total.add(inputs, targets)
+        return total
 
     @property
     def matrices(self) -> tuple[Matrix, Matrix]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.compiled import njit
+from dtkspark.devices import accelerator
 from dtkspark.simd import add, aligned_floats, load, prefetch, splat, store
 
 _TILE = 64  # eight registers of eight floats
@@ -22,6 +24,7 @@ class Table:
 
     tiles: Floats
     width: int
+    _on_devices: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         # A copy that NumPy allocates is aligned, and gets huge pages where the system has them.
@@ -55,10 +58,17 @@ class Table:
     def sum(self, rows: Ints, starts: Ints, out: Floats) -> None:
         """``out[i] = Σ table[r]`` over r in ``rows[starts[i]:starts[i + 1]]``. A negative r adds nothing."""
         is_row = rows >= 0
-        offsets, starts = rows[is_row] * _TILE, np.append(0, np.cumsum(is_row))[starts]
+        rows, starts = rows[is_row], np.append(0, np.cumsum(is_row))[starts]
+        if device := accelerator():
+            from dtkspark.drp.on_device import table_sum, tensor
+
+            if device not in self._on_devices:
+                self._on_devices[device] = tensor(self.rows(), device)
+            out[:] = table_sum(self._on_devices[device], rows, starts)
+            return
         padded_width = len(self.tiles) * _TILE
         padded = out if padded_width == self.width else np.empty((len(out), padded_width), np.float32)
-        _sum(self.tiles, offsets, starts, padded)
+        _sum(self.tiles, rows * _TILE, starts, padded)
         if padded is not out:
             out[:] = padded[:, : self.width]
 

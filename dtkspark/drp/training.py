@@ -4,62 +4,108 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from dtkspark.circuits.run import Scaled
+from dtkspark.batching import in_batches
+from dtkspark.circuits.run import Scaled, non_finite_rows
 from dtkspark.corpus.records import Sentence
+from dtkspark.devices import accelerator, network_device
 from dtkspark.drp.components import principal_directions
-from dtkspark.drp.examples import Treebank
-from dtkspark.drp.model import Model
+from dtkspark.drp.examples import BLOCK_ROWS, Example, Treebank, target_vectors
+from dtkspark.drp.inventory import Inventory
+from dtkspark.drp.model import Model, Predictor
+from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.predictor import TablePredictor
 from dtkspark.drp.regression import Regression, needs_dev
-from dtkspark.drp.sampling import DEV_SIZE, SAMPLE_SIZE, Sample, held_out_share, take_census, take_sample
+from dtkspark.drp.sampling import Sample, Survey
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.solver import Decomposition
 from dtkspark.drp.table import Floats
-from dtkspark.drp.tags import check_sentences
 from dtkspark.errors import DtkError
 from dtkspark.progress import step
+from dtkspark.storage.location import Location
 from dtkspark.text.pipeline import TextPipeline
 
 _COMPONENT_SAMPLE = 8192
 
 
-def train(settings: Settings, treebank: Treebank, dev: Treebank | None) -> Model:
-    settings._check()
-    census = take_census(treebank, "the treebank")
-    held_out = held_out_share(census.rows) if dev is None and needs_dev(settings) else 0.0
-    sample = take_sample(treebank, settings.seed, held_out, SAMPLE_SIZE / census.rows)
-    if not sample.sentences:
-        held_out, sample = 0.0, Sample([example.sentence for example in sample.held_out], [])
-    dev_examples = sample.held_out
-    if dev is not None:
-        dev_examples = take_sample(dev, settings.seed, DEV_SIZE / take_census(dev, "dev").rows, 0.0).held_out
-        check_sentences([example.sentence for example in dev_examples], census.tags)
+def train(
+    settings: Settings, treebank: Treebank, dev: Treebank | None, checkpoint: Location | None = None
+) -> Model:
+    """The neural recipe saves its state in ``checkpoint`` as it goes, and resumes from it."""
+    predictor: Predictor
+    if settings.recipe == "neural":
+        predictor, record, sample = _fit_network(settings, treebank, dev, checkpoint)
+    else:
+        predictor, record, sample = fit_predictor(settings, treebank, dev)
+    with step("Finding components"):
+        components = _components(predictor, sample.sentences)
+    with step("Listing fragments"):
+        inventory = Inventory.learn(sample.trees, settings._tree_encoder())
+    with step("Training the tagger"):
+        text = TextPipeline.train([e.sentence for e in sample.held_out] + sample.sentences, settings.seed)
+    return Model(settings, predictor, text, components, record, inventory)
 
-    regression = Regression.plan(settings, sample.sentences, census.tags)
-    products = treebank.sum(partial(regression.products, held_out=held_out), regression.shape, census.rows)
+
+def check_can_train(settings: Settings) -> None:
+    """Bad settings, or a missing PyTorch or GPU, show before any work."""
+    settings._check()
+    if settings.recipe == "neural":
+        network_device()
+    accelerator()
+
+
+def fit_predictor(
+    settings: Settings, treebank: Treebank, dev: Treebank | None
+) -> tuple[TablePredictor, dict[str, Any], Sample]:
+    """A linear recipe's predictor of tagged sentences, a record of its fit, and the sample that was drawn."""
+    check_can_train(settings)
+    survey = Survey.of(treebank, dev, settings.seed, needs_dev(settings))
+    regression = Regression.plan(settings, survey.sample, survey.census.tags)
+    work = partial(regression.products, held_out=survey.held_out)
+    products = treebank.sum(work, regression.shape, survey.census.rows)
     if not products.gram.any() or not (products.cross.any() or settings._adds_words):
         raise DtkError("the trees have no fragments to learn; give trees with phrases, or set lexical")
     with step("Decomposing"):
         decomposition = Decomposition.of(products)
     del products
     with step("Solving"):
-        predictor, record = regression.solve(decomposition, dev_examples)
-    del decomposition
-    with step("Finding components"):
-        components = _components(predictor, sample.sentences)
-    with step("Training the tagger"):
-        text = TextPipeline.train([e.sentence for e in sample.held_out] + sample.sentences, settings.seed)
-    counts = {"rows": census.rows, "held_out": len(sample.held_out), "dev_rows": len(dev_examples)}
-    return Model(settings, predictor, text, components, counts | record)
+        predictor, record = regression.solve(decomposition, survey.dev)
+    return predictor, survey.counts | record, survey.sample
 
 
-def _components(predictor: TablePredictor, sentences: Sequence[Sentence]) -> Floats:
-    sentences = sentences[:_COMPONENT_SAMPLE]
+def _fit_network(
+    settings: Settings, treebank: Treebank, dev: Treebank | None, checkpoint: Location | None
+) -> tuple[NeuralPredictor, dict[str, Any], Sample]:
+    check_can_train(settings)
+    from dtkspark.drp.neural.training import train_network
+
+    survey = Survey.of(treebank, dev, settings.seed, needs_dev=True)
+    predictor, record = train_network(settings, treebank, survey, checkpoint)
+    with step("Scoring on dev"):
+        cosine = mean_cosine(predictor, survey.dev)
+    return predictor, survey.counts | record | {"dev_cosine": cosine}, survey.sample
+
+
+def mean_cosine(predictor: Predictor, examples: Sequence[Example]) -> float | None:
+    """Over the trees that have a vector. None if no tree has."""
+    total, count = 0.0, 0
+    for block in in_batches(examples, BLOCK_ROWS):
+        gold = target_vectors(block, predictor.settings).directions()[0]
+        total += np.einsum("ij,ij->", gold, _directions(predictor, [e.sentence for e in block]), dtype=float)
+        count += gold.any(axis=1).sum()
+    return float(total / count) if count else None
+
+
+def _components(predictor: Predictor, sentences: Sequence[Sentence]) -> Floats:
+    rows = _directions(predictor, sentences[:_COMPONENT_SAMPLE])
+    return principal_directions(rows, predictor.settings._tree_encoder()._space)
+
+
+def _directions(predictor: Predictor, sentences: Sequence[Sentence]) -> Floats:
     predicted = np.empty((len(sentences), predictor.width), np.float32)
     predictor.predict(sentences, predicted)
-    return principal_directions(
-        Scaled.of(predicted).directions()[0], predictor.settings._tree_encoder()._space
-    )
+    predicted[non_finite_rows(predicted)] = 0
+    return Scaled.of(predicted).directions()[0]

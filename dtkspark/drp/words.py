@@ -1,26 +1,48 @@
-"""The fragments that a tagged sentence determines without any parsing."""
+"""The fragments with words in them, which the lexical ``linear`` recipe composes and does not regress."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dtkspark.circuits.run import Scaled, run
 from dtkspark.circuits.tape import COLLECT
 from dtkspark.corpus.records import Sentence
 from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.drp.expected import expected_trees
+from dtkspark.drp.features import NgramFeatures
+from dtkspark.drp.phrases import FlatPhrases
+from dtkspark.drp.table import Floats
 from dtkspark.encoders.base import Encoder
+from dtkspark.encoders.subset_tree import TreeEncoder
 
 _SENTENCES_A_CIRCUIT = 128
 
 
-def word_fragments(encoder: Encoder[Any], sentences: Sequence[Sentence]) -> NDArray[np.float32]:
-    """For each sentence, the sum of the vectors of its one-word trees ``(tag word)``."""
-    result = Scaled.zeros(len(sentences), encoder.dim)
+def add_word_fragments(
+    encoder: Encoder[Any],
+    features: NgramFeatures,
+    phrases: FlatPhrases | None,
+    sentences: Sequence[Sentence],
+    out: Floats,
+    basis: Floats | None = None,
+) -> None:
+    """Add each ``(tag word)`` to its sentence's row, and each likely flat phrase, times its probability."""
+    if phrases is None:
+        blocks = _one_word_trees(encoder, sentences)
+    else:
+        assert isinstance(encoder, TreeEncoder)
+        spans = phrases.spans(sentences, features)
+        blocks = expected_trees(encoder, sentences, spans, phrases.chains, nested=False)
+    for rows, block in blocks:
+        vectors = block.into_float32()[0]
+        out[rows] += vectors if basis is None else vectors @ basis
+
+
+def _one_word_trees(encoder: Encoder[Any], sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Scaled]]:
     arities = [WORD, 1]
     for start in range(0, len(sentences), _SENTENCES_A_CIRCUIT):
         chunk = sentences[start : start + _SENTENCES_A_CIRCUIT]
@@ -29,5 +51,6 @@ def word_fragments(encoder: Encoder[Any], sentences: Sequence[Sentence]) -> NDAr
         verbs = circuit.steps[0]
         collects = verbs[:, 0] == COLLECT
         verbs[collects, 2] = sentence_of_token[verbs[collects, 2]]
-        run(replace(circuit, rows=len(chunk)), encoder._space, result[start : start + len(chunk)])
-    return result.into_float32()[0]
+        result = Scaled.zeros(len(chunk), encoder.dim)
+        run(replace(circuit, rows=len(chunk)), encoder._space, result)
+        yield slice(start, start + len(chunk)), result

@@ -7,14 +7,16 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.checks import check_flag
-from dtkspark.circuits.run import Scaled, run
+from dtkspark.circuits.run import Scaled, rows_a_circuit, run
 from dtkspark.circuits.tape import Circuit
+from dtkspark.devices import using_device
 from dtkspark.encoders.inputs import convert_all
 from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.errors import RecordError
@@ -24,8 +26,6 @@ from dtkspark.space import Space
 Structure = TypeVar("Structure")
 Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]
 
-# A circuit shares equal subtrees, but must stay small enough for the processor's cache.
-_FLOATS_A_CIRCUIT = 2**19
 _PAIRS_A_CALL = 2**22
 
 
@@ -49,11 +49,12 @@ class Encoder(Estimator, ABC, Generic[Structure]):
         self._check()
         return self
 
-    def transform(self, items: Iterable[Any]) -> NDArray[np.float32]:
-        """One vector an item, as float32 of shape (n, dim)."""
+    def transform(self, items: Iterable[Any], *, device: str | None = None) -> NDArray[np.float32]:
+        """One vector an item, as float32 of shape (n, dim). ``device`` may be "cuda" or "auto"."""
         self._check()
         structures = convert_all(items, self._convert)
-        vectors, too_large = self._encode(structures).into_float32()
+        with nullcontext() if device is None else using_device(device):
+            vectors, too_large = self._encode(structures).into_float32()
         if len(too_large):
             raise RecordError(f"item {too_large[0]}: {self._too_large}")
         warn_if_noisy(self, structures)
@@ -142,7 +143,7 @@ class Encoder(Estimator, ABC, Generic[Structure]):
     def _encode(self, structures: Sequence[Structure]) -> Scaled:
         self._check()
         result = Scaled.zeros(len(structures), self._width)
-        step = max(1, _FLOATS_A_CIRCUIT // self._width)
+        step = rows_a_circuit(self._width)
         for start in range(0, len(structures), step):
             self._fill(structures[start : start + step], result[start : start + step])
         if self.normalize:

@@ -11,6 +11,7 @@ from dtkspark.corpus.reader import SplitReader
 from dtkspark.corpus.records import Record
 from dtkspark.corpus.sources import Source
 from dtkspark.corpus.splits import whole
+from dtkspark.devices import using_device
 from dtkspark.drp.files import load_model
 from dtkspark.drp.model import Model
 from dtkspark.drp.tags import check_tags
@@ -86,5 +87,6 @@ def _probe_tags(model: Model, source: Input) -> None:
         for item in islice(SplitReader(whole(each), source.options), _RECORDS_PROBED)
         if isinstance(item, Record)
     ]
-    rows = ModelVectorizer(model).rows(values)
+    with using_device("cpu"):  # only the executors need a GPU
+        rows = ModelVectorizer(model).rows(values)
     check_tags(rows.unknown_tags, rows.unknown_tags.total(), rows.tokens, model.tags, warn=False)

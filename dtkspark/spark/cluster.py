@@ -14,6 +14,7 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from threadpoolctl import threadpool_limits
 
+from dtkspark.devices import device_name, using_device
 from dtkspark.progress import step
 from dtkspark.spark.failures import SPARK_ERRORS, explained, sent_to_driver
 
@@ -73,11 +74,11 @@ class Cluster:
     ) -> DataFrame:
         """A lazy DataFrame in which partition i holds the batches of ``work(items[i])``."""
         # Pickled one by one, so that a task unpickles only its own.
-        packed = [pickle.dumps(item) for item in items]
+        packed, device = [pickle.dumps(item) for item in items], device_name()
 
         def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for index in [index for batch in batches for index in batch["id"].to_pylist()]:
-                with as_task():
+                with as_task(device):
                     yield from work(pickle.loads(packed[index]))
 
         return self.spark.range(len(items), numPartitions=len(items)).mapInArrow(run, schema)
@@ -121,9 +122,10 @@ class Cluster:
 
 
 @contextmanager
-def as_task() -> Iterator[None]:
-    """Keep BLAS to the task's own cores, and send clear errors to the driver."""
+def as_task(device: str = "cpu") -> Iterator[None]:
+    """Keep to the task's own cores and GPU, and send clear errors to the driver."""
     context = TaskContext.get()
+    gpus = context.resources().get("gpu") if context else None
     if not gc.get_freeze_count():
         # Spark collects after every task, and would walk all the imported modules each time.
         gc.collect()
@@ -131,7 +133,11 @@ def as_task() -> Iterator[None]:
     thresholds = gc.get_threshold()
     gc.set_threshold(_GC_THRESHOLD)
     try:
-        with sent_to_driver(), threadpool_limits(max(1, int(context.cpus())) if context else 1):
+        with (
+            sent_to_driver(),
+            threadpool_limits(max(1, int(context.cpus())) if context else 1),
+            using_device(device, gpus.addresses[0] if gpus and gpus.addresses else None),
+        ):
             yield
     finally:
         gc.set_threshold(*thresholds)

@@ -97,7 +97,9 @@ def _explain(what: str, trace: str) -> DtkError:
         )
     if _DISK_FULL in trace:
         return SparkFailure(f"{what}: a disk is full, under the output or under spark.local.dir.")
-    if "OutOfMemoryError" in trace:
+    if "CUDA out of memory" in trace:
+        return SparkFailure(f"{what}: a GPU ran out of memory. Raise spark.task.resource.gpu.amount.")
+    if "OutOfMemoryError" in trace or "TaskResultLost" in trace:
         return SparkFailure(
             f"{what}: the JVM ran out of memory. Raise spark.driver.memory or spark.executor.memory."
         )

@@ -8,7 +8,8 @@ from typing import Any
 
 from dtkspark.drp.files import save_model
 from dtkspark.drp.settings import Settings
-from dtkspark.drp.training import train
+from dtkspark.drp.training import check_can_train, train
+from dtkspark.errors import DtkError
 from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.reading import Input, save_rejects
 from dtkspark.spark.session import SparkOptions, spark_session
@@ -36,7 +37,12 @@ def fit(
     spark_options: SparkOptions,
     partitions: int | None = None,
 ) -> Fitted:
-    settings._check()
+    check_can_train(settings)
+    is_neural = settings.recipe == "neural"
+    if is_neural and isinstance(source, StoredPair):
+        raise DtkError(
+            "the neural recipe learns from trees, not from their vectors; give the treebank itself"
+        )
     for each in (source, dev):
         if isinstance(each, Input):
             each.require(["tree"], "fit")
@@ -45,17 +51,23 @@ def fit(
         dev = dev.labelled_like(raw_labels, "--trees")
         source = source.apart_from(dev) if isinstance(source, Input) else source
     out = locate(output.path)
-    model_folder.check_writable(out, output.overwrite)
+    checkpoint = out / model_folder.CHECKPOINT
+    resumes = is_neural and output.resume and checkpoint.exists()
+    model_folder.check_writable(out, output.overwrite or resumes)
     out.check_can_write()
+    if is_neural and not resumes and checkpoint.exists():
+        checkpoint.delete()
     with spark_session(spark_options, _PAYLOAD_MB) as spark:
         started, cluster = time.perf_counter(), Cluster(spark)
         files = FileTreebank(cluster, source) if isinstance(source, Input) else None
         treebank = StoredTreebank(cluster, source, partitions) if isinstance(source, StoredPair) else files
         dev_treebank = FileTreebank(cluster, dev) if dev else None
         assert treebank is not None
-        model = train(settings, treebank, dev_treebank)
+        model = train(settings, treebank, dev_treebank, checkpoint if is_neural else None)
     model = replace(model, training=model.training | {"raw_labels": raw_labels})
-    save_model(model, out, output.overwrite)
+    # While dev still improves, a larger budget can go on from the checkpoint.
+    is_unfinished = is_neural and model.training["stopped_by"] != "dev"
+    save_model(model, out, output.overwrite or is_neural, keep_checkpoint=is_unfinished)
     rejects = [reject for each in (files, dev_treebank) if each for reject in each.rejects]
     save_rejects(rejects, out)
     summary = Summary(out.name, model.training["rows"], len(rejects), time.perf_counter() - started)

@@ -14,9 +14,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyspark import cloudpickle
 
+from dtkspark.circuits.run import non_finite_rows
 from dtkspark.corpus.records import Record, Sentence
 from dtkspark.corpus.tree import Tree
-from dtkspark.drp.model import Model
+from dtkspark.drp.model import TOO_LARGE, Model
 from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.custom import CustomEncoder
 from dtkspark.encoders.sentence import SentenceEncoder
@@ -138,6 +139,7 @@ class ModelVectorizer:
             for row, length in enumerate(lengths)
             if not 0 < length <= MAX_TOKENS
         }
-        vectors, unknown = self.model.predict(sentences)
+        vectors, unknown = self.model.predict_unchecked(sentences)
+        failures = dict.fromkeys(non_finite_rows(vectors).tolist(), TOO_LARGE) | failures
         texts = sentences.texts() if all(map(is_, sentences, values)) else list(map(text_of, values))
         return Rows(vectors, texts, [], failures, sum(lengths), unknown)

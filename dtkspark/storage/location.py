@@ -40,6 +40,11 @@ class Location:
         return replace(self, name=f"{self.name.rstrip('/')}/{child}", path=f"{self.path.rstrip('/')}/{child}")
 
     @property
+    def parent(self) -> Location:
+        name, path = (each.rpartition("/")[0] or "/" for each in (self.name, self.path))
+        return replace(self, name=name, path=path)
+
+    @property
     def is_local(self) -> bool:
         return isinstance(self.fs, arrow_fs.LocalFileSystem)
 

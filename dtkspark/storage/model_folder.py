@@ -24,7 +24,10 @@ from dtkspark.storage.ownership import check_only_holds
 FORMAT = "dtkspark-model"
 FORMAT_VERSION = 1
 HEADER = "model.json"
-_OURS = re.compile(r"(model\.json|_rejects\.jsonl|[a-z0-9_.]+-[0-9a-f]{16}\.npy)(\.[0-9a-f]{8}\.tmp)?")
+CHECKPOINT = "_checkpoint.npz"
+_OURS = re.compile(
+    r"(model\.json|_rejects\.jsonl|_checkpoint\.npz|[a-z0-9_.]+-[0-9a-f]{16}\.npy)(\.[0-9a-f]{8}\.tmp)?"
+)
 
 
 def damaged(folder: Location, cause: object) -> DtkError:
@@ -34,6 +37,11 @@ def damaged(folder: Location, cause: object) -> DtkError:
 def check_writable(folder: Location, overwrite: bool) -> None:
     names = check_only_holds(folder, _OURS, "a dtkspark model")
     if HEADER not in names:
+        if CHECKPOINT in names and not overwrite:
+            raise DtkError(
+                f"{folder} holds an interrupted fit of the neural recipe; "
+                "finish it with --resume, or start again with --overwrite"
+            )
         return
     if names == [HEADER] and FORMAT.encode() not in (folder / HEADER).read_bytes():
         raise DtkError(f"{folder} holds a {HEADER} that is not dtkspark's; choose another folder")
@@ -44,7 +52,13 @@ def check_writable(folder: Location, overwrite: bool) -> None:
         )
 
 
-def write(folder: Location, meta: dict[str, Any], arrays: Mapping[str, np.ndarray], overwrite: bool) -> None:
+def write(
+    folder: Location,
+    meta: dict[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    overwrite: bool,
+    keep_checkpoint: bool = False,
+) -> None:
     check_writable(folder, overwrite)
     before, files = set(folder.entries()), {}
     folder.make_folder()
@@ -62,7 +76,7 @@ def write(folder: Location, meta: dict[str, Any], arrays: Mapping[str, np.ndarra
                 (folder / file).delete()
         raise
     for file in before - {HEADER, *files.values()}:
-        if _OURS.fullmatch(file):
+        if _OURS.fullmatch(file) and not (keep_checkpoint and file == CHECKPOINT):
             (folder / file).delete()
 
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dtkspark import DRP, SentenceEncoder, TreeEncoder
+from dtkspark.corpus.records import Sentence
 from dtkspark.drp import regression
 from dtkspark.drp.ngrams import NOTHING, NgramTrie
 from dtkspark.drp.table import Table
@@ -76,8 +77,17 @@ def test_linear_is_ridge_regression_on_counts_with_rows_weighted_by_length(train
         )
 
     def known(trees):
+        """Each tagged word, and the fragments rooted in each likely flat phrase, times its probability."""
+        encode, predictor = drp.tree_encoder_.transform, drp._model.predictor
         words = [[f"({tag} {word})" for word, tag in tree.pos()] for tree in trees]
-        return np.array([drp.tree_encoder_.transform(each).sum(axis=0) for each in words])
+        total = np.array([encode(each).sum(axis=0) for each in words])
+        if lexical:
+            spans = predictor.phrases.spans(list(map(Sentence.of, trees)), predictor.features)
+            for row, start, end, label, probability in zip(*spans, strict=True):
+                inside = words[row][start:end]
+                phrase, *rest = encode([f"({predictor.phrases.labels[label]} {' '.join(inside)})", *inside])
+                total[row] += probability * (phrase - sum(rest))
+        return total
 
     t = drp.tree_encoder_.transform(train).astype(np.float64)
     weights = 1 / np.linalg.norm(t, axis=1, keepdims=True)

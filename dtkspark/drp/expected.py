@@ -1,0 +1,193 @@
+"""The expected distributed tree of a sentence whose phrases are known only as probabilities.
+
+Composition is bilinear, so the recursion ``s(n) = v(n)∘(v(c₁) + √λ·s(c₁))∘…`` holds for expectations too,
+if spans are independent. Every likely reading is added with its weight, and no tree is ever chosen.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtkspark.circuits.run import Scaled, run
+from dtkspark.circuits.tape import ZERO, Circuit, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
+from dtkspark.compiled import njit
+from dtkspark.corpus.records import Sentence
+from dtkspark.drp.spans import Chain, Ints, Spans
+from dtkspark.encoders.sentence import token_symbols
+from dtkspark.encoders.subset_tree import UNCAPPED, TreeEncoder
+from dtkspark.space import LABEL_ROLE
+
+Doubles = NDArray[np.float64]
+MIN_FLOW = 0.03
+"""Less likely children are left out. Weights fade to 0 there, so rounding cannot make a vector jump."""
+_SENTENCES_A_CIRCUIT = 64
+
+
+class _Levels(NamedTuple):
+    """With a cap, ``s[level]`` sums the fragments of height up to level + 1. With none, ``size`` is 1."""
+
+    size: int
+    lag: int
+    """How many levels below its parent's a child's ``s`` is."""
+    root: float
+    """√λ"""
+
+
+def expected_trees(
+    encoder: TreeEncoder, sentences: Sequence[Sentence], spans: Spans, chains: Sequence[Chain], nested: bool
+) -> Iterator[tuple[slice, Scaled]]:
+    """The vectors, some rows at a time. Unless ``nested``, the children of every span are its tags."""
+    spans = spans.children_first()
+    for first in range(0, len(sentences), _SENTENCES_A_CIRCUIT):
+        rows = slice(first, min(first + _SENTENCES_A_CIRCUIT, len(sentences)))
+        own = spans.take(slice(*np.searchsorted(spans.rows, [rows.start, rows.stop])))
+        out = Scaled.zeros(rows.stop - first, encoder.dim)
+        circuit = _circuit(encoder, sentences[rows], own._replace(rows=own.rows - first), chains, nested)
+        run(circuit, encoder._space, out)
+        yield rows, out
+
+
+def _circuit(
+    encoder: TreeEncoder, sentences: Sequence[Sentence], spans: Spans, chains: Sequence[Chain], nested: bool
+) -> Circuit:
+    tags, words, symbols = token_symbols(sentences, encoder.lexical)
+    used, numbers = np.unique(spans.chains, return_inverse=True)
+    # Chain i has the symbols from chain_starts[i] up to chain_starts[i + 1].
+    chain_starts = np.cumsum([len(symbols), *(len(chains[each]) for each in used.tolist())])
+    symbols += [(LABEL_ROLE, label) for each in used.tolist() for label in chains[each]]
+    token_starts = np.cumsum([0, *(len(sentence.tags) for sentence in sentences)])
+    steps = _record(
+        tags,
+        words,
+        token_starts,
+        spans._replace(chains=numbers),
+        chain_starts,
+        nested,
+        MIN_FLOW,
+        *encoder._parameters,
+    )
+    return Circuit(steps, symbols, len(sentences))
+
+
+@njit(cache=True, nogil=True)
+def _record(
+    tags: Ints,
+    words: Ints,
+    token_starts: Ints,
+    spans: Spans,
+    chain_starts: Ints,
+    nested: bool,
+    min_flow: float,
+    decay: float,
+    max_height: int,
+    include_leaves: bool,
+) -> Steps:
+    """A piece is a token or a span. ``offers[piece, level]`` is its ``v + √λ·s``, as a parent sees it."""
+    tape, levels = new_tape(), _Levels(max(1, max_height), int(max_height != UNCAPPED), math.sqrt(decay))
+    span_starts = np.searchsorted(spans.rows, np.arange(len(token_starts)))
+    for row in range(len(token_starts) - 1):
+        length, span, last = token_starts[row + 1] - token_starts[row], span_starts[row], span_starts[row + 1]
+        offers = np.full((length + last - span, levels.size), ZERO)
+        # Each piece's start, end, and the next shorter piece with that start.
+        pieces, chances = np.empty((len(offers), 3), np.int64), np.ones(len(offers))
+        longest, piece, s = np.arange(length), length, np.empty(levels.size, np.int64)
+        for end in range(1, length + 1):
+            token = token_starts[row] + end - 1
+            tag, word = symbol(tags[token]), symbol(words[token]) if len(words) else ZERO
+            s[:] = compose(tape, tag, word)
+            collect(tape, row, 1.0, s[-1])
+            collect(tape, row, 1.0 if include_leaves else 0.0, word if len(words) else tag)
+            pieces[end - 1] = end - 1, end, -1
+            _add_offer(tape, offers[end - 1], 1.0, tag, s, levels)
+            while span < last and spans.ends[span] == end:
+                start, chance = spans.starts[span], 0.0
+                children, flows = _children(start, end, longest, pieces, chances, min_flow)
+                while span < last and spans.ends[span] == end and spans.starts[span] == start:
+                    probability, chain = spans.probabilities[span], spans.chains[span]
+                    lowest, top = chain_starts[chain], chain_starts[chain + 1] - 1
+                    for level in range(levels.size):
+                        s[level] = _fold(tape, symbol(lowest), children, flows, pieces, offers[:, level])
+                    _climb(tape, row, probability, lowest, top, s, levels)
+                    chance += probability
+                    if nested and end - start < length:
+                        _add_offer(tape, offers[piece], probability / chance, symbol(top), s, levels)
+                    span += 1
+                if nested:
+                    pieces[piece], chances[piece] = (start, end, longest[start]), min(chance, 1.0)
+                    longest[start], piece = piece, piece + 1
+    return finish(tape)
+
+
+@njit(cache=True)
+def _offer(tape: Tape, label: int, s: Ints, level: int, levels: _Levels) -> int:
+    return mix(tape, 1.0, label, levels.root, s[level - levels.lag] if level >= levels.lag else ZERO)
+
+
+@njit(cache=True)
+def _add_offer(tape: Tape, offers: Ints, share: float, label: int, s: Ints, levels: _Levels) -> None:
+    """Give this reading its share of a piece's offers."""
+    for level in range(levels.size):
+        offers[level] = mix(tape, 1 - share, offers[level], share, _offer(tape, label, s, level, levels))
+
+
+@njit(cache=True)
+def _climb(tape: Tape, row: int, weight: float, lowest: int, top: int, s: Ints, levels: _Levels) -> None:
+    """Collect each node of a unary chain. ``s`` goes from its lowest node's to its top's."""
+    collect(tape, row, weight, s[-1])
+    for below in range(lowest, top):
+        for level in range(levels.size - 1, -1, -1):
+            s[level] = compose(tape, symbol(below + 1), _offer(tape, symbol(below), s, level, levels))
+        collect(tape, row, weight, s[-1])
+
+
+@njit(cache=True)
+def _children(
+    start: int, end: int, longest: Ints, pieces: Ints, chances: Doubles, min_flow: float
+) -> tuple[list[int], list[float]]:
+    """The pieces that may be children of a span, from the left, and the probability that each is.
+
+    Where a child begins, it is the longest piece there that is a phrase, or else the bare token.
+    """
+    children, flows = [0 for _ in range(0)], [0.0 for _ in range(0)]
+    reached = np.zeros(end - start + 1)
+    reached[0] = 1.0
+    for position in range(start, end):
+        arriving = reached[position - start]
+        if arriving == 0.0:
+            continue
+        first, piece, left, kept = len(children), longest[position], 1.0, 0.0
+        cut = min(min_flow / arriving, 0.25)
+        while piece >= 0:
+            share = left * chances[piece]
+            left -= share
+            is_last_chance = pieces[piece, 2] < 0 and kept < 1e-3
+            weight = max(share - cut, 1e-3 - kept if is_last_chance else 0.0)
+            if weight > 0:
+                children.append(piece)
+                flows.append(weight)
+                kept += weight
+            piece = pieces[piece, 2]
+        for i in range(first, len(children)):
+            flows[i] *= arriving / kept
+            reached[pieces[children[i], 1] - start] += flows[i]
+    return children, flows
+
+
+@njit(cache=True)
+def _fold(tape: Tape, label: int, children: list[int], flows: list[float], pieces: Ints, offers: Ints) -> int:
+    """``label∘offer₁∘…∘offerₖ``, averaged over the ways to fill the span with children."""
+    start = pieces[children[0], 0]
+    size = max([pieces[child, 1] for child in children]) - start + 1
+    folds, reached = np.full(size, ZERO), np.zeros(size)
+    folds[0] = label
+    for i, child in enumerate(children):
+        begin, end = pieces[child, 0] - start, pieces[child, 1] - start
+        reached[end] += flows[i]
+        share = flows[i] / reached[end]
+        folds[end] = mix(tape, 1 - share, folds[end], share, compose(tape, folds[begin], offers[child]))
+    return folds[-1]

@@ -1,0 +1,129 @@
+"""The network: a two-way LSTM, a cheap score for every span, and a closer look at the likely ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dtkspark.drp.neural.batches import MAX_LENGTH
+
+Noise = Callable[[Tensor], Tensor]
+SIZES = {"embedding": 96, "state": 96, "layers": 2, "edge": 96}
+"""Chosen on CRAFT's dev split, for quality against speed. A model stores its own."""
+_MIN_SCORE = -3.5
+_CANDIDATES_A_TOKEN = 3
+_MIN_PROBABILITY = 0.04
+_LENGTHS_TOLD_APART = 16
+
+
+class Network(nn.Module):
+    def __init__(
+        self, n_rows: int, n_chains: int, embedding: int, state: int, layers: int, edge: int
+    ) -> None:
+        super().__init__()
+        self.embedding = nn.EmbeddingBag(n_rows, embedding, mode="sum")
+        widths = [embedding] + [2 * state] * (layers - 1)
+        # One LSTM a direction, since a two-way one would read the padding first.
+        self.onwards = nn.ModuleList(nn.LSTM(width, state) for width in widths)
+        self.backwards = nn.ModuleList(nn.LSTM(width, state) for width in widths)
+        self.edges = nn.Linear(2 * state, 2 * edge)
+        self.keys = nn.Linear(edge, edge, bias=False)
+        self.length_scores = nn.Parameter(torch.full((_LENGTHS_TOLD_APART + 1,), -3.0))
+        self.pair = nn.Linear(2 * edge, edge)
+        self.length_features = nn.Embedding(_LENGTHS_TOLD_APART + 1, edge)
+        self.chains = nn.Linear(edge, n_chains)
+        nn.init.normal_(self.embedding.weight, std=0.3)
+        nn.init.zeros_(self.length_features.weight)
+        nn.init.constant_(self.chains.bias, -float(np.log(n_chains)))
+        angles = torch.arange(MAX_LENGTH + 1)[:, None] * 200.0 ** -torch.linspace(0, 1, edge // 2)
+        self.turns: Tensor
+        self.register_buffer("turns", torch.polar(torch.ones_like(angles), angles), persistent=False)
+
+    def forward(self, tokens: Tensor, lengths: Tensor, noise: Noise = lambda x: x) -> tuple[Tensor, Tensor]:
+        """Features (gap, sentence, 2, edge) of gaps as starts and ends, and scores (sentence, start, end).
+
+        A score is the log odds that the span is a phrase, and -inf where there is no such span.
+        """
+        count, steps, _ = tokens.shape
+        states = self.embedding(tokens.transpose(0, 1).flatten(0, 1)).view(steps, count, -1)
+        places = torch.arange(steps, device=tokens.device)
+        mirrored = torch.where(places[:, None] <= lengths + 1, lengths + 1 - places[:, None], places[:, None])
+        rows = (mirrored * count + torch.arange(count, device=tokens.device)).flatten()
+
+        def mirror(values: Tensor) -> Tensor:
+            return values.flatten(0, 1).index_select(0, rows).view(steps, count, -1)
+
+        for onwards, backwards in zip(self.onwards, self.backwards, strict=True):
+            states = noise(states)
+            before, after = onwards(states)[0], mirror(backwards(mirror(states))[0])
+            states = torch.cat([before, after], -1)
+        gaps = noise(torch.cat([before[:-1], after[1:]], -1))
+        edges = functional.leaky_relu(self.edges(gaps), 0.1).view(steps - 1, count, 2, -1)
+        starts, ends = self._turned(self.keys(edges[:, :, 0])), self._turned(edges[:, :, 1])
+        sizes = places[:-1] - places[:-1, None]
+        scores = starts.transpose(0, 1) @ ends.permute(1, 2, 0)
+        scores = scores + self.length_scores[sizes.clamp(0, _LENGTHS_TOLD_APART)]
+        return edges, scores.masked_fill((sizes <= 0) | (places[:-1] > lengths[:, None, None]), -torch.inf)
+
+    def _turned(self, features: Tensor) -> Tensor:
+        """Rotated by position, so that a dot product can depend on the distance between two gaps."""
+        pairs = torch.view_as_complex(features.unflatten(-1, (-1, 2)))
+        return torch.view_as_real(pairs * self.turns[: len(features), None]).flatten(-2)
+
+    def chain_logits(self, edges: Tensor, scores: Tensor, spans: tuple[Tensor, ...]) -> Tensor:
+        """For each of these spans: no phrase, and then each chain."""
+        rows, starts, ends = spans
+        flat, count = edges.flatten(0, 2), edges.shape[1]
+        places = torch.stack([2 * (starts * count + rows), 2 * (ends * count + rows) + 1], 1)
+        hidden = self.pair(flat.index_select(0, places.flatten()).view(len(rows), 2 * flat.shape[1]))
+        hidden = hidden + self.length_features((ends - starts).clamp(max=_LENGTHS_TOLD_APART))
+        return torch.cat([-scores[spans][:, None], self.chains(hidden.relu())], 1)
+
+    def likely_spans(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
+        """Sentence, start, end, chain and probability. Probabilities fade to 0 at each threshold."""
+        edges, scores = self(tokens, lengths)
+        cuts = candidate_cuts(scores, lengths)
+        rows, starts, ends = spans = (scores > cuts[:, None, None]).nonzero(as_tuple=True)
+        probabilities = self.chain_logits(edges, scores, spans).softmax(1)[:, 1:]
+        probabilities = probabilities * (scores[spans] - cuts[rows]).clamp(max=1)[:, None]
+        span, chains = (probabilities > _MIN_PROBABILITY).nonzero(as_tuple=True)
+        kept = probabilities[span, chains]
+        return (
+            rows[span],
+            starts[span],
+            ends[span],
+            chains,
+            torch.minimum(kept, 2 * (kept - _MIN_PROBABILITY)),
+        )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
+
+    def load_arrays(self, arrays: Mapping[str, Any]) -> None:
+        try:
+            self.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        except RuntimeError:
+            raise ValueError("its network's weights have the wrong shapes") from None
+
+
+def candidate_cuts(scores: Tensor, lengths: Tensor) -> Tensor:
+    """The score above which a span of each sentence gets the closer look. It keeps the cost linear."""
+    flat = scores.detach().flatten(1)
+    cuts = torch.full_like(flat[:, 0], _MIN_SCORE)
+    crowded = ((flat > _MIN_SCORE).sum(1) > _CANDIDATES_A_TOKEN * lengths).nonzero()[:, 0]
+    if len(crowded):
+        ranked = flat[crowded].sort(descending=True).values
+        cuts[crowded] = ranked.gather(1, _CANDIDATES_A_TOKEN * lengths[crowded, None])[:, 0]
+    return cuts
+
+
+def seeded_network(n_rows: int, n_chains: int, sizes: Mapping[str, int], seed: int) -> Network:
+    """It leaves the caller's random state as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed % 2**63)
+        return Network(n_rows, n_chains, **sizes)

@@ -1,0 +1,134 @@
+"""The training loop: it stops when dev stops improving or the budget is spent, and it can be resumed."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from dtkspark.devices import network_device
+from dtkspark.drp.examples import Treebank
+from dtkspark.drp.neural import checkpoint as checkpoints
+from dtkspark.drp.neural.checkpoint import Progress
+from dtkspark.drp.neural.learner import Learner, under
+from dtkspark.drp.neural.network import SIZES, seeded_network
+from dtkspark.drp.neural.predictor import NeuralPredictor
+from dtkspark.drp.neural.shards import Shard, Shards
+from dtkspark.drp.neural.vocabulary import Vocabulary
+from dtkspark.drp.sampling import Survey
+from dtkspark.drp.settings import Settings
+from dtkspark.drp.spans import Ints
+from dtkspark.encoders.base import digest
+from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.progress import note, step
+from dtkspark.storage.location import Location
+
+_TOKENS_A_CHECK = 30_000, 500_000  # one epoch, within these bounds
+_MIN_GAIN = 1e-3
+_MAX_STALLS = 4
+
+
+def train_network(
+    settings: Settings, treebank: Treebank, survey: Survey, checkpoint: Location | None
+) -> tuple[NeuralPredictor, dict[str, Any]]:
+    seed, sample = settings.seed, survey.sample
+    vocabulary = Vocabulary.learn(sample.sentences, sample.trees, survey.census.tags)
+    with closing(Shards(treebank, survey.census.rows, vocabulary, seed, survey.held_out)) as shards:
+        first, dev = shards[0], Shard.of(survey.dev, vocabulary, seed)
+        if not len(first.spans.values):
+            raise DtkError("the trees have no phrases to learn; give trees with phrases above their tags")
+        if not len(dev.spans.values):
+            message = "too few trees to tell when to stop, so the training trees decide; give dev trees"
+            warnings.warn(message, DtkWarning, stacklevel=5)
+            dev = first
+        network = seeded_network(vocabulary.size, len(vocabulary.chains), SIZES, seed)
+        identity = digest(
+            [_digest(first), _digest(dev), survey.census.rows, vocabulary.to_json(), SIZES, seed]
+        )
+        run = _Run(Learner(network, network_device(), seed), dev, checkpoint, identity)
+        tokens_a_check = np.clip(len(shards) * len(first.tokens.values), *_TOKENS_A_CHECK)
+        batches, progress = _batches(shards, run.progress, seed), run.progress
+        with step(f"Training, for at most {settings.max_minutes:g} min"):
+            while not (reason := _reason_to_stop(progress, settings)):
+                run.step(*next(batches))
+                if progress.unchecked_tokens >= tokens_a_check:
+                    run.check()
+    weights, score = run.finish()
+    record = {"dev_span_cosine": score, "dev_scores": progress.scores, "stopped_by": reason}
+    record |= {"epochs": progress.epoch, "steps": progress.steps, "seconds": round(progress.seconds, 1)}
+    return NeuralPredictor(settings, vocabulary, SIZES, weights), record
+
+
+class _Run:
+    def __init__(self, learner: Learner, dev: Shard, checkpoint: Location | None, identity: str) -> None:
+        self._learner, self._dev, self._checkpoint = learner, dev, checkpoint
+        self.progress, self._best = Progress(identity), dict[str, np.ndarray]()
+        if checkpoint and checkpoint.exists():
+            self.progress, arrays = checkpoints.load(checkpoint, identity)
+            learner.load_arrays(arrays)
+            self._best = under("best/", arrays)
+            note(f"Resuming after {self.progress.epoch} epochs and {self.progress.seconds / 60:.1f} min")
+        self._started = time.monotonic() - self.progress.seconds
+        self._save()  # a folder that cannot be written shows now
+
+    def step(self, shard: Shard, items: Ints) -> None:
+        progress = self.progress
+        self._learner.step(shard, items, progress.steps, progress.stalls)
+        progress.steps += 1
+        progress.unchecked_tokens += int(shard.tokens.lengths[items].sum())
+        progress.seconds = time.monotonic() - self._started
+
+    def check(self) -> None:
+        progress, score = self.progress, self._learner.score(self._dev)
+        best = max(progress.scores, default=-1.0)
+        if score > best:
+            self._best = self._learner.averaged.arrays()
+        progress.stalls += not score >= best + _MIN_GAIN
+        progress.scores.append(score)
+        progress.unchecked_tokens = 0
+        self._save()
+        note(f"  Epoch {progress.epoch}, {progress.seconds / 60:.1f} min, dev span cosine {score:.4f}")
+
+    def finish(self) -> tuple[dict[str, np.ndarray], float]:
+        """The best weights and their score. It is no check, so a run that goes on later is not affected."""
+        best = max(self.progress.scores, default=-1.0)
+        if self.progress.unchecked_tokens:
+            self._save()
+            if (score := self._learner.score(self._dev)) > best:
+                return self._learner.averaged.arrays(), score
+        return self._best, best
+
+    def _save(self) -> None:
+        if self._checkpoint:
+            best = {f"best/{name}": array for name, array in self._best.items()}
+            checkpoints.save(self._checkpoint, self.progress, self._learner.arrays() | best)
+
+
+def _batches(shards: Shards, progress: Progress, seed: int) -> Iterator[tuple[Shard, Ints]]:
+    """Without end, from where ``progress`` stands. It is moved past each batch before that is given."""
+    while True:
+        shard = shards[progress.shard]
+        remaining = shard.batches(seed, progress.epoch, progress.shard)[progress.batch :]
+        for items in remaining[:-1]:
+            progress.batch += 1
+            yield shard, items
+        finished, progress.shard = divmod(progress.shard + 1, len(shards))
+        progress.epoch, progress.batch = progress.epoch + finished, 0
+        yield from ((shard, items) for items in remaining[-1:])
+
+
+def _reason_to_stop(progress: Progress, settings: Settings) -> str | None:
+    if progress.stalls >= _MAX_STALLS:
+        return "dev"
+    if settings.max_epochs is not None and progress.epoch >= settings.max_epochs:
+        return "max_epochs"
+    return "max_minutes" if progress.steps and progress.seconds >= 60 * settings.max_minutes else None
+
+
+def _digest(shard: Shard) -> str:
+    return hashlib.sha256(shard.tokens.values.tobytes() + shard.spans.values.tobytes()).hexdigest()
