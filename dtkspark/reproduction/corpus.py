@@ -87,7 +87,7 @@ class Corpus:
         """By contents, so that files may move between a run and its resumption."""
         named: dict[str, Any] = {FLAGS[split]: self.trees[rows] for split, rows in self.rows.items()}
         return {
-            name: trees and digest([tree and (tree.labels, tree.arities) for tree in trees])
+            name: None if trees is None else digest([tree and (tree.labels, tree.arities) for tree in trees])
             for name, trees in (named | {"--parsed": self.outside}).items()
         }
 

@@ -144,13 +144,21 @@ class _Group:
         self._score(trial, predicted, {})
 
     def _mean(self, trial: Trial) -> None:
-        """The mean of the unit vectors: of all constant guesses, it has the best cosine on train."""
+        """The mean of the unit vectors: of all constant guesses, it has the best cosine on train.
+
+        A constant has no topology. In its place stands that of the product of a pair's numbers of words.
+        """
         train = self.golds[trial.target][self.corpus.rows["train"]]
         blocks = (train[start : start + BLOCK_ROWS] for start in range(0, len(train.vectors), BLOCK_ROWS))
         total = sum(block.directions()[0].sum(axis=0, dtype=np.float64) for block in blocks)
-        self._score(trial, Scaled.of(np.tile(np.asarray(total, np.float32), (len(self.corpus.test), 1))), {})
+        predicted = Scaled.of(np.tile(np.asarray(total, np.float32), (len(self.corpus.test), 1)))
+        words = np.array([len(sentence.words) for sentence in self.corpus.test_sentences], float)
+        alone = topology(words[self.pairs].prod(axis=0), self.gold_pairs[trial.target][0])
+        self._score(
+            trial, predicted, {"spearman_of_lengths": alone.mean, "spearman_of_lengths_std": alone.std}
+        )
 
-    def _score(self, trial: Trial, predicted: Scaled, tuning: dict[str, Any]) -> None:
+    def _score(self, trial: Trial, predicted: Scaled, details: dict[str, Any]) -> None:
         values = cosines(predicted, self.golds[trial.target][self.corpus.rows["test"]])
         dots, angles = map(topology, pair_similarities(predicted, self.pairs), self.gold_pairs[trial.target])
         stage = {
@@ -160,7 +168,7 @@ class _Group:
             "spearman_of_cosines_std": angles.std,
             "cosines": [None if np.isnan(value) else round(value, 8) for value in values.tolist()],
         }
-        self.folder.save(trial.stage, stage | tuning)
+        self.folder.save(trial.stage, stage | details)
         self.finished += 1
         note(f"  λ={trial.target.decay:<4g} {trial.name:<20} cosine {np.nanmean(values):.4f}")
 
@@ -172,10 +180,8 @@ class _Group:
 
     def _timing(self) -> dict[str, list[float]]:
         """Seconds from a tagged sentence to its vector, for each bin of lengths."""
-        sentences, encoder = (
-            self.corpus.test_sentences,
-            self.grid.settings(self.grid.featured)._tree_encoder(),
-        )
+        sentences = self.corpus.test_sentences
+        encoder = self.grid.settings(self.grid.featured)._tree_encoder()
         bins = length_bins(sentences)
         timing = {
             system: seconds_an_item(partial(_predict, self.timed[system]), sentences, bins) for system in DRPS

@@ -79,5 +79,5 @@ def sentence_matrices(sentences: Sequence[Sentence], encoder: SentenceEncoder) -
 def _coordinates(lengths: Sequence[_Ngrams], encoder: SentenceEncoder) -> Floats:
     """With ``Eᵀ = QR``, ``S·Q = X·Rᵀ``."""
     counts, vectors = zip(*chain.from_iterable(ngrams.blocks(encoder) for ngrams in lengths), strict=True)
-    triangle = np.linalg.qr(np.vstack(vectors, dtype=np.float64).T, mode="r")
+    triangle = np.asarray(np.linalg.qr(np.vstack(vectors, dtype=np.float64).T, mode="r"))
     return np.asarray(sparse.hstack(counts, "csr") @ triangle.T, np.float32)

@@ -19,7 +19,7 @@ def parse_test(corpus: Corpus, system: str) -> dict[str, Any]:
     """The trees to score, the bracket scores and each sentence's CPU time, as JSON values."""
     sentences = corpus.test_sentences
     seconds = [0.0] * len(sentences)
-    parses = corpus.outside if system == DSP_OUTSIDE and corpus.outside else [None] * len(sentences)
+    parses: list[Tree | None] = [None] * len(sentences)
 
     def parse(row: int) -> None:
         started = time.thread_time()
@@ -28,7 +28,9 @@ def parse_test(corpus: Corpus, system: str) -> dict[str, Any]:
 
     with step(f"{NAMES[system]}: training"):
         parser = Parser.train(corpus.train, words=system == DSP_WORDS)
-    if system != DSP_OUTSIDE:
+    if system == DSP_OUTSIDE and corpus.outside:
+        parses = corpus.outside
+    else:
         parse(0)  # compiles the parser, which is not to be timed
         with step(f"{NAMES[system]}: parsing", len(sentences), lambda: len(seconds) - seconds.count(0.0)):
             run_tasks(partial(parse, row) for row in range(len(sentences)))

@@ -50,13 +50,13 @@ def _introduction(page: Page, metrics: dict[str, Any], results: Results) -> None
         page.text(line)
     page.heading("The paper's claims")
     page.text(
-        f"The paper is {published['source']} Its figures, headed “Published, WSJ” below, come from its own "
-        f"corpus ({published['corpus']}) and from Bikel's parser, not from this run. "
-        "On any other corpus, only their pattern can be compared."
+        f"The paper is {published['source']} Its figures stand beside those with the same d, headed "
+        f"“Published, WSJ”. They come from its own corpus ({published['corpus']}) and from Bikel's parser, "
+        "not from this run. On another corpus, only their pattern can be compared."
     )
     page.text(
-        "Unless a claim says otherwise, it is checked on test for the paper's DRP with j=3, "
-        f"d={results.dims[0]} and non-lexical trees."
+        "Each claim is a pattern in the paper's results. Unless it says otherwise, it is checked on test "
+        f"for the paper's DRP with j=3, d={results.dims[0]} and non-lexical trees."
     )
     page.table(*tables.claims(metrics))
 
@@ -84,8 +84,8 @@ def _topology(page: Page, results: Results, published: Results) -> None:
     page.text(
         "Spearman's correlation between the similarities of sentence pairs in the predicted and the gold "
         f"space: mean ± standard deviation over {DRAWS} draws of {PAIRS_A_DRAW:,} test pairs. The paper "
-        "compares dot products, which largely follow sentence length, so cosines are the harder test. The "
-        "mean vector gives every pair one similarity, and has no correlation."
+        "compares dot products, which largely follow sentence length: “Length alone” ranks each pair by "
+        "the product of its numbers of words. Cosines leave length out."
     )
     for title, measure in (("Of dot products", "spearman"), ("Of cosines", "spearman_of_cosines")):
         page.heading(title, 3)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from dtkspark.reproduction.grid import DRPS, DSPS, LINEAR, NAMES, PAPER, Target, Trial, space_name
+from dtkspark.reproduction.grid import DRPS, DSPS, LINEAR, MEAN, NAMES, PAPER, Target, Trial, space_name
 from dtkspark.reproduction.results import Results, target_of
 
 Metrics = dict[str, Any]
@@ -81,15 +81,15 @@ def topology(results: Results, published: Results, dim: int, lexical: bool, meas
     """The paper's DRP has j=3 here, as in the published table, unless the run stopped short of that."""
     j = min(3, results.ngrams[-1])
     targets = [Target(dim, lexical, decay) for decay in results.decays]
-    rows = [
-        [Trial(each, target, j if each == PAPER else None) for target in targets] for each in results.systems
-    ]
+    systems = [system for system in results.systems if system != MEAN or measure == "spearman"]
+    rows = [[Trial(each, target, j if each == PAPER else None) for target in targets] for each in systems]
 
     def cell(trial: Trial) -> str:
-        mean = results.get(measure, trial)
-        return _MISSING if mean is None else f"{_number(mean)} ± {results.get(f'{measure}_std', trial):.3f}"
+        key = "spearman_of_lengths" if trial.system == MEAN else measure
+        mean = results.get(key, trial)
+        return _MISSING if mean is None else f"{_number(mean)} ± {results.get(f'{key}_std', trial):.3f}"
 
-    cells = [[row[0].name, *map(cell, row)] for row in rows]
+    cells = [["Length alone" if row[0].system == MEAN else row[0].name, *map(cell, row)] for row in rows]
     table = Table(["System", *_decays(targets)], cells, space_name(dim, lexical))
     return _with_published(table, rows, published, measure)
 
@@ -156,7 +156,7 @@ def by_length(metrics: Metrics) -> Iterator[Table]:
     for measure, (caption, show) in measures.items():
         columns = metrics["by_length"][measure]
         rows = [
-            [f"{each['shortest']}–{each['longest']}", f"{each['sentences']:,}", *map(show, values)]
+            [_range(each["shortest"], each["longest"]), f"{each['sentences']:,}", *map(show, values)]
             for each, *values in zip(bins, *columns.values(), strict=True)
         ]
         yield Table(["Words", "Sentences", *(NAMES[system] for system in columns)], rows, caption)
@@ -185,6 +185,10 @@ def _with_published(
 
 def _decays(targets: Sequence[Target]) -> list[str]:
     return [f"λ={target.decay:g}" for target in targets]
+
+
+def _range(low: int, high: int) -> str:
+    return f"{low}–{high}" if low < high else str(low)
 
 
 def _number(value: float | None) -> str:

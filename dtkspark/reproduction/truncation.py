@@ -60,9 +60,9 @@ def truncated_fits(
 def _decompose(inputs: Floats) -> tuple[Floats, Floats]:
     """Λ and V of ``SᵀS``, the largest first, down to the rounding noise."""
     kind = np.float64 if inputs.shape[1] <= _MAX_FLOAT64_WIDTH else np.float32
-    gram = np.zeros((inputs.shape[1],) * 2, kind)
+    gram: np.ndarray = np.zeros((inputs.shape[1],) * 2, kind)
     for start in range(0, len(inputs), _GRAM_ROWS):
-        block = inputs[start : start + _GRAM_ROWS].astype(kind, copy=False)
+        block: np.ndarray = inputs[start : start + _GRAM_ROWS].astype(kind, copy=False)
         gram += block.T @ block
     values, vectors = eigh(gram.T)
     rank = min(len(inputs), int(np.count_nonzero(values > _NOISE_FLOORS[kind] * values[-1])))

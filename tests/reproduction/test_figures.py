@@ -151,7 +151,14 @@ def test_topology(metrics, literal, system):
         assert (row[measure], row[f"{measure}_std"]) == pytest.approx(
             (np.mean(values), np.std(values)), abs=1e-4
         )
-    assert chosen(metrics, "mean", FEATURED)["spearman"] is None
+
+
+def test_topology_of_length_alone(metrics, literal):
+    row, gold = chosen(metrics, "mean", FEATURED), literal.gold("test", *FEATURED)
+    words, pairs = list(map(len, literal.tagged["test"])), tuple(draw_pairs(60, 0))
+    draws = map(stats.spearmanr, np.outer(words, words)[pairs], (gold @ gold.T)[pairs])
+    assert row["spearman_of_lengths"] == pytest.approx(np.mean([draw.statistic for draw in draws]), abs=1e-4)
+    assert row["spearman"] is None
 
 
 def test_t_tests_use_the_j_that_dev_chose(metrics, literal):
