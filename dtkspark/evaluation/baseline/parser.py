@@ -1,0 +1,104 @@
+"""A markovised, parent-annotated PCFG that parses tagged sentences."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import isqrt
+
+import numpy as np
+
+from dtkspark.corpus.records import Sentence
+from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.errors import DtkError
+from dtkspark.evaluation.baseline.annotation import TOP, Phrase, Token, Tuning, annotated_rules
+from dtkspark.evaluation.baseline.cky import CELL_BYTES, TOKEN, best_derivation
+from dtkspark.evaluation.baseline.grammar import Grammar, pack
+from dtkspark.evaluation.baseline.lexicon import Terminals, WordScores
+from dtkspark.evaluation.baseline.markov import Children, estimate, glue
+from dtkspark.evaluation.brackets import flat_tree
+
+CHART_BYTES = 2**28
+_TOP = 0
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Threads may share one, and they parse in parallel."""
+
+    labels: list[str]
+    """Of each phrase. The first stands above the root, and the last is the glue."""
+    terminals: Terminals
+    word_scores: WordScores | None
+    grammar: Grammar
+
+    @classmethod
+    def train(cls, trees: Sequence[Tree], *, words: bool, tuning: Tuning | None = None) -> Parser:
+        """Without ``words``, the parser sees only tags."""
+        tuning = tuning or Tuning()
+        terminals = Terminals(trees, tuning.split_words if words else 0)
+        rules = annotated_rules(trees, tuning, terminals.is_split)
+        roots = Counter(root.label for top, (root, *_) in rules if top is TOP and type(root) is Phrase)
+        if not roots:
+            raise DtkError(
+                "the baseline parser has nothing to learn; give trees with phrases above their tags"
+            )
+        numbers = {phrase: i for i, phrase in enumerate(dict.fromkeys([TOP, *(rule[0] for rule in rules)]))}
+        counts = [Counter[Children]() for _ in numbers]
+        for phrase, children in rules:
+            row = [~terminals.number(each) if isinstance(each, Token) else numbers[each] for each in children]
+            counts[numbers[phrase]][tuple(row)] += 1
+        every_terminal = [~terminal for terminal in range(len(terminals))]
+        kinds: dict[int, Hashable] = {
+            number: (phrase.label, phrase.marks if tuning.marked_history else ())
+            for phrase, number in numbers.items()
+        }
+        kinds |= {terminal: terminal for terminal in every_terminal}
+        chains = [estimate(each, kinds, tuning) for each in counts]
+        chains.append(glue(range(1, len(numbers)), every_terminal))
+        chains[_TOP].unary[len(numbers)] = -1e4
+        phrases = [*numbers, Phrase(roots.most_common(1)[0][0])]
+        word_scores = WordScores(rules, phrases, terminals, tuning.word_smoothing) if words else None
+        return cls([phrase.label for phrase in phrases], terminals, word_scores, pack(chains, len(terminals)))
+
+    @property
+    def longest(self) -> int:
+        """The most tokens whose chart fits in ``CHART_BYTES``."""
+        return max(isqrt(2 * CHART_BYTES // (CELL_BYTES * len(self.labels))) - 1, 1)
+
+    def parse(self, sentence: Sentence) -> Tree | None:
+        """The most probable tree, with the sentence's own words and tags. None if there is none.
+
+        If the grammar derives no whole tree, the best row of phrases is put under the commonest root. So
+        are the parses of equal pieces of a sentence that is longer than ``longest``.
+        """
+        n = len(sentence.tags)
+        if n <= self.longest:
+            return self._parse_whole(sentence) if n else None
+        count = -(-n // self.longest)
+        tree = Tree([], [])
+        for start, stop in pairwise(n * piece // count for piece in range(count + 1)):
+            piece = self._parse_whole(Sentence(sentence.words[start:stop], sentence.tags[start:stop]))
+            tree.labels += piece.labels
+            tree.arities += piece.arities
+        return Tree([*tree.labels, self.labels[-1]], [*tree.arities, count])
+
+    def fallback(self, sentence: Sentence) -> Tree:
+        """The tree on which a failed parse is scored."""
+        return flat_tree(sentence, self.labels[-1])
+
+    def _parse_whole(self, sentence: Sentence) -> Tree:
+        tokens = self.terminals.tokens(sentence)
+        terminals = np.array([self.terminals.number(token) for token in tokens], np.int32)
+        if self.word_scores:
+            words = self.word_scores.scores(tokens)
+        else:
+            words = np.zeros((len(tokens), len(self.labels)), np.float32)
+        pairs = iter(sentence.pairs())
+        tree = Tree([], [])
+        for phrase, arity in best_derivation(self.grammar, terminals, words, _TOP)[:0:-1]:
+            tree.labels += next(pairs) if phrase == TOKEN else [self.labels[phrase]]
+            tree.arities += (WORD, 1) if phrase == TOKEN else [arity]
+        return tree
