@@ -67,7 +67,9 @@ def _fuse(
                 n_readers[steps[step, side]] += 1
     for step in range(len(steps)):
         verb, a, b = steps[step, 0], steps[step, 1], steps[step, 2]
-        if verb == COMPOSE and b >= 0 and n_readers[b] == 1 and steps[b, 0] == MIX and steps[b, 1] < 0:
+        if verb == MIX and not n_readers[step]:
+            verbs[step, 0], verbs[step, 1] = NOTHING, ZERO
+        elif verb == COMPOSE and b >= 0 and n_readers[b] == 1 and steps[b, 0] == MIX and steps[b, 1] < 0:
             verbs[step, 2], verbs[step, 3] = steps[b, 2], steps[b, 1]
             weights[step, 0], weights[step, 1] = step_weights[b, 0], step_weights[b, 1]
             verbs[b, 0], verbs[b, 1] = NOTHING, ZERO

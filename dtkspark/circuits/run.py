@@ -74,7 +74,7 @@ def run(circuit: Circuit, space: Space, out: Scaled) -> None:
 
         out.vectors[:], out.exponents[:] = run_on_device(circuit, space, device)
         return
-    if space.composition != "product" or not space.is_blocked:
+    if not _has_fast_path(space):
         run_batched(circuit, space, out.vectors, out.exponents)
         return
     run_product(circuit, space, out.vectors)
@@ -84,3 +84,16 @@ def run(circuit: Circuit, space: Space, out: Scaled) -> None:
         run_batched(circuit, space, careful.vectors, careful.exponents)
         out.vectors[overflowed] = careful.vectors[overflowed]
         out.exponents[overflowed] = careful.exponents[overflowed]
+
+
+def add_to(circuit: Circuit, space: Space, out: NDArray[np.float32]) -> None:
+    """Add the circuit's rows to ``out``, in place where it can. A row that overflows is left not finite."""
+    if _has_fast_path(space) and not accelerator():
+        run_product(circuit, space, out)
+    else:
+        run(circuit, space, rows := Scaled.zeros(*out.shape))
+        out += rows.into_float32()[0]
+
+
+def _has_fast_path(space: Space) -> bool:
+    return space.composition == "product" and space.is_blocked

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.circuits.run import Scaled, run
+from dtkspark.circuits.run import Scaled, rows_a_circuit, run
 from dtkspark.circuits.tape import ZERO, Circuit, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
 from dtkspark.compiled import njit
 from dtkspark.corpus.records import Sentence
@@ -25,7 +25,6 @@ from dtkspark.space import LABEL_ROLE
 Doubles = NDArray[np.float64]
 MIN_FLOW = 0.03
 """Less likely children are left out. Weights fade to 0 there, so rounding cannot make a vector jump."""
-_SENTENCES_A_CIRCUIT = 64
 
 
 class _Levels(NamedTuple):
@@ -39,17 +38,23 @@ class _Levels(NamedTuple):
 
 
 def expected_trees(
-    encoder: TreeEncoder, sentences: Sequence[Sentence], spans: Spans, chains: Sequence[Chain], nested: bool
+    encoder: TreeEncoder, sentences: Sequence[Sentence], spans: Spans, chains: Sequence[Chain]
 ) -> Iterator[tuple[slice, Scaled]]:
-    """The vectors, some rows at a time. Unless ``nested``, the children of every span are its tags."""
-    spans = spans.children_first()
-    for first in range(0, len(sentences), _SENTENCES_A_CIRCUIT):
-        rows = slice(first, min(first + _SENTENCES_A_CIRCUIT, len(sentences)))
-        own = spans.take(slice(*np.searchsorted(spans.rows, [rows.start, rows.stop])))
-        out = Scaled.zeros(rows.stop - first, encoder.dim)
-        circuit = _circuit(encoder, sentences[rows], own._replace(rows=own.rows - first), chains, nested)
-        run(circuit, encoder._space, out)
+    """The vectors, some rows at a time."""
+    for rows, circuit in expected_circuits(encoder, sentences, spans, chains, nested=True):
+        run(circuit, encoder._space, out := Scaled.zeros(circuit.rows, encoder.dim))
         yield rows, out
+
+
+def expected_circuits(
+    encoder: TreeEncoder, sentences: Sequence[Sentence], spans: Spans, chains: Sequence[Chain], nested: bool
+) -> Iterator[tuple[slice, Circuit]]:
+    """Unless ``nested``, the children of every span are its tags."""
+    spans, size = spans.children_first(), rows_a_circuit(encoder.dim)
+    for first in range(0, len(sentences), size):
+        rows = slice(first, min(first + size, len(sentences)))
+        own = spans.take(slice(*np.searchsorted(spans.rows, [rows.start, rows.stop])))
+        yield rows, _circuit(encoder, sentences[rows], own._replace(rows=own.rows - first), chains, nested)
 
 
 def _circuit(

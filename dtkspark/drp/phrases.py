@@ -21,10 +21,9 @@ from dtkspark.drp.features import NgramFeatures
 from dtkspark.drp.ngrams import NOTHING, Ints, NgramTrie
 from dtkspark.drp.spans import Chain, Spans, flat_phrases_of
 
-# These were chosen on CRAFT's dev split.
+_MIN_PROBABILITY = 0.3  # a lower one costs time, and adds under 0.001 to the cosine on CRAFT's dev split
 _MAX_LENGTH = 8
 _MIN_COUNT = 2
-_MIN_PROBABILITY = 0.15
 _PASSES = 3
 _STEP = 0.25
 _SLOTS_A_PHRASE = 2

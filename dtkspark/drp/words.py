@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.circuits.run import Scaled, run
-from dtkspark.circuits.tape import COLLECT
+from dtkspark.circuits.run import add_to
+from dtkspark.circuits.tape import COLLECT, Circuit
 from dtkspark.corpus.records import Sentence
 from dtkspark.corpus.tree import WORD, Tree
-from dtkspark.drp.expected import expected_trees
+from dtkspark.drp.expected import expected_circuits
 from dtkspark.drp.features import NgramFeatures
 from dtkspark.drp.phrases import FlatPhrases
 from dtkspark.drp.table import Floats
@@ -32,17 +32,20 @@ def add_word_fragments(
 ) -> None:
     """Add each ``(tag word)`` to its sentence's row, and each likely flat phrase, times its probability."""
     if phrases is None:
-        blocks = _one_word_trees(encoder, sentences)
+        circuits = _one_word_trees(encoder, sentences)
     else:
         assert isinstance(encoder, TreeEncoder)
         spans = phrases.spans(sentences, features)
-        blocks = expected_trees(encoder, sentences, spans, phrases.chains, nested=False)
-    for rows, block in blocks:
-        vectors = block.into_float32()[0]
-        out[rows] += vectors if basis is None else vectors @ basis
+        circuits = expected_circuits(encoder, sentences, spans, phrases.chains, nested=False)
+    for rows, circuit in circuits:
+        if basis is None:
+            add_to(circuit, encoder._space, out[rows])
+        else:
+            add_to(circuit, encoder._space, whole := np.zeros((circuit.rows, encoder.dim), np.float32))
+            out[rows] += whole @ basis
 
 
-def _one_word_trees(encoder: Encoder[Any], sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Scaled]]:
+def _one_word_trees(encoder: Encoder[Any], sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Circuit]]:
     arities = [WORD, 1]
     for start in range(0, len(sentences), _SENTENCES_A_CIRCUIT):
         chunk = sentences[start : start + _SENTENCES_A_CIRCUIT]
@@ -51,6 +54,4 @@ def _one_word_trees(encoder: Encoder[Any], sentences: Sequence[Sentence]) -> Ite
         verbs = circuit.steps[0]
         collects = verbs[:, 0] == COLLECT
         verbs[collects, 2] = sentence_of_token[verbs[collects, 2]]
-        result = Scaled.zeros(len(chunk), encoder.dim)
-        run(replace(circuit, rows=len(chunk)), encoder._space, result)
-        yield slice(start, start + len(chunk)), result
+        yield slice(start, start + len(chunk)), replace(circuit, rows=len(chunk))

@@ -93,9 +93,10 @@ class Tokenizer:
             quotes = [position for position, word in enumerate(words) if word == '"']
             for number, position in enumerate(quotes):
                 words[position] = "''" if number % 2 or position == len(words) - 1 else "``"
-        respelled = list(map(spellings.get, words, words))
+        respelled = list(words if spellings.keys().isdisjoint(words) else map(spellings.get, words, words))
         for mark in self.conventions.escapes:
-            respelled = [word if "\\" in word else word.replace(mark, "\\" + mark) for word in respelled]
+            if mark in "".join(respelled):
+                respelled = [word if "\\" in word else word.replace(mark, "\\" + mark) for word in respelled]
         return respelled
 
     def _tokenize_chunks(self, chunks: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dtkspark import TreeEncoder
+from dtkspark.circuits.run import add_to
 from dtkspark.corpus.brackets import parse_tree
 from dtkspark.corpus.records import Sentence
 from dtkspark.drp import expected
@@ -30,8 +31,10 @@ def vectors_of(encoder, sentences, readings, nested=True):
     chains = sorted({reading[3] for reading in readings})
     numbers = np.array([(*each[:3], chains.index(each[3])) for each in readings], np.int64).reshape(-1, 4)
     spans = Spans(*numbers.T.copy(), np.array([each[4] for each in readings], float))
-    blocks = expected.expected_trees(encoder, sentences, spans, chains, nested)
-    return np.concatenate([block.as_float64() for _, block in blocks])
+    vectors = np.zeros((len(sentences), encoder.dim), np.float32)
+    for rows, circuit in expected.expected_circuits(encoder, sentences, spans, chains, nested):
+        add_to(circuit, encoder._space, vectors[rows])
+    return vectors
 
 
 def forest(sentence, phrases):

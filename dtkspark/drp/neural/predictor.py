@@ -57,8 +57,8 @@ class NeuralPredictor:
         spans, unknown = self.spans(sentences)
         encoder, chains = self.settings._tree_encoder(), self.vocabulary.chains
         assert isinstance(encoder, TreeEncoder)
-        uncapped = expected_trees(replace(encoder, max_height=None), sentences, spans, chains, nested=True)
-        for rows, block in expected_trees(encoder, sentences, spans, chains, nested=True):
+        uncapped = expected_trees(replace(encoder, max_height=None), sentences, spans, chains)
+        for rows, block in expected_trees(encoder, sentences, spans, chains):
             if encoder.normalize:
                 # With no tree there is no exact √K(t, t). The uncapped vector's length stands for it.
                 whole = block if encoder.max_height is None else next(uncapped)[1]
