@@ -27,6 +27,15 @@ MIN_FLOW = 0.03
 """Less likely children are left out. Weights fade to 0 there, so rounding cannot make a vector jump."""
 
 
+class _Tokens(NamedTuple):
+    """The symbols of all tokens. Sentence i starts at ``starts[i]``."""
+
+    tags: Ints
+    words: Ints
+    starts: Ints
+    are_fragments: bool
+
+
 class _Levels(NamedTuple):
     """With a cap, ``s[level]`` sums the fragments of height up to level + 1. With none, ``size`` is 1."""
 
@@ -66,49 +75,56 @@ def _circuit(
     chain_starts = np.cumsum([len(symbols), *(len(chains[each]) for each in used.tolist())])
     symbols += [(LABEL_ROLE, label) for each in used.tolist() for label in chains[each]]
     token_starts = np.cumsum([0, *(len(sentence.tags) for sentence in sentences)])
-    steps = _record(
-        tags,
-        words,
-        token_starts,
+    decay, max_height, include_leaves = encoder._parameters
+    levels = _Levels(max(1, max_height), int(max_height != UNCAPPED), math.sqrt(decay))
+    given = (
+        _Tokens(tags, words, token_starts, include_leaves),
         spans._replace(chains=numbers),
         chain_starts,
-        nested,
-        MIN_FLOW,
-        *encoder._parameters,
+        levels,
     )
-    return Circuit(steps, symbols, len(sentences))
+    return Circuit(
+        _record_nested(*given, MIN_FLOW) if nested else _record_flat(*given), symbols, len(sentences)
+    )
 
 
 @njit(cache=True, nogil=True)
-def _record(
-    tags: Ints,
-    words: Ints,
-    token_starts: Ints,
-    spans: Spans,
-    chain_starts: Ints,
-    nested: bool,
-    min_flow: float,
-    decay: float,
-    max_height: int,
-    include_leaves: bool,
+def _record_flat(tokens: _Tokens, spans: Spans, chain_starts: Ints, levels: _Levels) -> Steps:
+    tape, span = new_tape(), 0
+    offers, s = np.full((len(tokens.tags), levels.size), ZERO), np.empty(levels.size, np.int64)
+    for row in range(len(tokens.starts) - 1):
+        first = tokens.starts[row]
+        for end in range(1, tokens.starts[row + 1] - first + 1):
+            _add_token(tape, row, tokens, first + end - 1, offers[first + end - 1], s, levels)
+            while span < len(spans.rows) and spans.rows[span] == row and spans.ends[span] == end:
+                value = symbol(chain_starts[spans.chains[span]])
+                for token in range(first + spans.starts[span], first + end):
+                    value = compose(tape, value, offers[token, -1])
+                collect(tape, row, spans.probabilities[span], value)
+                span += 1
+    return finish(tape)
+
+
+@njit(cache=True, nogil=True)
+def _record_nested(
+    tokens: _Tokens, spans: Spans, chain_starts: Ints, levels: _Levels, min_flow: float
 ) -> Steps:
     """A piece is a token or a span. ``offers[piece, level]`` is its ``v + √λ·s``, as a parent sees it."""
-    tape, levels = new_tape(), _Levels(max(1, max_height), int(max_height != UNCAPPED), math.sqrt(decay))
-    span_starts = np.searchsorted(spans.rows, np.arange(len(token_starts)))
-    for row in range(len(token_starts) - 1):
-        length, span, last = token_starts[row + 1] - token_starts[row], span_starts[row], span_starts[row + 1]
+    tape, s = new_tape(), np.empty(levels.size, np.int64)
+    span_starts = np.searchsorted(spans.rows, np.arange(len(tokens.starts)))
+    for row in range(len(tokens.starts) - 1):
+        length, span, last = (
+            tokens.starts[row + 1] - tokens.starts[row],
+            span_starts[row],
+            span_starts[row + 1],
+        )
         offers = np.full((length + last - span, levels.size), ZERO)
         # Each piece's start, end, and the next shorter piece with that start.
         pieces, chances = np.empty((len(offers), 3), np.int64), np.ones(len(offers))
-        longest, piece, s = np.arange(length), length, np.empty(levels.size, np.int64)
+        longest, piece = np.arange(length), length
         for end in range(1, length + 1):
-            token = token_starts[row] + end - 1
-            tag, word = symbol(tags[token]), symbol(words[token]) if len(words) else ZERO
-            s[:] = compose(tape, tag, word)
-            collect(tape, row, 1.0, s[-1])
-            collect(tape, row, 1.0 if include_leaves else 0.0, word if len(words) else tag)
             pieces[end - 1] = end - 1, end, -1
-            _add_offer(tape, offers[end - 1], 1.0, tag, s, levels)
+            _add_token(tape, row, tokens, tokens.starts[row] + end - 1, offers[end - 1], s, levels)
             while span < last and spans.ends[span] == end:
                 start, chance = spans.starts[span], 0.0
                 children, flows = _children(start, end, longest, pieces, chances, min_flow)
@@ -119,13 +135,25 @@ def _record(
                         s[level] = _fold(tape, symbol(lowest), children, flows, pieces, offers[:, level])
                     _climb(tape, row, probability, lowest, top, s, levels)
                     chance += probability
-                    if nested and end - start < length:
+                    if end - start < length:
                         _add_offer(tape, offers[piece], probability / chance, symbol(top), s, levels)
                     span += 1
-                if nested:
-                    pieces[piece], chances[piece] = (start, end, longest[start]), min(chance, 1.0)
-                    longest[start], piece = piece, piece + 1
+                pieces[piece], chances[piece] = (start, end, longest[start]), min(chance, 1.0)
+                longest[start], piece = piece, piece + 1
     return finish(tape)
+
+
+@njit(cache=True, inline="always")
+def _add_token(
+    tape: Tape, row: int, tokens: _Tokens, token: int, offers: Ints, s: Ints, levels: _Levels
+) -> None:
+    tag, word = symbol(tokens.tags[token]), symbol(tokens.words[token]) if len(tokens.words) else ZERO
+    s[:] = compose(tape, tag, word)
+    collect(tape, row, 1.0, s[-1])
+    if tokens.are_fragments:
+        collect(tape, row, 1.0, word if len(tokens.words) else tag)
+    for level in range(levels.size):
+        offers[level] = _offer(tape, tag, s, level, levels)
 
 
 @njit(cache=True)

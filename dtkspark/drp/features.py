@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -26,12 +26,12 @@ _FEW_SENTENCES = 10  # among so few, perhaps no n-gram occurs twice
 _NO_NGRAMS = NgramTrie(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
-@dataclass(frozen=True)
-class Matches:
-    """Sentence i has the positions from ``starts[i]`` up to ``starts[i + 1]``."""
+class Streams(NamedTuple):
+    """Token classes, with boundaries. Sentence i has the positions from ``starts[i]`` up to the next."""
 
-    columns: Ints
-    """(positions, 2): the longest known n-gram that starts there, of tags and with words."""
+    tags: Ints
+    words: Ints
+    """The same, but a common word has a class of its own."""
     starts: Ints
     unknown_tags: Counter[str]
 
@@ -71,7 +71,7 @@ class NgramFeatures:
         cls, sample: Sequence[Sentence], tags: list[str], max_ngram: int, size: int
     ) -> NgramFeatures:
         """The commonest tag n-grams, whose rows the ``paper`` recipe computes ahead."""
-        stream = cls(tags, []).streams(sample)[0]
+        stream = cls(tags, []).streams(sample).tags
         stream[stream >= len(tags)] = NOTHING
         return cls(tags, [], NgramTrie.most_frequent(stream, max_ngram, size))
 
@@ -95,24 +95,22 @@ class NgramFeatures:
         """Row i marks column i and its prefixes: all that occurs where i is the longest match."""
         return sparse.csr_array(sparse.block_diag([self.of_tags.prefixes, self.with_words.prefixes]))
 
-    def match(self, sentences: Sequence[Sentence]) -> Matches:
-        tag_stream, word_stream, starts, unknown = self.streams(sentences)
-        with_words = self._word_columns[self.with_words.longest_matches(word_stream)]
-        return Matches(
-            np.column_stack([self.of_tags.longest_matches(tag_stream), with_words]), starts, unknown
-        )
+    def match(self, streams: Streams) -> Ints:
+        """(positions, 2): the longest known n-gram that starts there, of tags and with words."""
+        with_words = self._word_columns[self.with_words.longest_matches(streams.words)]
+        return np.column_stack([self.of_tags.longest_matches(streams.tags), with_words])
 
     def counts(self, sentences: Sequence[Sentence]) -> sparse.csr_array:
         """S: how often each known n-gram occurs in each sentence."""
-        matches = self.match(sentences)
-        positions, _ = found = np.nonzero(matches.columns != NOTHING)
-        cells = np.searchsorted(matches.starts, positions, side="right") - 1, matches.columns[found]
+        columns = self.match(streams := self.streams(sentences))
+        positions, _ = found = np.nonzero(columns != NOTHING)
+        cells = np.searchsorted(streams.starts, positions, side="right") - 1, columns[found]
         return sparse.csr_array((np.ones(len(positions)), cells), (len(sentences), len(self))) @ self.prefixes
 
-    def covered_lengths(self, matches: Matches) -> Ints:
+    def covered_lengths(self, columns: Ints, starts: Ints) -> Ints:
         """For each token, the length of the longest known tag n-gram that starts at it."""
-        padding = np.concatenate([matches.starts[:-1], matches.starts[1:] - 1, matches.starts[1:] - 2])
-        return self.of_tags.lengths[np.delete(matches.columns[:, 0], padding)]
+        padding = np.concatenate([starts[:-1], starts[1:] - 1, starts[1:] - 2])
+        return self.of_tags.lengths[np.delete(columns[:, 0], padding)]
 
     def _has_word(self, trie: NgramTrie) -> np.ndarray:
         return np.asarray(trie.prefixes @ (trie.classes >= len(self.tags) + 2)) > 0
@@ -123,13 +121,12 @@ class NgramFeatures:
         columns = len(self.of_tags) + np.arange(len(self.with_words))
         return np.append(np.where(self._has_word(self.with_words), columns, NOTHING), NOTHING)
 
-    def streams(self, sentences: Sequence[Sentence]) -> tuple[Ints, Ints, Ints, Counter[str]]:
-        """The classes by tag and with common words, where each sentence starts, and the unknown tags."""
+    def streams(self, sentences: Sequence[Sentence]) -> Streams:
         tag_numbers, word_numbers, classes = self._lookups
         tokens = SentenceBatch.of(sentences).tokens
         tag_ids = tokens.numbered(tokens.tags, tag_numbers, NOTHING)
         word_ids, lengths = tokens.numbered(tokens.words, word_numbers, NOTHING), tokens.lengths
-        return (
+        return Streams(
             _with_boundaries(tag_ids, lengths, len(self.tags)),
             _with_boundaries(classes[word_ids, tag_ids], lengths, len(self.tags)),
             np.append(0, np.cumsum(lengths + 3)),

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from dtkspark.compiled import njit
 from dtkspark.corpus.records import Sentence
 from dtkspark.corpus.tree import Tree
-from dtkspark.drp.features import NgramFeatures
+from dtkspark.drp.features import NgramFeatures, Streams
 from dtkspark.drp.ngrams import NOTHING, Ints, NgramTrie
 from dtkspark.drp.spans import Chain, Spans, flat_phrases_of
 
@@ -75,8 +75,8 @@ class FlatPhrases:
     def chains(self) -> list[Chain]:
         return [(label,) for label in self.labels]
 
-    def spans(self, sentences: Sequence[Sentence], features: NgramFeatures) -> Spans:
-        tags, words, starts, _ = features.streams(sentences)
+    def spans(self, streams: Streams) -> Spans:
+        tags, words, starts, _ = streams
         found = self._candidates(tags)
         probabilities = _probabilities(found, tags, words, self.weights)
         likely = probabilities > _MIN_PROBABILITY

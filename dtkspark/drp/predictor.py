@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from dtkspark.circuits.run import Scaled, run
-from dtkspark.corpus.batch import SentenceBatch
 from dtkspark.corpus.records import Sentence
-from dtkspark.drp.features import Matches, NgramFeatures
+from dtkspark.drp.features import NgramFeatures
+from dtkspark.drp.ngrams import Ints
 from dtkspark.drp.phrases import FlatPhrases
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.table import Floats, Table
@@ -61,16 +61,15 @@ class TablePredictor:
 
     def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
         """Fill ``out``, and count the tags that training never saw."""
-        sentences = SentenceBatch.of(sentences)
-        matches = self.features.match(sentences)
-        self.table.sum(matches.columns.ravel(), 2 * matches.starts, out)
+        columns = self.features.match(streams := self.features.streams(sentences))
+        self.table.sum(columns.ravel(), 2 * streams.starts, out)
         if self.projection is not None:
-            rows, rest = self._untabled(sentences, matches)
+            rows, rest = self._untabled(sentences, self.features.covered_lengths(columns, streams.starts))
             out[rows] += rest @ self.projection
         if self.settings._adds_words:
             encoder = self.settings._tree_encoder()
-            add_word_fragments(encoder, self.features, self.phrases, sentences, out, self.basis)
-        return matches.unknown_tags
+            add_word_fragments(encoder, self.phrases, sentences, streams, out, self.basis)
+        return streams.unknown_tags
 
     def reduced(self, basis: Floats) -> TablePredictor:
         """The predictor of ``vectors @ basis``."""
@@ -98,10 +97,9 @@ class TablePredictor:
         phrases = None if labels is None else FlatPhrases.from_parts(labels, arrays, len(features.tags))
         return cls(settings, features, table, projection, phrases=phrases)
 
-    def _untabled(self, sentences: Sequence[Sentence], matches: Matches) -> tuple[np.ndarray, Floats]:
+    def _untabled(self, sentences: Sequence[Sentence], covered: Ints) -> tuple[np.ndarray, Floats]:
         """The sentences with n-grams that the table lacks, and the part of their D(s) that those make."""
         encoder = self.settings._sentence_encoder()
-        covered = self.features.covered_lengths(matches)
         lengths = [len(sentence.tags) for sentence in sentences]
         sentence_of_token = np.repeat(np.arange(len(sentences)), lengths)
         tokens_left = np.cumsum(lengths)[sentence_of_token] - np.arange(len(covered))

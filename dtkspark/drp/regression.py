@@ -89,7 +89,8 @@ class Regression:
             return 0.0
         known = np.zeros((len(examples), self.settings.dim), np.float32)
         sentences = [example.sentence for example in examples]
-        add_word_fragments(self.settings._tree_encoder(), self.features, self.phrases, sentences, known)
+        streams = self.features.streams(sentences)
+        add_word_fragments(self.settings._tree_encoder(), self.phrases, sentences, streams, known)
         return known
 
     def _weighted_rows(self, examples: Sequence[Example]) -> tuple[Matrix | sparse.csr_array, Matrix]:

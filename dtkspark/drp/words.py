@@ -13,7 +13,7 @@ from dtkspark.circuits.tape import COLLECT, Circuit
 from dtkspark.corpus.records import Sentence
 from dtkspark.corpus.tree import WORD, Tree
 from dtkspark.drp.expected import expected_circuits
-from dtkspark.drp.features import NgramFeatures
+from dtkspark.drp.features import Streams
 from dtkspark.drp.phrases import FlatPhrases
 from dtkspark.drp.table import Floats
 from dtkspark.encoders.base import Encoder
@@ -24,9 +24,9 @@ _SENTENCES_A_CIRCUIT = 128
 
 def add_word_fragments(
     encoder: Encoder[Any],
-    features: NgramFeatures,
     phrases: FlatPhrases | None,
     sentences: Sequence[Sentence],
+    streams: Streams,
     out: Floats,
     basis: Floats | None = None,
 ) -> None:
@@ -35,7 +35,7 @@ def add_word_fragments(
         circuits = _one_word_trees(encoder, sentences)
     else:
         assert isinstance(encoder, TreeEncoder)
-        spans = phrases.spans(sentences, features)
+        spans = phrases.spans(streams)
         circuits = expected_circuits(encoder, sentences, spans, phrases.chains, nested=False)
     for rows, circuit in circuits:
         if basis is None:

@@ -89,8 +89,12 @@ def test_uncertain_spans_give_the_mean_over_all_their_trees(settings, chances):
     assert np.linalg.norm(pruned - mean) < 0.25 * np.linalg.norm(mean)
 
 
-def test_flat_spans_are_each_composed_with_their_own_tags_and_words():
-    encoder, sentence = TreeEncoder(512, lexical=True), Sentence(list("abc"), list("ABC"))
+@pytest.mark.parametrize("settings", SETTINGS, ids=str)
+def test_flat_spans_are_each_composed_with_their_own_tags_and_words(settings):
+    encoder, sentence = (
+        TreeEncoder(**{"dim": 512} | settings | {"lexical": True}),
+        Sentence(list("abc"), list("ABC")),
+    )
     readings = [(0, 0, 2, ("X",), 0.6), (0, 0, 3, ("X",), 0.3), (0, 1, 3, ("Y",), 0.2)]
     words = encoder.transform(["(A a)", "(B b)", "(C c)"])
     phrases = encoder.transform(["(X (A a) (B b))", "(X (A a) (B b) (C c))", "(Y (B b) (C c))"])

@@ -17,7 +17,7 @@ def lexical(train, dev):
 
 def test_likely_phrases_are_mostly_the_gold_ones(lexical, unseen):
     phrases, features = lexical._model.predictor.phrases, lexical._model.predictor.features
-    spans = phrases.spans(list(map(Sentence.of, unseen)), features)
+    spans = phrases.spans(features.streams(list(map(Sentence.of, unseen))))
     found = {(r, s, e, phrases.labels[c]) for r, s, e, c, p in zip(*spans, strict=True) if p > 0.5}
     gold = {(row, *phrase) for row, tree in enumerate(unseen) for phrase in flat_phrases_of(tree)}
     assert 2 * len(found & gold) / (len(found) + len(gold)) > 0.8

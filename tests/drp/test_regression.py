@@ -82,7 +82,7 @@ def test_linear_is_ridge_regression_on_counts_with_rows_weighted_by_length(train
         words = [[f"({tag} {word})" for word, tag in tree.pos()] for tree in trees]
         total = np.array([encode(each).sum(axis=0) for each in words])
         if lexical:
-            spans = predictor.phrases.spans(list(map(Sentence.of, trees)), predictor.features)
+            spans = predictor.phrases.spans(predictor.features.streams(list(map(Sentence.of, trees))))
             for row, start, end, label, probability in zip(*spans, strict=True):
                 inside = words[row][start:end]
                 phrase, *rest = encode([f"({predictor.phrases.labels[label]} {' '.join(inside)})", *inside])
