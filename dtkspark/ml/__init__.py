@@ -1,0 +1,28 @@
+"""Spark ML stages. They use the session of the DataFrame that they are given, and never start one."""
+
+from dtkspark.ml.drp import DRP, DRPModel
+from dtkspark.ml.encoders import (
+    PartialTreeEncoder,
+    RouteEncoder,
+    SentenceEncoder,
+    SmoothedTreeEncoder,
+    StringEncoder,
+    SubpathEncoder,
+    TreeEncoder,
+)
+
+__all__ = [
+    "DRP",
+    "DRPModel",
+    "PartialTreeEncoder",
+    "RouteEncoder",
+    "SentenceEncoder",
+    "SmoothedTreeEncoder",
+    "StringEncoder",
+    "SubpathEncoder",
+    "TreeEncoder",
+]
+
+# A saved pipeline names each stage's class by its module, so that name must be the public one.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

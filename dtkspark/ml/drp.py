@@ -1,0 +1,146 @@
+"""The parser as an Estimator, and the Model that it fits."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self
+
+from pyspark.ml import Estimator, Model
+from pyspark.ml.param import TypeConverters
+from pyspark.sql import DataFrame, SparkSession, functions
+from pyspark.sql.types import BooleanType
+
+import dtkspark
+from dtkspark.devices import using_device
+from dtkspark.drp import model as parser
+from dtkspark.drp.files import load_model, save_model
+from dtkspark.drp.settings import Settings
+from dtkspark.drp.training import train
+from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.ml.cells import ModelCells
+from dtkspark.ml.columns import find_column, sentence_columns, string_column
+from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_param
+from dtkspark.ml.persistence import Saved, model_location
+from dtkspark.ml.transform import shipped, with_vectors
+from dtkspark.ml.treebank import FrameTreebank, TreeReader
+from dtkspark.spark.apply import model_by_path
+from dtkspark.spark.cluster import is_connect
+from dtkspark.storage.location import PathLike, locate
+
+
+class _Predicts(Saved, ReadsSentences):
+    components = new_param("components", "give only this many principal coordinates", TypeConverters.toInt)
+
+
+class DRPModel(_Predicts, Model):
+    """Sentences to predicted distributed trees.
+
+    Args:
+        model: a model folder, or a fitted ``dtkspark.DRP``.
+    """
+
+    def __init__(self, model: PathLike | dtkspark.DRP, **params: Any) -> None:
+        super().__init__(**params)
+        self._stored: tuple[str, str] | None = None
+        if isinstance(model, dtkspark.DRP):
+            self._model = model._fitted
+        else:
+            self._model, checksum = load_model(locate(model))
+            self._stored = locate(model).name, checksum
+        # Copies share this, so that a model is broadcast once however many DataFrames it transforms.
+        self._sent: dict[tuple[Any, int | None], tuple[Callable[[], parser.Model], int]] = {}
+
+    @property
+    def drp(self) -> dtkspark.DRP:
+        """The same model for use without Spark. Its ``save`` writes a model folder."""
+        return _as_drp(self._model)
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        inputs = sentence_columns(dataset, self._value("inputCol"), self._value("tagsCol"))
+        (model, width), form = self._send(dataset.sparkSession), self._value("inputFormat") or "auto"
+        return with_vectors(self, dataset, inputs, lambda: ModelCells(_as_drp(model()), form), width)
+
+    def _send(self, spark: SparkSession) -> tuple[Callable[[], parser.Model], int]:
+        """A function that gives the model on a worker, and the length of its vectors."""
+        components, stored = self._value("components"), self._stored
+        key = None if is_connect(spark) else spark.sparkContext, components
+        if (sent := self._sent.get(key)) is None:
+            model = self._model.reduced(components)
+            by_path = stored and is_connect(spark) and (lambda: model_by_path(*stored, components))
+            self._sent.clear()
+            sent = self._sent[key] = by_path or shipped(spark, model), model.predictor.width
+        return sent
+
+    @classmethod
+    def _blank(cls, spark: SparkSession, path: str) -> Self:
+        return cls(model_location(spark, path))  # type: ignore[arg-type]
+
+    def _save_more(self, spark: SparkSession, path: str) -> None:
+        save_model(self._model, model_location(spark, path), overwrite=False)
+
+
+class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
+    """Fits a ``DRPModel`` on a column of bracketed trees, on the executors.
+
+    Its params are the settings of ``dtkspark.DRP`` in camelCase, and those that it hands to its model.
+
+    >>> DRP(treeCol="tree", inputCol="text", outputCol="features", dim=1024).getRecipe()
+    'linear'
+    """
+
+    _mirrors = dtkspark.DRP
+
+    treeCol = new_param("treeCol", "the column of trees to fit on, if it is not inputCol")
+    validationIndicatorCol = new_param(
+        "validationIndicatorCol", "a boolean column that marks the dev rows; without it a share is held out"
+    )
+
+    def _fit(self, dataset: DataFrame) -> DRPModel:
+        drp = self._mirrored()
+        param = "treeCol" if self._value("treeCol") else "inputCol"
+        trees = string_column(dataset, param, self._value(param))
+        raw_labels = self._value("rawLabels") is not False
+        reader = TreeReader(self._value(param), raw_labels, self._value("handleInvalid") in ("keep", "skip"))
+        rows = dataset.select(trees.alias("tree"), self._is_dev(dataset).alias("is_dev"))
+        with using_device(drp.device), _cached(rows):
+            treebank, dev = (FrameTreebank(rows.where(each), reader) for each in ("not is_dev", "is_dev"))
+            has_dev = bool(self._value("validationIndicatorCol"))
+            model = train(Settings(**drp._values()), treebank, dev if has_dev else None)
+            if reader.skips_errors and (skipped := FrameTreebank(rows, reader).count_bad_rows()):
+                message = f"fit passed over {skipped:,} rows of {reader.column!r} that hold no usable tree"
+                warnings.warn(message, DtkWarning, stacklevel=3)
+        if not raw_labels:
+            model = replace(model, training=model.training | {"raw_labels": False})
+        # Sharing the uid lets a param map of the estimator apply to its model, as in Spark's own stages.
+        return self._copyValues(DRPModel(_as_drp(model))._resetUid(self.uid))
+
+    def _is_dev(self, dataset: DataFrame) -> Any:
+        if not (name := self._value("validationIndicatorCol")):
+            return functions.lit(False)
+        column, kind = find_column(dataset, "validationIndicatorCol", name)
+        if not isinstance(kind, BooleanType):
+            raise DtkError(f"validationIndicatorCol={name!r} is {kind.simpleString()}; cast it to boolean")
+        return column.eqNullSafe(True)
+
+
+def _as_drp(model: parser.Model) -> dtkspark.DRP:
+    drp = dtkspark.DRP(**model.settings._values())
+    drp._model = model
+    return drp
+
+
+@contextmanager
+def _cached(rows: DataFrame) -> Iterator[None]:
+    """Fitting makes several passes, which must see the same rows. A cache that is not ours stays."""
+    level = rows.storageLevel
+    if level.useMemory or level.useDisk:
+        yield
+        return
+    rows.persist()
+    try:
+        yield
+    finally:
+        rows.unpersist()

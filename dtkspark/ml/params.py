@@ -1,0 +1,127 @@
+"""Params, with Spark's getters and setters. Those of an encoder or a DRP follow from its dataclass."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+from pyspark.ml.param import Param, Params, TypeConverters
+
+from dtkspark.checks import check_choice
+from dtkspark.devices import DEVICES, check_device
+from dtkspark.errors import DtkError
+from dtkspark.storage.location import locate
+
+Converter = Callable[[Any], Any]
+_CONVERTERS: dict[str, Converter] = {
+    "int": TypeConverters.toInt,
+    "float": TypeConverters.toFloat,
+    "bool": TypeConverters.toBoolean,
+    "str": TypeConverters.toString,
+    "PathLike": lambda path: locate(path).name,  # absolute, since a saved stage may be loaded from elsewhere
+}
+
+
+def new_param(name: str, doc: str, convert: Converter = TypeConverters.toString) -> Param[Any]:
+    """None always passes, because Spark's reader hands a stored null to the converter."""
+    return Param(Params._dummy(), name, doc, lambda value: None if value is None else convert(value))
+
+
+def new_choice(name: str, doc: str, *choices: str) -> Param[Any]:
+    def checked(value: Any) -> Any:
+        check_choice(name, value, choices)
+        return value
+
+    return new_param(name, f"{doc}: {', '.join(choices)}", checked)
+
+
+def _device(name: str) -> str:
+    check_device(name)
+    return name
+
+
+def camel_case(name: str) -> str:
+    return re.sub(r"_(.)", lambda found: found[1].upper(), name)
+
+
+class Stage(Params):
+    """A subclass declares ``new_param``s, their ``_defaults``, and the dataclass that it ``_mirrors``."""
+
+    _mirrors: ClassVar[Any] = None
+    _defaults: ClassVar[dict[str, Any]] = {"outputType": "vector", "handleInvalid": "error", "device": "cpu"}
+
+    inputCol = new_param("inputCol", "input column name")
+    outputCol = new_param("outputCol", "output column name")
+    outputType = new_choice("outputType", "an ML vector or array<float>", "vector", "array")
+    handleInvalid = new_choice(
+        "handleInvalid", "whether a null or bad row fails, gives null or is dropped", "error", "keep", "skip"
+    )
+    device = new_param("device", f"where the arithmetic runs: {', '.join(DEVICES)}", _device)
+
+    def __init_subclass__(cls) -> None:
+        defaults = {}
+        for base in reversed(cls.__mro__):
+            defaults |= vars(base).get("_defaults", {})
+        for field in dataclasses.fields(cls._mirrors) if cls._mirrors else ():
+            name, kind = camel_case(field.name), str(field.type).partition(" |")[0]
+            if name not in defaults:
+                doc = f"{field.name} of dtkspark.{cls._mirrors.__name__}"
+                setattr(cls, name, new_param(name, doc, _CONVERTERS[kind]))
+            defaults[name] = field.default
+        cls._defaults = defaults
+        for name, _ in inspect.getmembers(cls, lambda member: isinstance(member, Param)):
+            _add_accessors(cls, name)
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self._setDefault(outputCol=f"{self.uid}__output", **self._defaults)
+        self.setParams(**params)
+
+    def setParams(self, **params: Any) -> Self:
+        """Set several params by name. ``explainParams()`` lists them."""
+        if foreign := sorted(name for name in params if not self.hasParam(name)):
+            known = ", ".join(param.name for param in self.params)
+            raise DtkError(f"{type(self).__name__} has no param {', '.join(foreign)}; it has {known}")
+        return self._set(**params)
+
+    def _value(self, name: str) -> Any:
+        """None for a param that is not set, or that this stage lacks."""
+        return self.getOrDefault(name) if self.hasParam(name) and self.isDefined(name) else None
+
+    def _mirrored(self) -> Any:
+        """The encoder or DRP with this stage's settings."""
+        names = [field.name for field in dataclasses.fields(self._mirrors)]
+        made = self._mirrors(**{name: self._value(camel_case(name)) for name in names})
+        made._check()
+        return made
+
+
+def _add_accessors(stage: type, name: str) -> None:
+    def getter(self: Stage) -> Any:
+        return self._value(name)
+
+    def setter(self: Stage, value: Any) -> Stage:
+        return self._set(**{name: value})
+
+    for verb, method in ("get", getter), ("set", setter):
+        method.__name__ = method.__qualname__ = verb + name[0].upper() + name[1:]
+        method.__doc__ = f"{verb.title()} the param {name}."
+        setattr(stage, method.__name__, method)
+
+
+class ReadsTrees(Stage):
+    _defaults: ClassVar[dict[str, Any]] = {"rawLabels": True}
+
+    rawLabels = new_param(
+        "rawLabels", "take trees as given; False normalises them as the readers do", TypeConverters.toBoolean
+    )
+
+
+class ReadsSentences(Stage):
+    _defaults: ClassVar[dict[str, Any]] = {"inputFormat": "auto"}
+
+    inputFormat = new_choice("inputFormat", "what a string holds", "auto", "trees", "tagged", "text")
+    tagsCol = new_param("tagsCol", "the column of tags, if inputCol is an array of tokens")

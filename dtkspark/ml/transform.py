@@ -1,0 +1,113 @@
+"""Add a column of vectors to a DataFrame. Only the input column leaves the JVM, in Arrow batches."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark.ml.functions import array_to_vector
+from pyspark.sql import DataFrame, SparkSession, functions
+from pyspark.sql.pandas import functions as vectorized
+from pyspark.sql.types import ArrayType, FloatType
+
+from dtkspark.errors import DtkError, RecordError
+from dtkspark.ml.cells import CellVectorizer, bad_row
+from dtkspark.ml.columns import InputColumns, by_name
+from dtkspark.ml.params import Stage
+from dtkspark.spark.cluster import as_task, is_connect
+
+T = TypeVar("T")
+Batches = Iterator[tuple[pa.Array, pa.Array]]
+# Spark's 10,000 rows a batch would be 160 MB of default vectors, so each batch is answered in pieces.
+_FLOATS_A_PIECE = 2**22
+_FLOATS = ArrayType(FloatType(), containsNull=False)  # KMeans takes no other array of floats
+
+
+def shipped(spark: SparkSession, value: T) -> Callable[[], T]:
+    """A function that gives ``value`` on a worker. Spark frees it when no stage or plan refers to it."""
+    if is_connect(spark):  # which has no broadcast
+        return lambda: value
+    broadcast = spark.sparkContext.broadcast(value)
+    return lambda: broadcast.value
+
+
+def with_vectors(
+    stage: Stage, frame: DataFrame, inputs: InputColumns, cells: Callable[[], CellVectorizer], width: int
+) -> DataFrame:
+    """``cells`` is called on the workers."""
+    source, target = stage._value("inputCol"), stage._value("outputCol")
+    on_invalid, device = stage._value("handleInvalid"), stage._value("device")
+    is_case_sensitive = frame.sparkSession.conf.get("spark.sql.caseSensitive") == "true"
+    fold = str if is_case_sensitive else str.lower
+    if not target or fold(target) in map(fold, frame.columns):
+        raise DtkError(f"outputCol={target!r} must be a new column; there are {', '.join(frame.columns)}")
+    has_tags, step = inputs.tags is not None, max(1, _FLOATS_A_PIECE // width)
+
+    def encode(batches: Batches) -> Iterator[pa.Array]:
+        for values, tags in batches:
+            for start in range(0, len(values), step):
+                piece = values[start : start + step].to_pylist(), tags[start : start + step].to_pylist()
+                with as_task(device):
+                    vectors, failures = _vectors(cells(), *piece, has_tags)
+                if failures and on_invalid not in ("keep", "skip"):
+                    raise bad_row(source, piece[0][min(failures)], failures[min(failures)])
+                yield vectors
+
+    udf = _arrow_udf(encode)
+    if on_invalid == "skip":
+        # Otherwise the optimiser copies the call into the filter, and every row is encoded twice.
+        udf = udf.asNondeterministic()
+    draft = f"dtkspark_{uuid.uuid4().hex}"
+    frame = frame.withColumn(draft, udf(inputs.values, inputs.tags if has_tags else functions.lit(False)))
+    vector = by_name(draft)
+    if on_invalid == "skip":
+        frame = frame.where(vector.isNotNull())
+    if stage._value("outputType") != "array":
+        # With the length in the metadata, later stages need not run a job to learn it.
+        vector = functions.when(vector.isNotNull(), array_to_vector(vector))
+        vector = vector.alias(target, metadata={"ml_attr": {"num_attrs": width}})
+    return frame.select("*", vector.alias(target)).drop(draft)
+
+
+def _vectors(
+    cells: CellVectorizer, values: list[Any], tags: list[Any], has_tags: bool
+) -> tuple[pa.Array, dict[int, str]]:
+    """A list array that is null for each failed row, and the reasons."""
+    items, failures = {}, {}
+    for row, cell in enumerate(zip(values, tags, strict=True)):
+        try:
+            items[row] = cells.convert(*cell, has_tags)
+        except RecordError as error:
+            failures[row] = str(error)
+    rows, vectors = list(items), np.empty(0, np.float32)
+    if items:
+        vectors, unusable = cells.vectors(list(items.values()))
+        if unusable:
+            failures |= {rows[index]: reason for index, reason in unusable.items()}
+            vectors = np.delete(vectors, list(unusable), axis=0)
+    is_null = np.zeros(len(values), bool)
+    is_null[list(failures)] = True
+    offsets = pa.array(np.append(0, np.cumsum(~is_null)) * cells.width, pa.int32())
+    return pa.ListArray.from_arrays(offsets, pa.array(vectors.ravel()), mask=pa.array(is_null)), failures
+
+
+def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:
+    """Spark tells the kind of a UDF by its annotations, and wants types there, not their names."""
+    if hasattr(vectorized, "arrow_udf"):
+        work.__annotations__ = {"batches": Batches, "return": Iterator[pa.Array]}
+        return vectorized.arrow_udf(work, _FLOATS)
+
+    # Spark 4.0 has only the slower form, through pandas.
+    def through_pandas(batches: Any) -> Any:
+        arrays = ((pa.array(values), pa.array(tags)) for values, tags in batches)
+        return (vectors.to_pandas() for vectors in work(arrays))
+
+    through_pandas.__annotations__ = {
+        "batches": Iterator[tuple[pd.Series, pd.Series]],
+        "return": Iterator[pd.Series],
+    }
+    return vectorized.pandas_udf(through_pandas, _FLOATS)

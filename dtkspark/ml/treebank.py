@@ -1,0 +1,81 @@
+"""A DataFrame of bracketed trees as partitions of examples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from dtkspark.corpus.tree import WORD
+from dtkspark.devices import device_name
+from dtkspark.drp.examples import Example
+from dtkspark.drp.statistics import Products
+from dtkspark.errors import RecordError
+from dtkspark.ml.cells import bad_row, read_cell
+from dtkspark.spark.cluster import Cluster, as_task
+from dtkspark.spark.tiles import sum_products
+from dtkspark.spark.treebank import product_tasks
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class TreeReader:
+    column: str
+    """Its name in messages."""
+    raw_labels: bool
+    skips_errors: bool
+
+    def examples(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Example]:
+        for batch in batches:
+            for text in batch.column(0).to_pylist():
+                try:
+                    tree = read_cell(text, None, False, "trees", self.raw_labels)
+                    if WORD not in tree.arities:
+                        raise RecordError("the tree has no words; put each under its tag, as in (NN rain)")
+                except RecordError as error:
+                    if not self.skips_errors:
+                        raise bad_row(self.column, text, error) from None
+                else:
+                    yield Example.of(tree)
+
+
+class _Partitions(Cluster):
+    """Its tasks are a DataFrame's partitions, and each task's item is its own examples."""
+
+    def __init__(self, trees: DataFrame, reader: TreeReader) -> None:
+        super().__init__(trees.sparkSession)
+        self._trees, self._reader = trees, reader
+
+    def frame(
+        self, items: Sequence[Any], work: Callable[[Any], Iterable[pa.RecordBatch]], schema: Any
+    ) -> DataFrame:
+        reader, device = self._reader, device_name()
+
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            with as_task(device):
+                yield from work(reader.examples(batches))
+
+        return self._trees.mapInArrow(run, schema)
+
+
+@dataclass(frozen=True)
+class FrameTreebank:
+    trees: DataFrame
+    """Its first column holds the strings."""
+    reader: TreeReader
+
+    def map(self, label: str, work: Callable[[Iterator[Example]], R]) -> list[R]:
+        return _Partitions(self.trees, self.reader).map(label, [], work)
+
+    def sum(
+        self, work: Callable[[Iterator[Example]], Products], shape: tuple[int, int], n_rows: int
+    ) -> Products:
+        count = product_tasks(Cluster(self.trees.sparkSession), shape, n_rows)
+        return sum_products(_Partitions(self.trees.repartition(count), self.reader), [], work, shape)
+
+    def count_bad_rows(self) -> int:
+        return self.trees.count() - sum(self.map("Counting trees", lambda examples: sum(1 for _ in examples)))
