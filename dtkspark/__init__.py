@@ -4,6 +4,9 @@ Nothing imported here starts a JVM. Every module below this one is private.
 """
 
 from dtkspark._version import __version__ as __version__
+from dtkspark.analysis.explain import explain
+from dtkspark.analysis.local import cluster
+from dtkspark.analysis.neighbors import neighbors
 from dtkspark.corpus.reader import read_sentences, read_trees
 from dtkspark.drp.estimator import DRP
 from dtkspark.encoders.custom import CustomEncoder
@@ -31,6 +34,9 @@ __all__ = [
     "SubpathEncoder",
     "TreeEncoder",
     "choose_dim",
+    "cluster",
+    "explain",
+    "neighbors",
     "read_sentences",
     "read_trees",
     "read_vectors",

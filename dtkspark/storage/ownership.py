@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dtkspark.errors import DtkError
 from dtkspark.storage.location import Location
 
-_HEADERS = ("_manifest.json", "model.json", "metrics.json")
+_HEADERS = ("_manifest.json", "model.json", "metrics.json", "clusters.json")
 
 
 def output_marks(folder: Location, names: Collection[str]) -> set[str]:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,7 @@ from dtkspark.errors import DtkError
 from dtkspark.storage.location import Location, PathLike, as_paths, locate
 
 FORMAT = "dtkspark-vectors"
+ASSIGNMENTS_FORMAT = "dtkspark-assignments"
 FORMAT_VERSION = 1
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"
@@ -27,6 +31,10 @@ PART = re.compile(r"part-\d{5,}-\d+-[0-9a-f]{8}\.parquet")
 VECTOR = pa.field("vector", pa.list_(pa.field("element", pa.float32(), nullable=False)), nullable=False)
 _KEYS = [pa.field("source", pa.string(), False), pa.field("offset", pa.int64(), False), ("text", pa.string())]
 _SPACE_KEY = b"dtkspark.space"
+_MISCOUNTED = "it does not hold the rows that its manifest counts"
+
+RowNumbers = Sequence[int] | NDArray[np.int64]
+"""Places in a folder's input order, from 0 and rising."""
 
 
 def folder_schema(other_columns: Sequence[pa.Field], space: str) -> pa.Schema:
@@ -37,6 +45,20 @@ def vector_column(vectors: NDArray[np.float32]) -> pa.Array:
     """The matrix as a list column, with no copy."""
     offsets = np.arange(len(vectors) + 1, dtype=np.int32) * vectors.shape[1]
     return pa.ListArray.from_arrays(offsets, vectors.reshape(-1), type=VECTOR.type)
+
+
+def with_columns(table: pa.Table, place: int, **columns: Any) -> pa.Table:
+    """Adds results to rows of a folder. A kept column that has a result's name becomes ``input_NAME``."""
+    names = table.column_names
+    for index, name in enumerate(names):
+        if name.lower() in columns:
+            while name.lower() in map(str.lower, names):  # Spark ignores case
+                name = f"input_{name}"
+            names[index] = name
+    table = table.rename_columns(names).replace_schema_metadata()
+    for name, values in reversed(columns.items()):
+        table = table.add_column(place, name, pa.array(values))
+    return table
 
 
 def part_writer(stream: Any, schema: pa.Schema) -> pq.ParquetWriter:
@@ -66,6 +88,8 @@ class VectorFolder:
             raise DtkError(f"{location} {cause}; name a folder that `dtkspark encode` or `apply` wrote")
         if SUCCESS not in entries or MANIFEST not in entries:
             raise DtkError(f"{location} is incomplete: it has no {SUCCESS}. Run its job again with --resume.")
+        if holds_assignments(location):
+            raise DtkError(f"{location} holds assignments, not vectors; name the folder that was clustered")
         manifest = read_manifest(location)
         sizes = {part["name"]: part["bytes"] for part in manifest["parts"]}
         for name in entries.keys() - sizes.keys():
@@ -77,6 +101,10 @@ class VectorFolder:
             if name not in entries or entries[name].size != size:
                 raise _damaged(location / name, "it is missing or has changed in size")
         return cls(location, manifest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker opens the file system with its own settings, and need not count the rows again."""
+        return _located, (self.location.name, self.manifest), {"_part_starts": self._part_starts}
 
     @property
     def parts(self) -> list[str]:
@@ -108,11 +136,48 @@ class VectorFolder:
             for group in range(part.num_row_groups):
                 yield self.split(part.read_row_group(group))
 
+    def select(self, rows: RowNumbers) -> Iterator[tuple[pa.Table, NDArray[np.float32]]]:
+        """These rows, in batches. Only the row groups that hold them are read."""
+        for name, (start, end) in zip(self.parts, pairwise(self._part_starts), strict=True):
+            if bisect_left(rows, start) == bisect_left(rows, end):
+                continue
+            with self.open_part(name) as part:
+                sizes = (part.metadata.row_group(group).num_rows for group in range(part.num_row_groups))
+                for group, (first, stop) in enumerate(pairwise(accumulate(sizes, initial=start))):
+                    wanted = rows[bisect_left(rows, first) : bisect_left(rows, stop)]
+                    if len(wanted):
+                        table, vectors = self.split(part.read_row_group(group))
+                        if not np.isfinite(vectors).all():
+                            raise _damaged(self.location / name, "a vector is not finite")
+                        places = np.array(wanted) - first
+                        is_whole = len(wanted) == len(table)
+                        yield (table, vectors) if is_whole else (table.take(places), vectors[places])
+
+    @cached_property
+    def _part_starts(self) -> list[int]:
+        starts = [0]
+        for name in self.parts:
+            with self.open_part(name) as part:
+                starts.append(starts[-1] + part.metadata.num_rows)
+        if starts[-1] != self.rows:
+            raise _damaged(self.location, _MISCOUNTED)
+        return starts
+
     def split(self, table: pa.Table) -> tuple[pa.Table, NDArray[np.float32]]:
         values = table["vector"].combine_chunks().flatten().to_numpy()
         if len(values) != len(table) * self.width:
             raise _damaged(self.location, f"a vector does not have {self.width} elements")
         return table.drop_columns("vector"), values.reshape(len(table), self.width)
+
+
+def holds_assignments(location: Location) -> bool:
+    """The assignments of ``cluster`` have a manifest too, which starts with the name of its format."""
+    with (location / MANIFEST).open_input() as stream:
+        return f'"format": "{ASSIGNMENTS_FORMAT}"'.encode() in stream.read(64)
+
+
+def _located(name: str, manifest: dict[str, Any]) -> VectorFolder:
+    return VectorFolder(locate(name), manifest)
 
 
 def read_manifest(location: Location) -> dict[str, Any]:
@@ -155,7 +220,7 @@ def read_vectors(path: PathLike | Sequence[PathLike]) -> tuple[pa.Table, NDArray
             tables.append(table)
             start += len(vectors)
         if start != end:
-            raise _damaged(folder.location, "it does not hold the rows that its manifest counts")
+            raise _damaged(folder.location, _MISCOUNTED)
     try:
         return pa.concat_tables(tables, promote_options="permissive").replace_schema_metadata(), matrix
     except pa.ArrowException as error:

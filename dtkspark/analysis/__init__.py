@@ -1,0 +1,1 @@
+"""Read vectors: explain them, search them, and describe their clusters."""

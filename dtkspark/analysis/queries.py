@@ -1,0 +1,113 @@
+"""Tell whether what a caller passes is a sentence, a tree, a fragment or a vector."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtkspark.corpus.brackets import parse_tree
+from dtkspark.corpus.normalize import escape_literal_brackets, read_tree
+from dtkspark.corpus.records import Sentence
+from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.encoders.inputs import as_tree
+from dtkspark.errors import DtkError, RecordError
+
+_OPENING = re.compile(r"\s*\(\s*([^\s()]*)\s*(.?)")
+_PENN_PHRASES = """ADJP ADVP CONJP FRAG INTJ LST NAC NML NP NX PP PRN PRT QP RRC S SBAR SBARQ SINV SQ UCP VP
+    WHADJP WHADVP WHNP WHPP X"""
+_PENN_TAGS = """CC CD DT EX FW HYPH IN JJ JJR JJS LS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB RBR RBS RP SYM TO
+    UH VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB , . : $ # `` '' -LRB- -RRB-"""
+
+
+@dataclass(frozen=True)
+class Labels:
+    tags: Set[str]
+    all: Set[str]
+    """The tags and the phrase labels."""
+
+
+PENN = Labels(frozenset(_PENN_TAGS.split()), frozenset((_PENN_TAGS + " " + _PENN_PHRASES).split()))
+
+
+@dataclass(frozen=True)
+class Query:
+    kind: str
+    """One of sentence, tree and fragment."""
+    value: Any
+
+
+def is_single(items: Any) -> bool:
+    """Whether it is one sentence or tree, and not a list of them."""
+    first = items[0] if type(items) is list and items else None
+    is_tagged = type(first) is tuple and len(first) == 2 and isinstance(first[0], str)
+    return is_tagged or isinstance(items, str | Sentence) or _is_parsed(items)
+
+
+def as_numbers(items: Any, width: int | None) -> NDArray[np.floating] | None:
+    """A checked vector or matrix, or None if the items are not numbers."""
+    first = items = items.toArray() if hasattr(items, "toArray") else items  # Spark ML's
+    while type(first) in (list, tuple) and len(first):
+        first = first[0]
+    if not (isinstance(first, int | float) or hasattr(first, "__array__")):
+        return None
+    try:
+        numbers = np.asarray(items)
+        if numbers.dtype == object:  # a column of vectors, of strings or of tagged sentences
+            return as_numbers(numbers.tolist(), width) if first is items else None
+    except DtkError:
+        raise
+    except ValueError:
+        raise DtkError("the vectors differ in length; give vectors of one space") from None
+    if numbers.dtype.kind not in "fiu":
+        return None
+    if numbers.ndim not in (1, 2) or not numbers.shape[-1] or width not in (None, numbers.shape[-1]):
+        raise DtkError(
+            f"expected vectors{f' of {width:,} numbers' if width else ''}, not an array of shape "
+            f"{numbers.shape}; give vectors of this space, and set components if they were reduced"
+        )
+    if not np.isfinite(numbers).all():
+        raise DtkError("a vector holds NaN or infinity; give finite numbers")
+    return numbers if numbers.dtype.kind == "f" else numbers.astype(np.float64)
+
+
+def read_query(item: Any, labels: Labels, raw_labels: bool) -> Query:
+    """A tree in a string is normalised as the readers do. One that is already parsed is taken as it is."""
+    if _is_parsed(item):
+        return Query("tree", as_tree(item))
+    opening = _OPENING.match(item) if isinstance(item, str) else None
+    if not opening:
+        return Query("sentence", item)
+    text = escape_literal_brackets(item)
+    # Prose may start with a bracket too, as in "(A) Section of a limb."
+    is_certain = opening[2] == "(" or (opening[1] in labels.all and opening[2] != ")")
+    try:
+        tree = parse_tree(text)
+    except RecordError:
+        if is_certain:
+            raise
+        return Query("sentence", item)
+    if not is_certain and not opening[1].isupper() and labels.all.isdisjoint(tree.labels):
+        return Query("sentence", item)
+    fragment = _with_bare_labels(tree, labels)
+    if 0 in fragment.arities:
+        return Query("fragment", fragment)
+    return Query("tree", read_tree(text, raw_labels))
+
+
+def _is_parsed(item: Any) -> bool:
+    return isinstance(item, Tree) or (isinstance(item, list) and hasattr(item, "label"))
+
+
+def _with_bare_labels(tree: Tree, labels: Labels) -> Tree:
+    """A word stands alone under its tag. So ``(VP VBN PP)`` and ``(NP NN)`` have none. ``(NN NP)`` has."""
+    arities = list(tree.arities)
+    for node, parent in enumerate(tree.parents()):
+        is_label = tree.arities[parent] > 1 or tree.labels[node] in labels.all
+        if arities[node] == WORD and is_label and tree.labels[parent] not in labels.tags | {"-NONE-"}:
+            arities[node] = 0
+    return Tree(tree.labels, arities)

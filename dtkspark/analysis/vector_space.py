@@ -1,0 +1,164 @@
+"""What a set of vectors means: the way from a query to a vector, and from a vector back to the full space."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtkspark.analysis.fragments import spell
+from dtkspark.analysis.queries import PENN, Labels, Query, is_single, read_query
+from dtkspark.checks import check_whole
+from dtkspark.corpus.formats.tagged import sentence_parser
+from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.drp.estimator import DRP
+from dtkspark.encoders.base import Encoder, digest
+from dtkspark.encoders.inputs import convert_all
+from dtkspark.encoders.registry import make_encoder
+from dtkspark.encoders.sentence import SentenceEncoder
+from dtkspark.errors import DtkError, DtkWarning, RecordError
+from dtkspark.storage.location import PathLike
+from dtkspark.storage.vector_folder import VectorFolder
+
+ModelLike = DRP | Encoder[Any] | PathLike
+_NOT_THE_ENCODERS = ("recipe", "components", "raw_labels")
+
+
+@dataclass(frozen=True, eq=False)
+class VectorSpace:
+    encoder: Encoder[Any]
+    drp: DRP | None = None
+    basis: NDArray[np.float32] | None = None
+    """(dim, K), if the vectors were reduced."""
+    raw_labels: bool = False
+
+    @classmethod
+    def of(
+        cls, model: ModelLike, components: int | None = None, raw_labels: bool | None = None
+    ) -> VectorSpace:
+        if isinstance(model, str | os.PathLike):
+            model = DRP.load(model)
+        if isinstance(model, Encoder):
+            if components is not None:
+                raise DtkError("reduced vectors need the DRP that made them, not an encoder")
+            model._check()
+            return cls(model, raw_labels=bool(raw_labels))
+        if not isinstance(model, DRP):
+            raise DtkError(f"model must be a DRP, its folder or an encoder, not {type(model).__name__}")
+        fitted, basis = model._fitted, None
+        if components is not None:
+            check_whole("components", components, 1, fitted.components.shape[1])
+            basis = np.ascontiguousarray(fitted.components[:, :components])
+        raw_labels = fitted.training.get("raw_labels") if raw_labels is None else raw_labels
+        return cls(model.tree_encoder_, model, basis, bool(raw_labels))
+
+    @classmethod
+    def of_folder(cls, folder: VectorFolder, model: ModelLike | None) -> VectorSpace:
+        """Without a model, the encoder is made again from the folder's settings."""
+        settings = folder.manifest["settings"]
+        components, raw_labels = settings.get("components"), settings.get("raw_labels")
+        if model is None:
+            if components is not None:
+                raise DtkError(f"{folder.location} holds reduced vectors; name the --model that made them")
+            own = {name: value for name, value in settings.items() if name not in _NOT_THE_ENCODERS}
+            with suppress(DtkError, OSError):
+                space = cls.of(make_encoder(**own), None, raw_labels)
+                if space.fingerprint == folder.manifest["space"]:
+                    return space
+            raise DtkError(
+                f"the {own.get('encoder')} encoder of {folder.location} cannot be made from its settings "
+                "alone; search by --row, or in Python pass the encoder as model"
+            )
+        space = cls.of(model, None, raw_labels)
+        if space.drp and components is not None and components <= space.drp._fitted.components.shape[1]:
+            space = cls.of(space.drp, components, raw_labels)
+        if space.fingerprint != folder.manifest["space"]:
+            ours = space.encoder._settings()
+            changed = [
+                f"{n} {settings[n]}, not {ours[n]}" for n in ours if settings.get(n, ours[n]) != ours[n]
+            ]
+            cause = "; ".join(changed) or "the components of another model"
+            raise DtkError(
+                f"{folder.location} and the model are of different spaces, which cannot be compared: the "
+                f"folder has {cause}. Name the model that made it."
+            )
+        return space
+
+    @classmethod
+    def of_folder_if_known(cls, folder: VectorFolder, model: ModelLike | None) -> VectorSpace | None:
+        """For work that can do without a space. A model that is given must still be the right one."""
+        try:
+            return cls.of_folder(folder, model)
+        except DtkError:
+            if model is not None:
+                raise
+            return None
+
+    @property
+    def fingerprint(self) -> str:
+        """As ``apply`` and ``encode`` record it."""
+        full = self.encoder._fingerprint()
+        return (
+            full if self.basis is None else digest([full, hashlib.sha256(self.basis.tobytes()).hexdigest()])
+        )
+
+    @property
+    def width(self) -> int:
+        return self.encoder._width if self.basis is None else int(self.basis.shape[1])
+
+    def read(self, items: Any) -> list[Query]:
+        return convert_all([items] if is_single(items) else items, self._read)
+
+    def encode(self, queries: Sequence[Query]) -> NDArray[np.float64]:
+        """Sentences go through the DRP. Trees and fragments get their true vectors."""
+        vectors = np.zeros((len(queries), self.encoder._width))
+        if rows := [row for row, query in enumerate(queries) if query.kind == "sentence"]:
+            vectors[rows] = (self.drp or self.encoder).transform([queries[row].value for row in rows])
+        if rows := [row for row, query in enumerate(queries) if query.kind != "sentence"]:
+            structures = [self.encoder._convert(queries[row].value) for row in rows]
+            vectors[rows] = self.encoder._encode(structures).as_float64()
+        if not np.isfinite(vectors).all():
+            raise DtkError("a query's vector is too large for float64; give a smaller tree")
+        return vectors if self.basis is None else vectors @ self.basis
+
+    def _read(self, item: Any) -> Query:
+        if "text" in self.encoder._reads and isinstance(item, str):
+            return Query("sentence", item)
+        query = read_query(item, self._labels, self.raw_labels)
+        if query.kind == "fragment":
+            self._check_fragment(query.value)
+        elif query.kind == "sentence" and not self.drp:
+            if self.encoder._reads == ("tree",):
+                raise RecordError(
+                    "a sentence needs a model to predict its tree; name a --model, or give a tree"
+                )
+            if isinstance(self.encoder, SentenceEncoder) and isinstance(item, str):
+                return Query("sentence", sentence_parser("/")(item))
+        return query
+
+    @cached_property
+    def _labels(self) -> Labels:
+        if self.drp is None:
+            return PENN
+        tags = set(self.drp._fitted.tags)
+        return Labels(tags, tags | (self.drp._fitted.inventory.node_labels() or PENN.all))
+
+    def _check_fragment(self, fragment: Tree) -> None:
+        if self.encoder._reads != ("tree",):
+            raise RecordError(f"{self.encoder._name} vectors hold no tree fragments; give a sentence")
+        labels = {label for label, n in zip(fragment.labels, fragment.arities, strict=True) if n != WORD}
+        unknown = sorted(labels - self._labels.all)
+        if unknown and self.drp and len(self.drp._fitted.inventory):
+            message = f"the model knows no label {', '.join(unknown)}; check {spell(fragment)}"
+            warnings.warn(message, DtkWarning, stacklevel=2)
+        if WORD in fragment.arities and not getattr(self.encoder, "lexical", True):
+            message = f"these vectors hold no words, so those of {spell(fragment)} are ignored"
+            warnings.warn(message, DtkWarning, stacklevel=2)

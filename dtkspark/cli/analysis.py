@@ -1,0 +1,209 @@
+"""``cluster``, ``neighbors`` and ``explain``."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from dtkspark.analysis.clustering import COMPONENTS, ClusterSettings, decoder_for
+from dtkspark.analysis.explain import MAX_TOP, NOTHING_FOUND, Decoder
+from dtkspark.analysis.neighbors import nearest, search
+from dtkspark.analysis.stored import read_rows, read_weights
+from dtkspark.analysis.vector_space import VectorSpace
+from dtkspark.checks import check_whole
+from dtkspark.cli import flags as shared
+from dtkspark.cli.config import is_from_config
+from dtkspark.cli.summaries import print_summary
+from dtkspark.corpus.reader import read_trees
+from dtkspark.corpus.tree import Tree
+from dtkspark.errors import DtkError
+from dtkspark.pages.page import Page
+from dtkspark.progress import showing_progress
+from dtkspark.storage.cluster_folder import REPORT
+from dtkspark.storage.location import locate
+from dtkspark.storage.vector_folder import VectorFolder
+
+_MOST_ROWS_UNASKED = 500
+# A corpus's text must not move the cursor, or break the line.
+_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ")
+
+_model = click.option(
+    "--model", metavar="DIR", help="The model that made the vectors, or one of their space."
+)
+_treebank = click.option(
+    "--treebank", multiple=True, metavar="PATH", help="Seek these trees' fragments, not the model's."
+)
+_rows = click.option(
+    "--row", "row", type=click.IntRange(0), multiple=True, metavar="N", help="A row of the folder, from 0."
+)
+_top = click.option("--top", type=int, default=10, show_default=True, metavar="N", help="How many to show.")
+_json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
+
+
+@click.command()
+@click.argument("vectors")
+@shared.out
+@shared.overwrite
+@_model
+@_treebank
+@click.option("--k", type=int, help="The number of clusters.  [default: chosen, up to 32]")
+@click.option(
+    "--components",
+    type=int,
+    default=COMPONENTS,
+    show_default=True,
+    metavar="K",
+    help="Reduce to K numbers a vector first. 0 keeps all.",
+)
+@click.option(
+    "--sample", type=int, metavar="N", help="Fit on about N rows; all are assigned.  [default: 2²⁵ numbers]"
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Chooses the sample and the start.")
+@shared.spark
+def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: Any) -> None:
+    """Group a vector folder's sentences by syntax, and report on the groups."""
+    from dtkspark.spark.clustering import cluster_folder
+    from dtkspark.spark.session import SparkOptions
+    from dtkspark.spark.vector_job import Output
+
+    folder = VectorFolder.open(vectors)
+    settings = ClusterSettings(flags["k"], flags["components"], flags["sample"], flags["seed"])
+    settings.check(folder.rows)
+    space = VectorSpace.of_folder_if_known(folder, model)
+    decoder = decoder_for(space, _trees(treebank, space))
+    del space  # the model is large, and the decoder keeps what it needs
+    output = Output(flags["out"], flags["overwrite"])
+    spark = SparkOptions(flags["master"], flags["conf"], flags["verbose"])
+    with showing_progress(not flags["quiet"]):
+        summary, clusters = cluster_folder(folder, settings, decoder, output, spark, flags["partitions"])
+    for line in repr(clusters).split("\n"):
+        _say(line)
+    print_summary("Clustered", summary)
+    click.echo(f"The report is {summary.out}/{REPORT}")
+
+
+@click.command()
+@click.argument("vectors")
+@click.argument("queries", nargs=-1, metavar="[QUERY]...")
+@_model
+@_rows
+@_top
+@_json
+@click.option("--quiet", is_flag=True, help="Show no progress.")
+@shared.config
+def neighbors(
+    vectors: str, queries: Sequence[str], model: str | None, row: Sequence[int], top: int, **flags: bool
+) -> None:
+    """Find the sentences that are nearest in syntax. Needs no Java.
+
+    A QUERY is a sentence, a tree, or a fragment such as "(VP VBN PP)".
+    """
+    if bool(queries) == bool(row):
+        raise click.UsageError("Give either a QUERY or --row.")
+    check_whole("top", top, 1)
+    folder = VectorFolder.open(vectors)
+    with showing_progress(not flags["quiet"]):
+        if queries:
+            space = VectorSpace.of_folder(folder, model)
+            titles, read = list(queries), space.read(queries)
+            found, kinds = search(folder, space, read, top), [query.kind for query in read]
+        else:
+            VectorSpace.of_folder_if_known(folder, model)  # which refuses a model of another space
+            titles, matrix = read_rows(folder, row)
+            found, kinds = nearest(folder, matrix, top), [f"row {number}" for number in row]
+    for kind, title, table in zip(kinds, titles, found, strict=True):
+        if not flags["json"]:
+            _say(f"{kind.capitalize()}: {title}")
+        for each in table.to_pylist():
+            if flags["json"]:
+                _say_json(each)
+            else:
+                _say(f"  {each['cosine']:6.3f}  row {each['row']:<{len(str(folder.rows))}}  {each['text']}")
+
+
+@click.command()
+@click.argument("queries", nargs=-1, metavar="[QUERY]...")
+@_model
+@click.option("--vectors", metavar="DIR", help="Explain rows of this vector folder, such as centroids.")
+@_rows
+@click.option("--weights", metavar="FILE.npy", help="Explain a saved array, such as a classifier's weights.")
+@click.option("--components", type=int, metavar="K", help="The weights are for vectors reduced to K numbers.")
+@_treebank
+@_top
+@_json
+@click.option("--report", metavar="FILE.html", help="Also draw the fragments in this page.")
+@shared.overwrite
+@shared.config
+def explain(
+    queries: Sequence[str], treebank: Sequence[str], top: int, report: str | None, **flags: Any
+) -> None:
+    """Decode vectors into their strongest tree fragments. Needs no Java.
+
+    A QUERY is a sentence or a tree.
+    """
+    check_whole("top", top, 1, MAX_TOP)
+    file = locate(report) if report else None
+    if file and (file.is_folder() or (file.exists() and not flags["overwrite"])):
+        remedy = "name a file" if file.is_folder() else "choose another --report, or pass --overwrite"
+        raise DtkError(f"{file} exists; {remedy}")
+    space, titles, matrix = _to_explain(queries, flags)
+    found = Decoder(space, _trees(treebank, space)).decode(matrix, top)
+    page = Page("Strongest fragments")
+    for title, fragments in zip(titles, found, strict=True):
+        page.heading(title, 3)
+        page.add(fragments.__html__())
+        if flags["json"]:
+            _say_json({"text": title, "fragments": fragments})
+            continue
+        _say(title)
+        for line in [f"{weight:+9.3g}  {name}" for name, weight in fragments.items()] or [
+            f"  {NOTHING_FOUND}"
+        ]:
+            _say(line)
+    if file:
+        file.write_bytes(page.to_bytes())
+
+
+def _to_explain(
+    queries: Sequence[str], flags: shared.Flags
+) -> tuple[VectorSpace, list[str], NDArray[np.floating]]:
+    """The space, and a title and a vector for each item."""
+    model, vectors, weights, components = (
+        flags[name] for name in ("model", "vectors", "weights", "components")
+    )
+    if bool(queries) + bool(vectors) + bool(weights) != 1:
+        raise click.UsageError("Give one of a QUERY, --vectors and --weights.")
+    if flags["row"] and not vectors:
+        raise click.UsageError("--row needs --vectors.")
+    if components is not None and not weights and not is_from_config("components"):
+        raise click.UsageError("--components is only for --weights. A vector folder records its own.")
+    if vectors:
+        folder = VectorFolder.open(vectors)
+        if not flags["row"] and folder.rows > _MOST_ROWS_UNASKED:
+            raise DtkError(f"{folder.location} has {folder.rows:,} rows; choose some with --row")
+        return VectorSpace.of_folder(folder, model), *read_rows(folder, flags["row"] or range(folder.rows))
+    if not model:
+        raise click.UsageError("Name the --model whose space it is.")
+    space = VectorSpace.of(model, components if weights else None)
+    if not weights:
+        return space, list(queries), space.encode(space.read(queries))
+    matrix = read_weights(weights, space.width)
+    return space, [f"Row {number}" for number in range(len(matrix))], matrix
+
+
+def _trees(treebank: Sequence[str], space: VectorSpace | None) -> list[Tree] | None:
+    return read_trees(treebank, raw_labels=bool(space and space.raw_labels)) if treebank else None
+
+
+def _say(line: str) -> None:
+    click.echo(line.translate(_CONTROLS).encode("utf-8", "backslashreplace"))
+
+
+def _say_json(value: dict[str, Any]) -> None:
+    # Through a second reading, so that NaN in a kept column becomes null: JSON has no such number.
+    click.echo(json.dumps(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)))
