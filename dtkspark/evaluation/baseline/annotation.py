@@ -6,7 +6,7 @@ The marks that name Penn labels simply never apply to a treebank with other labe
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,13 +24,11 @@ class Tuning:
     history: int = 2
     """How many older siblings a child's probability depends on."""
     min_history_count: int = 10
-    smoothing: float = 1.0
+    smoothing: float = 2.0
     """Witten–Bell's weight of a shorter history."""
-    marks: tuple[str, ...] = ("unary", "base", "form", "verb", "conjoined")
     min_symbol_count: int = 20
     split_words: int = 100
-    word_smoothing: float = 5.0
-    marked_history: bool = False
+    word_smoothing: float = 15.0
 
 
 class Phrase(NamedTuple):
@@ -57,9 +55,9 @@ class _Node(NamedTuple):
     has_verb: bool = False
 
 
-def annotated_rules(trees: Sequence[Tree], tuning: Tuning, is_split: Callable[[Token], bool]) -> list[Rule]:
+def annotated_rules(trees: Sequence[Tree], tuning: Tuning) -> list[Rule]:
     """Every use of a rule. A rare symbol loses its marks, and if that is not enough, its parent."""
-    rules = [rule for tree in trees for rule in _rules(tree, tuning, is_split)]
+    rules = [rule for tree in trees for rule in _rules(tree)]
     counts = Counter(phrase for phrase, _ in rules)
     names = {phrase: phrase for phrase in counts}
     for coarser in (lambda each: Phrase(each.label, each.parent), lambda each: Phrase(each.label)):
@@ -76,14 +74,14 @@ def annotated_rules(trees: Sequence[Tree], tuning: Tuning, is_split: Callable[[T
     ]
 
 
-def _rules(tree: Tree, tuning: Tuning, is_split: Callable[[Token], bool]) -> Iterator[Rule]:
+def _rules(tree: Tree) -> Iterator[Rule]:
     waiting = [(TOP, roots) for roots in [_roots(tree)] if roots]
     while waiting:
         phrase, nodes = waiting.pop()
         children: list[Phrase | Token] = []
         for node in nodes:
             if node.word is None:
-                child = Phrase(node.label, phrase.label, _marks(node, tuning, is_split))
+                child = Phrase(node.label, phrase.label, _marks(node))
                 children.append(child)
                 waiting.append((child, node.children))
             else:
@@ -118,19 +116,16 @@ def _phrase(label: str, children: list[_Node]) -> _Node:
     return _Node(label, children, None, form, any(each.has_verb for each in children))
 
 
-def _marks(node: _Node, tuning: Tuning, is_split: Callable[[Token], bool]) -> tuple[str, ...]:
-    children, first = node.children, node.children[0]
-    opened = node.label in ("PP", "SBAR") and first.word and is_split(Token(first.label, first.word))
-    marks = {
-        "unary": len(children) == 1 and first.word is None and "unary",
-        "base": node.label == "NP" and all(each.word is not None for each in children) and "base",
-        "form": node.form,
-        "verb": node.has_verb and not node.form and "verb",
-        "conjoined": any(each.label in ("CC", "CONJP") for each in children[1:]) and "conjoined",
-        "right": node.label == "NP" and children[-1].label == "NP" and "right",
-        "opener": opened and f"opens with {first.word}",
-        "of": opened and first.word == "of" and "of",
-        "first": node.label in ("SBAR", "PRN") and first.label,
-        "stop": children[-1].label == "." and "stop",
+def _marks(node: _Node) -> tuple[str, ...]:
+    children, first, last = node.children, node.children[0], node.children[-1]
+    applies = {
+        "unary": len(children) == 1 and first.word is None,
+        "only words": node.label == "NP" and all(each.word is not None for each in children),
+        f"verb form {node.form}": node.form,
+        "holds a verb": node.has_verb and not node.form,
+        "conjoined": any(each.label in ("CC", "CONJP") for each in children[1:]),
+        "ends in NP": node.label == last.label == "NP",
+        f"starts with {first.label}": node.label in ("SBAR", "PRN"),
+        "ends in a stop": last.label == ".",
     }
-    return tuple([mark for name in tuning.marks if isinstance(mark := marks[name], str) and mark])
+    return tuple([mark for mark, holds in applies.items() if holds])

@@ -86,7 +86,7 @@ def _fill(g: Grammar, terminals: Integers, words: Scores) -> tuple[Scores, Integ
                 _advance(g, terminal, word, earlier, edges, states, cell)
             _close_unary_chains(g, cell, via)
             if stop < n:
-                _prepare(g, cell, states, ready[stop])
+                _prepare(g, terminal, cell, states, ready[stop])
     return chart, only_child
 
 
@@ -116,18 +116,22 @@ def _advance(
 ) -> None:
     """Score the states after two or more children, and the phrases that end there."""
     starts, sources, targets, scores = g.on_terminal
-    edge_target, phrase_of, states_of, end = g.edge_target, g.phrase_of, g.states_of, g.end
+    edge_target, phrase_of, end = g.edge_target, g.phrase_of, g.end
     for arc in range(starts[terminal], starts[terminal + 1]):
         source, target = sources[arc], targets[arc]
         states[target] = max(states[target], earlier[source] + scores[arc] + word[phrase_of[source]])
     for edge in range(len(edges)):
         if edges[edge] > _NEVER:
             states[edge_target[edge]] = max(states[edge_target[edge]], edges[edge])
-    for phrase in range(len(cell)):
-        best = _NEVER
-        for state in range(states_of[phrase], states_of[phrase + 1]):
-            best = max(best, states[state] + end[state])
-        cell[phrase] = best
+    for state in _possible(g, terminal):
+        score, phrase = states[state] + end[state], phrase_of[state]
+        if score > cell[phrase]:
+            cell[phrase] = score
+
+
+@njit(inline="always")
+def _possible(g: Grammar, terminal: int) -> Any:
+    return g.possible.source[g.possible.starts[terminal] : g.possible.starts[terminal + 1]]
 
 
 @njit(cache=True, nogil=True)
@@ -145,7 +149,7 @@ def _close_unary_chains(g: Grammar, cell: Scores, via: Integers) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _prepare(g: Grammar, cell: Scores, states: Scores, ready: Scores) -> None:
+def _prepare(g: Grammar, terminal: int, cell: Scores, states: Scores, ready: Scores) -> None:
     """Begin phrases with those of this span, and score each edge that may come next."""
     starts, _, targets, scores = g.first_phrase
     for child in range(len(cell)):
@@ -155,7 +159,7 @@ def _prepare(g: Grammar, cell: Scores, states: Scores, ready: Scores) -> None:
     starts, _, targets, scores = g.to_edges
     shorter, shorter_score = g.shorter, g.shorter_score
     ready[:] = _NEVER
-    for state in range(len(states) - 1, -1, -1):
+    for state in _possible(g, terminal)[::-1]:
         score = states[state]
         if score > _NEVER:
             states[shorter[state]] = max(states[shorter[state]], score + shorter_score[state])

@@ -38,6 +38,8 @@ class Grammar(NamedTuple):
     """One entry for each ``LANES`` edges, which share their child."""
     edge_target: Numbers
     """An edge that only fills a lane leads to state 0, and never has a score."""
+    possible: Arcs
+    """By terminal: the states that a span can be in if it ends with that terminal, in rising order."""
     to_edges: Arcs
     """By state: from it to an edge."""
     on_terminal: Arcs
@@ -76,14 +78,16 @@ def pack(chains: Sequence[Chain], n_terminals: int) -> Grammar:
     ]
     edges, edge_child, edge_target = _edges(_of_phrases(inner))
     to_edges = [(source, source, edges[child, to], score) for child, source, to, score in _of_phrases(inner)]
+    shorter = [states_of[phrase] + state.shorter for phrase, state in states]
     return Grammar(
         _numbers(states_of),
         _numbers([phrase for phrase, _ in states]),
         np.array([state.end for _, state in states], np.float32),
-        _numbers([states_of[phrase] + state.shorter for phrase, state in states]),
+        _numbers(shorter),
         np.array([state.shorter_score for _, state in states], np.float32),
         _numbers(edge_child),
         _numbers(edge_target),
+        _arcs(_possible(inner + first, shorter, n_terminals), n_terminals),
         _arcs(to_edges, len(states)),
         _arcs(_of_terminals(inner), n_terminals),
         _arcs(_of_terminals(first), n_terminals),
@@ -99,6 +103,21 @@ def _of_phrases(rows: list[Row]) -> list[Row]:
 
 def _of_terminals(rows: list[Row]) -> list[Row]:
     return [(~child, source, target, score) for child, source, target, score in rows if child < 0]
+
+
+def _possible(rows: list[Row], shorter: list[int], n_terminals: int) -> list[Row]:
+    """Most states remember a last child that is another terminal, so the chart need not visit them."""
+    after_phrase, after_terminal = set[int](), [set[int]() for _ in range(n_terminals)]
+    for child, _, state, _ in rows:
+        reached = after_phrase if child >= 0 else after_terminal[~child]
+        while state not in reached:
+            reached.add(state)
+            state = shorter[state]
+    return [
+        (terminal, state, 0, 0.0)
+        for terminal, states in enumerate(after_terminal)
+        for state in states | after_phrase
+    ]
 
 
 def _edges(rows: list[Row]) -> tuple[dict[tuple[int, int], int], list[int], list[int]]:

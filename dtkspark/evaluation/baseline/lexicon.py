@@ -35,9 +35,6 @@ class Terminals:
     def __len__(self) -> int:
         return len(self._of_tag) + len(self._of_word)
 
-    def is_split(self, token: Token) -> bool:
-        return token in self._of_word
-
     def number(self, token: Token) -> int:
         return self._of_word.get(token) or self._of_tag[token.tag]
 

@@ -8,7 +8,7 @@ by a step to that shorter history, at the cost of the interpolation weight.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from math import inf, log
 
@@ -74,12 +74,6 @@ def estimate(rules: Mapping[Children, int], kinds: Mapping[int, Hashable], tunin
         states.append(state)
     first = {child: (after((_START,), child), log(count / total)) for child, count in firsts.items()}
     return Chain(unary, first, states)
-
-
-def glue(children: Sequence[int], terminals: Sequence[int]) -> Chain:
-    """A phrase that takes any row of children, for a sentence that the grammar cannot derive."""
-    arcs = dict.fromkeys([*children, *terminals], (0, -log(len(children) + len(terminals))))
-    return Chain(dict.fromkeys(terminals, 0.0), arcs, [State(arcs, 0.0)])
 
 
 def _count(

@@ -17,7 +17,7 @@ from dtkspark.evaluation.baseline.annotation import TOP, Phrase, Token, Tuning, 
 from dtkspark.evaluation.baseline.cky import CELL_BYTES, TOKEN, best_derivation
 from dtkspark.evaluation.baseline.grammar import Grammar, pack
 from dtkspark.evaluation.baseline.lexicon import Terminals, WordScores
-from dtkspark.evaluation.baseline.markov import Children, estimate, glue
+from dtkspark.evaluation.baseline.markov import Children, estimate
 from dtkspark.evaluation.brackets import flat_tree
 
 CHART_BYTES = 2**28
@@ -29,7 +29,8 @@ class Parser:
     """Threads may share one, and they parse in parallel."""
 
     labels: list[str]
-    """Of each phrase. The first stands above the root, and the last is the glue."""
+    """Of each phrase. The first stands above the root."""
+    commonest_root: str
     terminals: Terminals
     word_scores: WordScores | None
     grammar: Grammar
@@ -39,7 +40,7 @@ class Parser:
         """Without ``words``, the parser sees only tags."""
         tuning = tuning or Tuning()
         terminals = Terminals(trees, tuning.split_words if words else 0)
-        rules = annotated_rules(trees, tuning, terminals.is_split)
+        rules = annotated_rules(trees, tuning)
         roots = Counter(root.label for top, (root, *_) in rules if top is TOP and type(root) is Phrase)
         if not roots:
             raise DtkError(
@@ -50,18 +51,15 @@ class Parser:
         for phrase, children in rules:
             row = [~terminals.number(each) if isinstance(each, Token) else numbers[each] for each in children]
             counts[numbers[phrase]][tuple(row)] += 1
-        every_terminal = [~terminal for terminal in range(len(terminals))]
-        kinds: dict[int, Hashable] = {
-            number: (phrase.label, phrase.marks if tuning.marked_history else ())
-            for phrase, number in numbers.items()
-        }
-        kinds |= {terminal: terminal for terminal in every_terminal}
-        chains = [estimate(each, kinds, tuning) for each in counts]
-        chains.append(glue(range(1, len(numbers)), every_terminal))
-        chains[_TOP].unary[len(numbers)] = -1e4
-        phrases = [*numbers, Phrase(roots.most_common(1)[0][0])]
-        word_scores = WordScores(rules, phrases, terminals, tuning.word_smoothing) if words else None
-        return cls([phrase.label for phrase in phrases], terminals, word_scores, pack(chains, len(terminals)))
+        kinds: dict[int, Hashable] = {number: phrase.label for phrase, number in numbers.items()}
+        kinds |= {~terminal: terminal for terminal in range(len(terminals))}
+        return cls(
+            [phrase.label for phrase in numbers],
+            roots.most_common(1)[0][0],
+            terminals,
+            WordScores(rules, list(numbers), terminals, tuning.word_smoothing) if words else None,
+            pack([estimate(each, kinds, tuning) for each in counts], len(terminals)),
+        )
 
     @property
     def longest(self) -> int:
@@ -71,8 +69,7 @@ class Parser:
     def parse(self, sentence: Sentence) -> Tree | None:
         """The most probable tree, with the sentence's own words and tags. None if there is none.
 
-        If the grammar derives no whole tree, the best row of phrases is put under the commonest root. So
-        are the parses of equal pieces of a sentence that is longer than ``longest``.
+        A sentence longer than ``longest`` is parsed in equal pieces, which go under one root.
         """
         n = len(sentence.tags)
         if n <= self.longest:
@@ -80,16 +77,17 @@ class Parser:
         count = -(-n // self.longest)
         tree = Tree([], [])
         for start, stop in pairwise(n * piece // count for piece in range(count + 1)):
-            piece = self._parse_whole(Sentence(sentence.words[start:stop], sentence.tags[start:stop]))
+            part = Sentence(sentence.words[start:stop], sentence.tags[start:stop])
+            piece = self._parse_whole(part) or self.fallback(part)
             tree.labels += piece.labels
             tree.arities += piece.arities
-        return Tree([*tree.labels, self.labels[-1]], [*tree.arities, count])
+        return Tree([*tree.labels, self.commonest_root], [*tree.arities, count])
 
     def fallback(self, sentence: Sentence) -> Tree:
         """The tree on which a failed parse is scored."""
-        return flat_tree(sentence, self.labels[-1])
+        return flat_tree(sentence, self.commonest_root)
 
-    def _parse_whole(self, sentence: Sentence) -> Tree:
+    def _parse_whole(self, sentence: Sentence) -> Tree | None:
         tokens = self.terminals.tokens(sentence)
         terminals = np.array([self.terminals.number(token) for token in tokens], np.int32)
         if self.word_scores:
@@ -101,4 +99,4 @@ class Parser:
         for phrase, arity in best_derivation(self.grammar, terminals, words, _TOP)[:0:-1]:
             tree.labels += next(pairs) if phrase == TOKEN else [self.labels[phrase]]
             tree.arities += (WORD, 1) if phrase == TOKEN else [arity]
-        return tree
+        return tree if tree.labels else None
