@@ -1,9 +1,17 @@
 import numpy as np
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import spearmanr, t, ttest_rel
 
 from dtkspark.circuits.run import Scaled
-from dtkspark.evaluation.measures import Topology, cosines, draw_pairs, pair_similarities, topology
+from dtkspark.evaluation.measures import (
+    PairedTest,
+    Topology,
+    cosines,
+    draw_pairs,
+    pair_similarities,
+    paired_t_test,
+    topology,
+)
 
 
 def test_cosine_ignores_scale_and_marks_gold_vectors_without_direction():
@@ -31,3 +39,21 @@ def test_topology_is_spearman_over_100_draws_of_1000_distinct_pairs():
 
 def test_topology_of_constant_similarities_is_undefined():
     assert topology(np.ones((2, 5)), np.arange(10.0).reshape(2, 5)) == Topology(None, None)
+
+
+@pytest.mark.parametrize("size", [2, 5, 300])
+def test_the_paired_t_test_matches_its_formula_and_scipy(size):
+    random = np.random.default_rng(size)
+    first = random.random(size)
+    second = first - 0.01 + 0.1 * random.standard_normal(size)
+    test = paired_t_test([*first, np.nan, 0.5], [*second, 0.5, None])
+    mean, error = (first - second).mean(), (first - second).std(ddof=1) / size**0.5
+    assert (test.pairs, test.difference, test.t) == pytest.approx((size, mean, mean / error))
+    assert (test.t, test.p) == pytest.approx(tuple(ttest_rel(first, second)))
+    assert test.interval == pytest.approx(mean + error * t.ppf([0.025, 0.975], size - 1))
+
+
+def test_differences_that_do_not_vary_have_no_t():
+    assert paired_t_test([1.0, 0.75], [0.5, 0.25]) == PairedTest(2, 0.5)
+    assert paired_t_test([1.0], [0.5]) == PairedTest(1, 0.5)
+    assert paired_t_test([np.nan], [0.5]) == PairedTest(0, None)

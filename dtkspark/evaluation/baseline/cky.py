@@ -21,6 +21,7 @@ CELL_BYTES = 8
 TOKEN = -1
 """A child that is the token itself."""
 _SEVERAL = -2
+_TILE = 4
 _NEVER = np.float32(-np.inf)
 
 
@@ -69,7 +70,7 @@ def _fill(g: Grammar, terminals: Integers, words: Scores) -> tuple[Scores, Integ
     only_child = np.full(chart.shape, _SEVERAL, np.int32)
     # ready[k, e]: the best score of a phrase that runs from start to k and next takes edge e.
     ready = np.empty((n, n_edges), np.float32)
-    edges = np.empty(n_edges, np.float32)
+    tile = np.empty((_TILE, n_edges), np.float32)
     states, earlier = np.empty(len(g.end), np.float32), np.empty(len(g.end), np.float32)
     for start in range(n - 1, -1, -1):
         for stop in range(start + 1, n + 1):
@@ -78,10 +79,14 @@ def _fill(g: Grammar, terminals: Integers, words: Scores) -> tuple[Scores, Integ
             states, earlier = earlier, states
             states[:] = _NEVER
             if stop == start + 1:
+                tile[:] = _NEVER
                 _begin_with_token(g, terminal, word, states, cell, via)
             else:
-                edges[:] = _NEVER
-                for split in range(start + 1, stop):
+                row = (stop - start - 1) % _TILE
+                if row == 0:
+                    _take_early_splits(g.edge_child, ready, chart, start, stop, tile)
+                edges = tile[row]
+                for split in range(stop - row, stop):
                     _take_phrases(g.edge_child, ready[split], chart[_cell(split, stop)], edges)
                 _advance(g, terminal, word, earlier, edges, states, cell)
             _close_unary_chains(g, cell, via)
@@ -102,9 +107,27 @@ def _begin_with_token(
         cell[phrases[arc]], via[phrases[arc]] = scores[arc] + word[phrases[arc]], TOKEN
 
 
+@njit(cache=True, nogil=True)
+def _take_early_splits(
+    children: Any, ready: Scores, chart: Scores, start: int, stop: int, tile: Scores
+) -> None:
+    """``_take_phrases`` for the next few stops at once, since ``ready`` outgrows the cache."""
+    (n, n_edges), n_phrases, scores = ready.shape, chart.shape[1], chart.ravel()
+    tile[:] = _NEVER
+    for split in range(start + 1, stop, _TILE):
+        for group in range(len(children)):
+            at = group * LANES
+            for row in range(_TILE):
+                child = _cell(split, min(stop + row, n)) * n_phrases + children[group]
+                best = load(tile, row * n_edges + at)
+                for step in range(_TILE):
+                    score = splat(scores[np.uint64(child + step * n_phrases)])
+                    best = _maximum(add(load(ready, (split + step) * n_edges + at), score), best)
+                store(tile, row * n_edges + at, best)
+
+
 @njit(inline="always")
 def _take_phrases(children: Any, ready: Scores, cell: Scores, edges: Scores) -> None:
-    """The only loop that runs n³ times."""
     for group in range(len(children)):
         at = group * LANES
         store(edges, at, _maximum(add(load(ready, at), splat(cell[children[group]])), load(edges, at)))
@@ -119,19 +142,16 @@ def _advance(
     edge_target, phrase_of, end = g.edge_target, g.phrase_of, g.end
     for arc in range(starts[terminal], starts[terminal + 1]):
         source, target = sources[arc], targets[arc]
-        states[target] = max(states[target], earlier[source] + scores[arc] + word[phrase_of[source]])
+        states[target] = _maximum(states[target], earlier[source] + scores[arc] + word[phrase_of[source]])
     for edge in range(len(edges)):
-        if edges[edge] > _NEVER:
-            states[edge_target[edge]] = max(states[edge_target[edge]], edges[edge])
+        states[edge_target[edge]] = _maximum(states[edge_target[edge]], edges[edge])
     for state in _possible(g, terminal):
-        score, phrase = states[state] + end[state], phrase_of[state]
-        if score > cell[phrase]:
-            cell[phrase] = score
+        cell[phrase_of[state]] = _maximum(cell[phrase_of[state]], states[state] + end[state])
 
 
 @njit(inline="always")
 def _possible(g: Grammar, terminal: int) -> Any:
-    return g.possible.source[g.possible.starts[terminal] : g.possible.starts[terminal + 1]]
+    return g.possible.target[g.possible.starts[terminal] : g.possible.starts[terminal + 1]]
 
 
 @njit(cache=True, nogil=True)
@@ -150,21 +170,22 @@ def _close_unary_chains(g: Grammar, cell: Scores, via: Integers) -> None:
 
 @njit(cache=True, nogil=True)
 def _prepare(g: Grammar, terminal: int, cell: Scores, states: Scores, ready: Scores) -> None:
-    """Begin phrases with those of this span, and score each edge that may come next."""
+    """Begin phrases with those of this span, and score each edge that may come next.
+
+    Nothing tests whether a score is finite: such branches are unpredictable, and cost more than they save.
+    """
+    shorter, shorter_score = g.shorter, g.shorter_score
     starts, _, targets, scores = g.first_phrase
     for child in range(len(cell)):
-        if cell[child] > _NEVER:
-            for arc in range(starts[child], starts[child + 1]):
-                states[targets[arc]] = max(states[targets[arc]], cell[child] + scores[arc])
-    starts, _, targets, scores = g.to_edges
-    shorter, shorter_score = g.shorter, g.shorter_score
+        for arc in range(starts[child], starts[child + 1]):
+            states[targets[arc]] = _maximum(states[targets[arc]], cell[child] + scores[arc])
+    for state in _possible(g, terminal):
+        states[shorter[state]] = _maximum(states[shorter[state]], states[state] + shorter_score[state])
     ready[:] = _NEVER
-    for state in _possible(g, terminal)[::-1]:
-        score = states[state]
-        if score > _NEVER:
-            states[shorter[state]] = max(states[shorter[state]], score + shorter_score[state])
-            for arc in range(starts[state], starts[state + 1]):
-                ready[targets[arc]] = max(ready[targets[arc]], score + scores[arc])
+    starts, sources, targets, scores = g.possible_edges
+    for key in (np.int64(terminal), len(starts) - 2):
+        for arc in range(starts[key], starts[key + 1]):
+            ready[targets[arc]] = _maximum(ready[targets[arc]], states[sources[arc]] + scores[arc])
 
 
 @njit(cache=True, nogil=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,9 +40,11 @@ class Grammar(NamedTuple):
     edge_target: Numbers
     """An edge that only fills a lane leads to state 0, and never has a score."""
     possible: Arcs
-    """By terminal: the states that a span can be in if it ends with that terminal, in rising order."""
+    """By terminal: to each state that a span which ends with it can be in. Longer histories first."""
     to_edges: Arcs
     """By state: from it to an edge."""
+    possible_edges: Arcs
+    """The same, by terminal, from the states that only a terminal leads to. The last key has the others."""
     on_terminal: Arcs
     """By terminal: from state to state."""
     first_terminal: Arcs
@@ -79,6 +82,20 @@ def pack(chains: Sequence[Chain], n_terminals: int) -> Grammar:
     edges, edge_child, edge_target = _edges(_of_phrases(inner))
     to_edges = [(source, source, edges[child, to], score) for child, source, to, score in _of_phrases(inner)]
     shorter = [states_of[phrase] + state.shorter for phrase, state in states]
+    after_phrase, after_terminal = _reachable(inner + first, shorter, n_terminals)
+    # Neighbours are of different phrases, so that one need not wait for the other's result.
+    possible = [
+        (terminal, states_of[states[state][0] + 1] - state, state, 0.0)
+        for terminal, reached in enumerate(after_terminal)
+        for state in reached | after_phrase
+    ]
+    edges_of = {state: list(rows) for state, rows in groupby(to_edges, lambda row: row[0])}
+    possible_edges = [
+        (key, *row[1:])
+        for key, reached in enumerate([*(each - after_phrase for each in after_terminal), after_phrase])
+        for state in reached
+        for row in edges_of.get(state, ())
+    ]
     return Grammar(
         _numbers(states_of),
         _numbers([phrase for phrase, _ in states]),
@@ -87,8 +104,9 @@ def pack(chains: Sequence[Chain], n_terminals: int) -> Grammar:
         np.array([state.shorter_score for _, state in states], np.float32),
         _numbers(edge_child),
         _numbers(edge_target),
-        _arcs(_possible(inner + first, shorter, n_terminals), n_terminals),
+        _arcs(possible, n_terminals),
         _arcs(to_edges, len(states)),
+        _arcs(possible_edges, n_terminals + 1),
         _arcs(_of_terminals(inner), n_terminals),
         _arcs(_of_terminals(first), n_terminals),
         _arcs(_of_phrases(first), len(chains)),
@@ -105,19 +123,15 @@ def _of_terminals(rows: list[Row]) -> list[Row]:
     return [(~child, source, target, score) for child, source, target, score in rows if child < 0]
 
 
-def _possible(rows: list[Row], shorter: list[int], n_terminals: int) -> list[Row]:
-    """Most states remember a last child that is another terminal, so the chart need not visit them."""
+def _reachable(rows: list[Row], shorter: list[int], n_terminals: int) -> tuple[set[int], list[set[int]]]:
+    """The states after any phrase, and after each terminal. A span need visit no others."""
     after_phrase, after_terminal = set[int](), [set[int]() for _ in range(n_terminals)]
     for child, _, state, _ in rows:
         reached = after_phrase if child >= 0 else after_terminal[~child]
         while state not in reached:
             reached.add(state)
             state = shorter[state]
-    return [
-        (terminal, state, 0, 0.0)
-        for terminal, states in enumerate(after_terminal)
-        for state in states | after_phrase
-    ]
+    return after_phrase, after_terminal
 
 
 def _edges(rows: list[Row]) -> tuple[dict[tuple[int, int], int], list[int], list[int]]:
