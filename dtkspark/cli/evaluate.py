@@ -17,12 +17,17 @@ from dtkspark.cli.summaries import print_metrics
 @shared.model
 @shared.out
 @shared.overwrite
+@click.option(
+    "--parsed", metavar="FILE", help="An outside parser's trees for the same sentences, to compare."
+)
 @shared.components
 @shared.reading
 @shared.spark
-def evaluate(inputs: Sequence[str], model: str, components: int | None, **flags: Any) -> None:
-    """Score a model against a treebank."""
+def evaluate(
+    inputs: Sequence[str], model: str, parsed: str | None, components: int | None, **flags: Any
+) -> None:
+    """Score a model against a treebank, and write a report."""
     from dtkspark.spark.evaluate import evaluate as run
 
     with spark_job(flags) as job:
-        print_metrics(*run(model, components, job.find(inputs), job.output, job.spark))
+        print_metrics(*run(model, components, job.find(inputs), job.output, job.spark, parsed))

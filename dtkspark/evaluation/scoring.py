@@ -17,17 +17,18 @@ from dtkspark.drp.model import Model
 from dtkspark.drp.sampling import take_sample
 from dtkspark.drp.tags import check_tags
 from dtkspark.errors import DtkError
-from dtkspark.evaluation.measures import cosines, draw_pairs, pair_similarities, topology
+from dtkspark.evaluation.breakdown import Breakdown, bin_sums, by_length, length_bins, mean_and_std
+from dtkspark.evaluation.measures import Doubles, cosines, draw_pairs, pair_similarities, topology
 from dtkspark.progress import step
 
 TOPOLOGY_SAMPLE = 10_000
+_TAGS_SHOWN = 10
 
 
 @dataclass
 class _Tally:
     counts: Counter[str] = field(default_factory=Counter)
-    cosine_sums: np.ndarray = field(default_factory=lambda: np.zeros(3))
-    """The sums of the cosines' powers 0, 1 and 2."""
+    breakdown: Breakdown = field(default_factory=Breakdown)
     unknown_tags: Counter[str] = field(default_factory=Counter)
 
 
@@ -42,42 +43,66 @@ def score(
     counts = sum((tally.counts for tally in tallies), Counter[str]())
     unknown = sum((tally.unknown_tags for tally in tallies), Counter[str]())
     check_tags(unknown, unknown.total(), counts["tokens"], model.tags)
-    scored, total, squares = sum(tally.cosine_sums for tally in tallies).tolist()  # type: ignore[union-attr]
+    breakdown = sum((tally.breakdown for tally in tallies), Breakdown())
+    scored = breakdown.steps.total()
     if not scored:
         raise DtkError("no tree has a fragment to compare with; give trees with phrases above their tags")
     sample = take_sample(treebank, model.settings.seed, TOPOLOGY_SAMPLE / counts["rows"], 0.0).held_out
     with step("Measuring topology"):
         pairs = draw_pairs(max(len(sample), 1), model.settings.seed)
-        predicted, gold, _ = _vectors(model, sample)
+        predicted, gold, _ = model_vectors(model, sample)
         of_dots, of_cosines = map(
             topology, pair_similarities(predicted, pairs), pair_similarities(gold, pairs)
         )
+        of_mean = bin_sums(length_bins([example.sentence for example in sample]), mean_vector_cosines(gold))
+    cosine, cosine_std = mean_and_std(breakdown.sums.sum(axis=0))
     return {
-        "cosine": total / scored,
-        "cosine_std": max(squares / scored - (total / scored) ** 2, 0.0) ** 0.5,
+        "cosine": cosine,
+        "cosine_std": cosine_std,
+        "mean_vector_cosine": mean_and_std(of_mean.sum(axis=0))[0],
+        "dev_cosine": model.training.get("dev_cosine"),
         "spearman": of_dots.mean,
         "spearman_std": of_dots.std,
         "spearman_of_cosines": of_cosines.mean,
         "spearman_of_cosines_std": of_cosines.std,
         "rows": counts["rows"],
-        "rows_without_fragments": counts["rows"] - int(scored),
+        "rows_without_fragments": counts["rows"] - scored,
         "topology_rows": len(sample),
         "unknown_tag_share": unknown.total() / counts["tokens"],
+        "unknown_tags": dict(sorted(unknown.items(), key=lambda each: (-each[1], each[0]))[:_TAGS_SHOWN]),
+        "by_length": by_length(breakdown.sums, mean_vector_cosine=of_mean),
+        **breakdown.figures(),
         "settings": model.settings._values() | {"components": components},
     }
 
 
-def _vectors(model: Model, examples: Sequence[Example]) -> tuple[Scaled, Scaled, Counter[str]]:
+def model_vectors(model: Model, examples: Sequence[Example]) -> tuple[Scaled, Scaled, Counter[str]]:
     predicted, unknown = model.predict(model.tagged([example.sentence for example in examples]))
     return Scaled.of(predicted), target_vectors(examples, model.settings), unknown
 
 
+def model_cosines(model: Model, predicted: Scaled, gold: Scaled) -> Doubles:
+    basis = model.predictor.basis
+    return cosines(predicted if basis is None else Scaled.of(predicted.vectors @ basis.T), gold)
+
+
+def mean_vector_cosines(gold: Scaled) -> Doubles:
+    """Each row's cosine with the mean direction of the other rows: what a guess scores that reads nothing."""
+    blocks = [slice(start, start + BLOCK_ROWS) for start in range(0, len(gold.vectors), BLOCK_ROWS)]
+    total = sum(gold[rows].directions()[0].sum(axis=0, dtype=np.float64) for rows in blocks)
+    values = np.empty(len(gold.vectors))
+    for rows in blocks:
+        others = np.asarray(total - gold[rows].directions()[0], np.float32)
+        values[rows] = cosines(Scaled.of(others), gold[rows])
+    return values if np.isfinite(values).sum() > 1 else values * np.nan
+
+
 def _tally(examples: Iterator[Example], model: Callable[[], Model]) -> _Tally:
-    tally, basis = _Tally(), model().predictor.basis
+    tally = _Tally()
     for block in in_batches(examples, BLOCK_ROWS):
-        predicted, gold, unknown = _vectors(model(), block)
-        values = cosines(predicted if basis is None else Scaled.of(predicted.vectors @ basis.T), gold)
-        tally.cosine_sums += (values[~np.isnan(values), None] ** np.arange(3)).sum(axis=0)
-        tally.counts.update(rows=len(block), tokens=sum(len(example.sentence.tags) for example in block))
+        predicted, gold, unknown = model_vectors(model(), block)
+        sentences = [example.sentence for example in block]
+        tally.breakdown += Breakdown.of(sentences, model_cosines(model(), predicted, gold))
+        tally.counts.update(rows=len(block), tokens=sum(len(sentence.tags) for sentence in sentences))
         tally.unknown_tags += unknown
     return tally

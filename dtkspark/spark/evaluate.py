@@ -1,43 +1,57 @@
-"""``evaluate``: a model's figures on a treebank, in ``metrics.json``."""
+"""``evaluate``: a model's figures on a treebank, in ``metrics.json`` and ``report.html``."""
 
 from __future__ import annotations
 
 import re
 import time
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from dtkspark.corpus.splits import whole
+from dtkspark.corpus.tree import Tree
 from dtkspark.drp.files import load_model
+from dtkspark.drp.model import Model
 from dtkspark.errors import DtkError
+from dtkspark.evaluation.comparison import compare
+from dtkspark.evaluation.outside import aligned, find_parses
+from dtkspark.evaluation.report import report
 from dtkspark.evaluation.scoring import score
 from dtkspark.spark.apply import model_by_path, model_megabytes
 from dtkspark.spark.cluster import Cluster
-from dtkspark.spark.reading import Input, save_rejects
+from dtkspark.spark.reading import Input, TaskReader, save_rejects
 from dtkspark.spark.session import SparkOptions, spark_session
-from dtkspark.spark.treebank import FileTreebank
+from dtkspark.spark.treebank import FileTreebank, examples_of
 from dtkspark.spark.vector_job import Output, Summary
-from dtkspark.storage.location import locate
+from dtkspark.storage.location import Location, locate
 from dtkspark.storage.ownership import check_only_holds
 
 METRICS = "metrics.json"
+REPORT = "report.html"
 _FORMAT = "dtkspark-metrics"
-_OURS = re.compile(r"(metrics\.json|_rejects\.jsonl)(\.[0-9a-f]{8}\.tmp)?")
+_VERSION = 1
+_FILES_NAMED = 5
+_OURS = re.compile(r"(metrics\.json|report\.html|_rejects\.jsonl)(\.[0-9a-f]{8}\.tmp)?")
 
 
 def evaluate(
-    model_path: str, components: int | None, source: Input, output: Output, spark_options: SparkOptions
+    model_path: str,
+    components: int | None,
+    source: Input,
+    output: Output,
+    spark_options: SparkOptions,
+    parsed: str | None = None,
 ) -> tuple[Summary, dict[str, Any]]:
     source.require(["tree"], "evaluate")
     out, model_location = locate(output.path), locate(model_path)
-    if METRICS in check_only_holds(out, _OURS, "a dtkspark evaluation"):
-        if _FORMAT.encode() not in (out / METRICS).read_bytes():
-            raise DtkError(f"{out} holds a {METRICS} that is not dtkspark's; choose another --out")
-        if not output.overwrite:
-            raise DtkError(f"{out} already holds an evaluation; choose another --out, or pass --overwrite")
-    out.check_can_write()
+    _check_out(out, output.overwrite)
     model, checksum = load_model(model_location)
     model = model.reduced(components)
     source = source.labelled_like(model.training.get("raw_labels"), "the model")
+    # Before Spark starts, so that parses that do not line up are refused early.
+    started = time.perf_counter()
+    parser = None if parsed is None else _score_parser(model, source, parsed)
+    seconds = time.perf_counter() - started
     with spark_session(spark_options, model_megabytes(model_path)) as spark:
         started, cluster = time.perf_counter(), Cluster(spark)
         treebank = FileTreebank(cluster, source)
@@ -45,8 +59,52 @@ def evaluate(
             model, partial(model_by_path, model_location.name, checksum, components)
         ) as on_worker:
             metrics = score(model, on_worker, treebank, components)
-    metrics = {"format": _FORMAT, **metrics, "rejects": len(treebank.rejects), "model": model_location.name}
+    names = [each.name for each in source.listing.sources]
+    metrics = {
+        "format": _FORMAT,
+        "version": _VERSION,
+        **metrics,
+        "parser": parser,
+        "rejects": len(treebank.rejects),
+        "model": model_location.name,
+        "treebank": names[:_FILES_NAMED],
+        "treebank_files": len(names),
+    }
+    page = report(metrics)
     out.make_folder()
     save_rejects(treebank.rejects, out)
+    # The figures go first, since they mark the folder as ours.
     (out / METRICS).write_json(metrics)
-    return Summary(out.name, metrics["rows"], len(treebank.rejects), time.perf_counter() - started), metrics
+    (out / REPORT).write_bytes(page)
+    seconds += time.perf_counter() - started
+    return Summary(out.name, metrics["rows"], len(treebank.rejects), seconds), metrics
+
+
+def _check_out(out: Location, overwrite: bool) -> None:
+    names = check_only_holds(out, _OURS, "a dtkspark evaluation")
+    if METRICS in names:
+        if _FORMAT.encode() not in (out / METRICS).read_bytes():
+            raise DtkError(f"{out} holds a {METRICS} that is not dtkspark's; choose another --out")
+        if not overwrite:
+            raise DtkError(f"{out} already holds an evaluation; choose another --out, or pass --overwrite")
+    elif REPORT in names:
+        raise DtkError(f"{out} holds a {REPORT} that is of no evaluation there; choose another --out")
+    out.check_can_write()
+
+
+def _score_parser(model: Model, source: Input, parsed: str) -> dict[str, Any]:
+    """On the driver, as a stream: only their order pairs the parses with the gold trees."""
+    sources = find_parses(parsed, source.options)
+    if both := {each.name for each in sources} & {each.name for each in source.listing.sources}:
+        raise DtkError(
+            f"{min(both)} is both in the treebank and in --parsed; keep the parses in another folder"
+        )
+    pairs = aligned(sources, _gold_trees(source), source.options)
+    return {"path": locate(parsed).name} | compare(model, pairs)
+
+
+def _gold_trees(source: Input) -> Iterator[Tree]:
+    reader = TaskReader([whole(each) for each in source.listing.sources], source.options, source.skips_errors)
+    yield from (example.tree for example in examples_of(reader) if example.tree)
+    if reader.n_items == len(reader.rejects):
+        raise source.no_records(None)

@@ -36,7 +36,7 @@ class FileTreebank:
 
         def run(splits: Sequence[Split]) -> tuple[R, TaskReader]:
             reader = TaskReader(splits, options, skips_errors)
-            return work(_examples(reader)), reader
+            return work(examples_of(reader)), reader
 
         tasks = plan_tasks(self._source.listing.sources, self._source.task_bytes(self._cluster.parallelism))
         results, readers = zip(*self._cluster.map(label, tasks, run), strict=True)
@@ -62,12 +62,12 @@ class FileTreebank:
         return sum_products(
             self._cluster,
             tasks,
-            lambda splits: work(_examples(TaskReader(splits, options, skips_errors))),
+            lambda splits: work(examples_of(TaskReader(splits, options, skips_errors))),
             shape,
         )
 
 
-def _examples(reader: TaskReader) -> Iterator[Example]:
+def examples_of(reader: TaskReader) -> Iterator[Example]:
     for index, record in reader:
         tree = record.value
         assert isinstance(tree, Tree)
