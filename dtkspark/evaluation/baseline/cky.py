@@ -222,7 +222,7 @@ def _children(
                 child, begin, source = back[at, state]
                 offer(at, g.shorter[low + state], score + g.shorter_score[low + state], child, begin, source)
                 for arc in range(starts[low + state], starts[low + state + 1]):
-                    child, target = np.int64(g.edge_child[targets[arc] // LANES]), g.edge_target[targets[arc]]
+                    child, target = np.int64(g.edge_child[targets[arc] // LANES]), g.edge_target[targets[arc]]  # type: ignore[assignment]
                     for end in range(at + 1, stop + 1):
                         offer(
                             end, target, score + scores[arc] + chart[_cell(at, end), child], child, at, state
@@ -236,7 +236,7 @@ def _children(
                 )
 
     children = []
-    at, state = stop, np.argmax(best[stop] + g.end[low : low + count])
+    at, state = stop, np.argmax(best[stop] + g.end[low : low + count])  # type: ignore[assignment]
     while at > start:
         child, begin, state = back[at, state]
         children.append((child, begin, at))
