@@ -24,7 +24,7 @@ class Spans(NamedTuple):
     probabilities: NDArray[np.float64]
 
     def take(self, which: slice | np.ndarray) -> Spans:
-        return Spans(*(column[which] for column in self))
+        return Spans._make(np.asarray(column)[which] for column in self)
 
     def children_first(self) -> Spans:
         """By row, then by end, then by length."""

@@ -147,9 +147,26 @@ def s3_variables(environment, scratch):
 
 
 @pytest.fixture(scope="package")
-def cluster(environment, s3_variables, scratch):
+def mock_gpu(environment, scratch):
+    """Properties and variables with which Spark finds a GPU number 77 and assigns it to each task."""
+    tool = scratch / "tools" / "nvidia-smi"
+    tool.parent.mkdir()
+    tool.write_text("#!/bin/sh\necho 77\n")
+    tool.chmod(0o755)
+    lines = [line.split() for line in (REPOSITORY / "conf" / "gpu.properties").read_text().splitlines()]
+    conf = dict(line for line in lines if line and line[0].endswith(".gpu.amount"))
+    conf["spark.worker.resource.gpu.amount"] = "1"
+    conf["spark.worker.resource.gpu.discoveryScript"] = str(REPOSITORY / "conf" / "find-gpus.sh")
+    return conf, {"PATH": os.pathsep.join([str(tool.parent), environment["PATH"]])}
+
+
+@pytest.fixture(scope="package")
+def cluster(environment, s3_variables, mock_gpu, scratch):
     """Run commands on two executor processes. They reach the S3 server, and Hadoop mounts viewfs://test/data."""
-    conf = GATED | {
+    gpu_conf, gpu_variables = mock_gpu
+    conf = {
+        **GATED,
+        **gpu_conf,
         "spark.hadoop.fs.viewfs.mounttable.test.link./data": (scratch / "mounted").as_uri(),
         "spark.executorEnv.OPENBLAS_NUM_THREADS": "2",  # so that only dtkspark can lower it
         "spark.executor.memory": "512m",
@@ -159,6 +176,6 @@ def cluster(environment, s3_variables, scratch):
         "spark.task.maxFailures": "2",
     }
     driver = [sys.executable, "-m", "tests.cluster.driver", "local-cluster[2,1,1024]", json.dumps(conf)]
-    options = {"env": environment | s3_variables, "cwd": scratch / "driver", "stderr": None}
+    options = {"env": environment | s3_variables | gpu_variables, "cwd": scratch / "driver", "stderr": None}
     with started(driver, stdin=subprocess.PIPE, **options) as process:
         yield support.Driver(process)

@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
-from dtkspark import DRP
-from tests.cluster.support import LOOPBACK, conf_flags, listening, started, unused_port, wait_for
+from dtkspark import DRP, read_trees
+from tests.cluster.support import LOOPBACK, conf_flags, listening, result_of, started, unused_port, wait_for
 
 pytest.importorskip("grpc")
 
@@ -59,6 +60,15 @@ def test_evaluate(command, master, demo_data, small_model, corpus, tmp_path):
     assert json.loads((tmp_path / "metrics.json").read_text())["cosine"] == pytest.approx(corpus.cosine, 1e-5)
 
 
+def test_cluster(command, master, demo_data, small_model, tmp_path):
+    vectors, model = tmp_path / "vectors", ("--model", small_model)
+    command("apply", demo_data / "dev.trees", *model, "--out", vectors, *master).succeeded()
+    command("cluster", vectors, *model, "--k", 2, "--out", tmp_path / "out", *master).succeeded()
+    clusters = json.loads((tmp_path / "out" / "clusters.json").read_text())["clusters"]
+    assert len(clusters) == 2
+    assert sum(each["size"] for each in clusters) == 40
+
+
 def test_a_model_that_the_server_cannot_see(command, master, apply, small_model, own_folder, tmp_path):
     shutil.copytree(small_model, tmp_path / "model")
     result = command(*apply(tmp_path / "out", *master, model=own_folder / "model"), cwd=tmp_path)
@@ -71,3 +81,27 @@ def test_a_server_that_is_not_there(command, apply, tmp_path):
         message = command(*apply(tmp_path, "--master", f"sc://{LOOPBACK}:{port}/;user_id=private")).error()
     assert f"cannot use the Spark Connect server at sc://{LOOPBACK}:{port} " in message
     assert "private" not in message
+
+
+ML_CLIENT = """
+import sys
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.sql import SparkSession
+from dtkspark.ml import DRP
+
+url, treebank, saved = sys.argv[1:]
+trees = SparkSession.builder.remote(url).getOrCreate().read.text(treebank)
+stage = DRP(inputCol="value", outputCol="vector", dim=32, handleInvalid="skip")
+model = Pipeline(stages=[stage]).fit(trees)
+model.write().overwrite().save(saved)
+for each in model, PipelineModel.load(saved):
+    print(list(map(float, each.transform(trees).first().vector)))
+"""
+
+
+def test_a_spark_ml_pipeline(master, environment, demo_data, tmp_path):
+    client = [sys.executable, "-c", ML_CLIENT, master[1], demo_data / "test.trees", tmp_path]
+    with started(client, env=environment) as process:
+        fitted, loaded = map(json.loads, result_of(process).succeeded().out.splitlines())
+    trees = read_trees(demo_data / "test.trees")
+    assert loaded == fitted == pytest.approx(DRP(dim=32).fit(trees).transform(trees[:1])[0], abs=1e-3)

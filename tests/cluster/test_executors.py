@@ -45,6 +45,15 @@ def test_a_task_has_one_blas_thread(cluster):
     assert np.unique(json.loads(cluster("threads").succeeded().out)).tolist() == [1]
 
 
+def test_a_task_asks_for_the_gpu_that_spark_assigned_it(cluster, apply, corpus, tmp_path):
+    pytest.importorskip("torch", reason="needs the neural extra")
+    message = cluster(*apply(tmp_path / "out", "--device", "cuda")).error()
+    assert "needs GPU 77, which Spark assigned to this task" in message
+    assert not (tmp_path / "out").exists()
+    cluster(*apply(tmp_path / "out", "--device", "auto")).succeeded()
+    corpus.check(tmp_path / "out")
+
+
 def test_a_bad_record_is_named_and_leaves_nothing(cluster, demo_data, tmp_path):
     lines = (demo_data / "train.trees").read_text().splitlines()
     lines[200] = lines[200][:-1]

@@ -142,7 +142,8 @@ def test_training_keeps_to_its_budget_and_shows_progress(train, dev, monkeypatch
     minutes = iter(range(1000))
     monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: 60 * next(minutes)))
     monkeypatch.setattr(training, "_TOKENS_A_CHECK", (1, 1))
-    record = DRP("neural", 16, max_minutes=3).fit(train, dev=dev)._model.training
+    with pytest.warns(DtkWarning, match="barely trained"):
+        record = DRP("neural", 16, max_minutes=3).fit(train, dev=dev)._model.training
     assert (record["stopped_by"], record["steps"]) == ("max_minutes", 3)
     assert "2.0 min, dev span cosine" in capsys.readouterr().err
 

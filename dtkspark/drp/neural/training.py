@@ -31,6 +31,7 @@ from dtkspark.storage.location import Location
 _TOKENS_A_CHECK = 30_000, 500_000  # one epoch, within these bounds
 _MIN_GAIN = 1e-3
 _MAX_STALLS = 4
+_POOR_SCORE = 0.5
 
 
 def train_network(
@@ -59,6 +60,11 @@ def train_network(
                 if progress.unchecked_tokens >= tokens_a_check:
                     run.check()
     weights, score = run.finish()
+    if reason == "max_minutes" and score < _POOR_SCORE:
+        message = (
+            f"time ran out with the network barely trained (dev span cosine {score:.2f}); raise max_minutes"
+        )
+        warnings.warn(message, DtkWarning, stacklevel=5)
     record = {"dev_span_cosine": score, "dev_scores": progress.scores, "stopped_by": reason}
     record |= {"epochs": progress.epoch, "steps": progress.steps, "seconds": round(progress.seconds, 1)}
     return NeuralPredictor(settings, vocabulary, SIZES, weights), record

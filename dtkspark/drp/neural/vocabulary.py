@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import Any, TypeVar
 
@@ -57,6 +57,9 @@ class Vocabulary:
         alone = {(label,) for chain in chains for label in chain}
         return cls(tags, forms, sorted(alone.union(_commonest(chains, _MOST_CHAINS, 1))))
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Vocabulary, (self.tags, self.forms, self.chains)
+
     @property
     def size(self) -> int:
         """The rows of the one table of embeddings."""
@@ -64,14 +67,10 @@ class Vocabulary:
 
     def numbers(self, sentences: Sequence[Sentence]) -> tuple[NDArray[np.int32], Ints, Counter[str]]:
         """Four table rows for each token, the length of each sentence, and the tags that are unknown."""
-        of_tags, *of_forms = self._rows
         tokens = SentenceBatch.of(sentences).tokens
         indices, words = number_labels(tokens.words)
-        known = [
-            [rows.get(form, UNKNOWN) for rows, form in zip(of_forms, forms_of(word), strict=True)]
-            for word in words
-        ]
-        tags = tokens.numbered(tokens.tags, of_tags, UNKNOWN)
+        known = list(map(self._word_rows, words))
+        tags = tokens.numbered(tokens.tags, self._rows[0], UNKNOWN)
         numbers = np.column_stack([tags, np.reshape(known, (-1, len(_MOST)))[indices[tokens.indices]]])
         unknown = Counter(tokens.tags[i] for i in tokens.indices[tags == UNKNOWN].tolist())
         return numbers.astype(np.int32), tokens.lengths, unknown
@@ -95,6 +94,16 @@ class Vocabulary:
     def _rows(self) -> list[dict[str, int]]:
         rows = count(END + 1)
         return [{value: next(rows) for value in values} for values in (self.tags, *self.forms)]
+
+    @cached_property
+    def _word_rows(self) -> Callable[[str], list[int]]:
+        of_forms = self._rows[1:]
+
+        @lru_cache(maxsize=2**16)
+        def rows_of(word: str) -> list[int]:
+            return [rows.get(form, UNKNOWN) for rows, form in zip(of_forms, forms_of(word), strict=True)]
+
+        return rows_of
 
     @cached_property
     def _chain_numbers(self) -> dict[Chain, int]:
