@@ -11,10 +11,17 @@ SUITES = {
     "raw-text": ("raw_text", "run"),
     "scale": ("scale", "run"),
     "quality": ("quality", "run"),
+    "lexical": ("recipes", "run_lexical"),
+    "neural": ("recipes", "run_neural"),
+    "recipes": ("recipes", "run"),
     "components": ("quality", "run_components"),
     "fit": ("quality", "run_fit"),
     "kernels": ("kernels", "run"),
     "fidelity": ("fidelity", "run"),
+    "explain": ("analysis", "run_explain"),
+    "clusters": ("analysis", "run_clusters"),
+    "questions": ("questions", "run"),
+    "questions-settings": ("questions", "choose"),
 }
 
 

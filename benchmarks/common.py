@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +28,25 @@ def craft(split: str) -> list[Tree]:
     return read_trees(data_folder("craft") / split)
 
 
-def rate(work: Callable[[Sequence[Any]], object], items: Sequence[Any], repeats: int = 3) -> float:
+def rate(
+    work: Callable[[Sequence[Any]], object],
+    items: Sequence[Any],
+    repeats: int = 3,
+    clock: Callable[[], float] = time.perf_counter,
+) -> float:
     """Items a second on one core: the best of some runs, after a warm-up that compiles."""
     seconds = []
     with threadpool_limits(1):
         work(items[:8])
         for _ in range(repeats):
-            started = time.perf_counter()
+            started = clock()
             work(items)
-            seconds.append(time.perf_counter() - started)
+            seconds.append(clock() - started)
     return len(items) / min(seconds)
+
+
+cpu_rate = partial(rate, clock=time.process_time)
+"""By processor time, which also counts any thread that the limit missed."""
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
