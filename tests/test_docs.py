@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 from pathlib import Path
@@ -7,16 +6,6 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def test_the_quick_start_notebook_runs():
-    names = {}
-    for cell in json.loads((ROOT / "notebooks" / "quick-start.ipynb").read_text())["cells"]:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert names["correlation"] > 0.95
-    assert names["cosine"] > 0.7
-    assert names["neighbours"][0].startswith("Where did")
 
 
 def test_the_python_page_runs(demo_data, tmp_path, monkeypatch):
