@@ -11,16 +11,30 @@ from typing import Any, NoReturn
 import click
 
 from dtkspark._version import __version__
+from dtkspark.cli.analysis import cluster, explain, neighbors
 from dtkspark.cli.demo import demo
 from dtkspark.cli.evaluate import evaluate
 from dtkspark.cli.jobs import apply, encode, fit
 from dtkspark.cli.preview import preview
+from dtkspark.cli.reproduce import reproduce
 from dtkspark.cli.word_vectors import word_vectors
 from dtkspark.errors import DtkError, DtkWarning
 
 
 @click.group(
-    commands=[demo, preview, encode, fit, apply, evaluate, word_vectors],
+    commands=[
+        demo,
+        preview,
+        encode,
+        fit,
+        apply,
+        evaluate,
+        reproduce,
+        cluster,
+        neighbors,
+        explain,
+        word_vectors,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="dtkspark")
