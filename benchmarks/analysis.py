@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.common import craft, print_table
 from benchmarks.jobs import WORK, default_model, fit_on_craft, run_job, tagged_corpus
-from dtkspark import DRP, explain, neighbors
+from dtkspark import DRP, cluster, explain, neighbors
 from dtkspark.analysis.fragments import spell
 from dtkspark.corpus.tree import WORD, Tree
 from dtkspark.drp.settings import RECIPES
@@ -82,41 +82,48 @@ def _vectors(rows: int, *flags: object) -> Path:
     return out
 
 
-def _cluster(name: str, vectors: Path, *flags: object) -> list[object]:
+def _cluster(name: str, vectors: Path) -> list[object]:
     out = WORK / "clusters"
-    run = run_job("cluster", vectors, "--model", default_model(), "--out", out, *flags)
-    summary = json.loads((out / "clusters.json").read_text())
-    clusters = summary["clusters"]
-    cohesion = np.average(
-        [each["cohesion"] for each in clusters], weights=[each["size"] for each in clusters]
-    )
-    fitted = summary["settings"]["sample"]
+    run = run_job("cluster", vectors, "--model", default_model(), "--out", out)
+    settings = json.loads((out / "clusters.json").read_text())["settings"]
     return [
         name,
-        len(clusters),
-        f"{fitted:,}",
-        f"{cohesion:.3f}",
+        settings["k"],
+        f"{settings['sample']:,}",
         f"{run.seconds:.0f}",
         f"{run.peak_bytes / 1e6:,.0f}",
     ]
 
 
-def _search(vectors: Path) -> list[object]:
-    tracemalloc.start()
-    started = time.perf_counter()
+def search_cost(vectors: Path) -> None:
+    started = time.process_time()
     neighbors(vectors, "(VP VBN PP)")
-    seconds, peak = time.perf_counter() - started, tracemalloc.get_traced_memory()[1]
+    seconds = time.process_time() - started
+    tracemalloc.start()
+    neighbors(vectors, "(VP VBN PP)")
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return [f"{seconds:.1f}", f"{peak / 1e6:.0f}"]
+    print_table(
+        "`neighbors`", ["CPU seconds", "Peak MB of arrays"], [[f"{seconds:.1f}", f"{peak / 1e6:.0f}"]]
+    )
 
 
-def run_clusters() -> None:
-    vectors = _vectors(200_000)
-    rows = [_cluster("200,000", vectors), _cluster("200,000, not reduced", vectors, "--components", 0)]
-    search = _search(vectors)
-    for count in (300_000, 1_000_000):
-        rows.append(_cluster(f"{count:,} of 256 numbers", _vectors(count, "--components", 256)))
+def reduction_cost() -> None:
+    drp, rows = DRP.load(default_model()), []
+    vectors = drp.transform(craft("dev"))
+    for components in (32, 128, 0):
+        found = cluster(vectors, drp, k=10, components=components)
+        cohesion = np.average(np.linalg.norm(found.centroids, axis=1), weights=found.sizes)
+        rows.append([components or "All", f"{cohesion:.3f}"])
+    print_table("Ten clusters of CRAFT dev", ["Components", "Mean cosine with the centroid"], rows)
+
+
+def run_clusters(wide_rows: int = 200_000, narrow_rows: int = 1_000_000) -> None:
+    vectors = _vectors(wide_rows)
+    rows = [_cluster(f"{wide_rows:,} of 4,096 numbers", vectors)]
+    search_cost(vectors)
+    rows.append(_cluster(f"{narrow_rows:,} of 256 numbers", _vectors(narrow_rows, "--components", 256)))
     shutil.rmtree(vectors)
-    header = ["Sentences", "k", "Fitted on", "Cohesion", "Seconds", "Peak MB, all processes"]
+    header = ["Sentences", "k", "Fitted on", "Seconds", "Peak MB, all processes"]
     print_table("`cluster` on `local[2]`", header, rows)
-    print_table("`neighbors` over 200,000 sentences", ["Seconds", "Peak MB in Python and NumPy"], [search])
+    reduction_cost()

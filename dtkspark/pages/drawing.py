@@ -13,6 +13,10 @@ _CHARACTER = 7.9  # pixels, in a monospace font of 13
 _GAP = 12
 _LEVEL = 36
 _LINE = 18
+_NOTEBOOK_STYLE = (
+    "div.dtkspark :is(td, th):not(.number) { text-align: left } div.dtkspark table { margin-left: 0 } "
+    "div.dtkspark img { max-width: 100% } div.dtkspark { overflow-wrap: anywhere }"
+)
 
 
 def gallery(trees: Iterable[tuple[Tree, str]]) -> Markup:
@@ -27,7 +31,8 @@ def gallery(trees: Iterable[tuple[Tree, str]]) -> Markup:
 
 def in_notebook(markup: Markup) -> str:
     """Jupyter would otherwise typeset what stands between two dollar signs."""
-    return str(Markup('<div class="tex2jax_ignore mathjax_ignore">{}</div>').format(markup))
+    wrapper = Markup('<style>{}</style><div class="dtkspark tex2jax_ignore mathjax_ignore">{}</div>')
+    return str(wrapper.format(_NOTEBOOK_STYLE, markup))
 
 
 def draw(tree: Tree) -> Markup:
