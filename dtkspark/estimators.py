@@ -63,12 +63,14 @@ class Estimator:
         return {}
 
     def _repr_html_(self) -> str:
+        facts: Mapping[str, object]
         try:
             facts = self._summary() if self.__sklearn_is_fitted__() else {"State": "not fitted"}
         except DtkError as error:
             facts = {"Unusable": error}
         defaults = {field.name: field.default for field in dataclasses.fields(self)}  # type: ignore[arg-type]
-        changed, unchanged = [], []
+        changed: list[tuple[str, str]] = []
+        unchanged: list[tuple[str, str]] = []
         for name, value in self.get_params().items():
             is_default = isinstance(value, str | int | float | None) and value == defaults[name]
             (unchanged if is_default else changed).append((name, _brief(value)))

@@ -62,7 +62,7 @@ class Stage(Params):
     device = new_param("device", f"where the arithmetic runs: {', '.join(DEVICES)}", _device)
 
     def __init_subclass__(cls) -> None:
-        defaults = {}
+        defaults: dict[str, Any] = {}
         for base in reversed(cls.__mro__):
             defaults |= vars(base).get("_defaults", {})
         for field in dataclasses.fields(cls._mirrors) if cls._mirrors else ():

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped, unused-ignore]
 import pyarrow as pa
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame, SparkSession, functions
@@ -97,9 +97,10 @@ def _vectors(
 
 def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:
     """Spark tells the kind of a UDF by its annotations, and wants types there, not their names."""
-    if hasattr(vectorized, "arrow_udf"):
+    udfs: Any = vectorized  # its stubs know nothing of this
+    if hasattr(udfs, "arrow_udf"):
         work.__annotations__ = {"batches": Batches, "return": Iterator[pa.Array]}
-        return vectorized.arrow_udf(work, _FLOATS)
+        return udfs.arrow_udf(work, _FLOATS)
 
     # Spark 4.0 has only the slower form, through pandas.
     def through_pandas(batches: Any) -> Any:
@@ -110,4 +111,4 @@ def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:
         "batches": Iterator[tuple[pd.Series, pd.Series]],
         "return": Iterator[pd.Series],
     }
-    return vectorized.pandas_udf(through_pandas, _FLOATS)
+    return udfs.pandas_udf(through_pandas, _FLOATS)

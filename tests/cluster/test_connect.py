@@ -90,8 +90,8 @@ from pyspark.sql import SparkSession
 from dtkspark.ml import DRP
 
 url, treebank, saved = sys.argv[1:]
-trees = SparkSession.builder.remote(url).getOrCreate().read.text(treebank)
-stage = DRP(inputCol="value", outputCol="vector", dim=32, handleInvalid="skip")
+trees = SparkSession.builder.remote(url).getOrCreate().read.text(treebank).where("value like '(%'")
+stage = DRP(inputCol="value", outputCol="vector", dim=32)
 model = Pipeline(stages=[stage]).fit(trees)
 model.write().overwrite().save(saved)
 for each in model, PipelineModel.load(saved):
