@@ -16,6 +16,7 @@ from dtkspark.drp.neural import learner, shards, training  # noqa: E402
 from dtkspark.drp.neural.batches import MAX_LENGTH  # noqa: E402
 
 EPOCHS = 40
+pytestmark = pytest.mark.filterwarnings("ignore:the network is barely trained")
 
 
 @pytest.fixture(scope="module", autouse=True)

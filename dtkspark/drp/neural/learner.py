@@ -17,11 +17,10 @@ from dtkspark.drp.neural.vocabulary import END, UNKNOWN, WORD_COLUMN
 from dtkspark.drp.spans import Ints
 from dtkspark.space import hashed
 
-# These were chosen on CRAFT's dev split.
 _RATE = 6e-3
 _WARM_UP_STEPS = 30
 _WEIGHT_DECAY = 0.03
-_DROPOUT = 0.15
+_DROPOUT = 0.2
 _WORD_DROPOUT = 0.15
 _AVERAGED_STEPS = 200
 _DEV_BATCH_TOKENS = 4000

@@ -13,11 +13,12 @@ from torch.nn import functional
 from dtkspark.drp.neural.batches import MAX_LENGTH
 
 Noise = Callable[[Tensor], Tensor]
-SIZES = {"embedding": 96, "state": 96, "layers": 2, "edge": 96}
+SIZES = {"embedding": 64, "state": 80, "layers": 2, "edge": 64}
 """Chosen on CRAFT's dev split, for quality against speed. A model stores its own."""
+# Stored models depend on the next four.
 _MIN_SCORE = -3.5
 _CANDIDATES_A_TOKEN = 3
-_MIN_PROBABILITY = 0.04
+_MIN_PROBABILITY = 0.08
 _LENGTHS_TOLD_APART = 16
 
 

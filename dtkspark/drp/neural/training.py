@@ -60,10 +60,9 @@ def train_network(
                 if progress.unchecked_tokens >= tokens_a_check:
                     run.check()
     weights, score = run.finish()
-    if reason == "max_minutes" and score < _POOR_SCORE:
-        message = (
-            f"time ran out with the network barely trained (dev span cosine {score:.2f}); raise max_minutes"
-        )
+    if score < _POOR_SCORE:
+        remedy = "give more trees" if reason == "dev" else f"raise {reason}"
+        message = f"the network is barely trained, with a dev span cosine of {score:.2f}; {remedy}"
         warnings.warn(message, DtkWarning, stacklevel=5)
     record = {"dev_span_cosine": score, "dev_scores": progress.scores, "stopped_by": reason}
     record |= {"epochs": progress.epoch, "steps": progress.steps, "seconds": round(progress.seconds, 1)}
