@@ -111,11 +111,11 @@ def search_cost(vectors: Path) -> None:
 def reduction_cost() -> None:
     drp, rows = DRP.load(default_model()), []
     vectors = drp.transform(craft("dev"))
-    for components in (32, 128, 0):
-        found = cluster(vectors, drp, k=10, components=components)
+    for width in (32, 128, 0):
+        found = cluster(vectors, drp, k=10, reduce=width)
         cohesion = np.average(np.linalg.norm(found.centroids, axis=1), weights=found.sizes)
-        rows.append([components or "All", f"{cohesion:.3f}"])
-    print_table("Ten clusters of CRAFT dev", ["Components", "Mean cosine with the centroid"], rows)
+        rows.append([width or "All", f"{cohesion:.3f}"])
+    print_table("Ten clusters of CRAFT dev", ["Reduced to", "Mean cosine with the centroid"], rows)
 
 
 def run_clusters(wide_rows: int = 200_000, narrow_rows: int = 1_000_000) -> None:

@@ -22,6 +22,11 @@ class Estimator:
     _learns = True
     """Whether ``transform`` needs ``fit`` first."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """scikit-learn looks estimators up in sets. Settings can change, so only the class is hashed."""
+        super().__init_subclass__(**options)
+        cls.__hash__ = lambda self: hash(type(self))  # type: ignore[method-assign]
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments."""
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
@@ -43,6 +48,10 @@ class Estimator:
         items = list(items) if isinstance(items, Iterator) else items
         vectors: NDArray[np.float32] = self.fit(items, y, **fit).transform(items)
         return vectors
+
+    def get_feature_names_out(self: Any, input_features: object = None) -> NDArray[np.object_]:
+        """The class's name with each coordinate's number, as scikit-learn's own projections give."""
+        return np.array([f"{type(self).__name__.lower()}{i}" for i in range(self._width)], object)
 
     def __sklearn_is_fitted__(self) -> bool:
         return not self._learns or "_model" in vars(self)

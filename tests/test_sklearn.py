@@ -168,3 +168,11 @@ def test_markup_in_a_setting_stays_text(estimator):
 def test_markup_in_a_treebank_stays_text():
     drp = DRP(dim=16, ridge=1.0).fit(["(<b> (<i>x a) (<u> b))", "(<b> (<u> b))"])
     assert not {"b", "i", "u"} & Shown(drp._repr_html_()).tags
+
+
+def test_a_column_transformer_may_pass_a_table_of_one_column_and_ask_for_names():
+    frame, encoder = pd.DataFrame({"tree": ["(NP (DT a) (NN b))"], "other": [1]}), TreeEncoder(dim=4)
+    columns = make_column_transformer((encoder, ["tree"]))
+    np.testing.assert_array_equal(columns.fit_transform(frame), encoder.transform(frame.tree))
+    assert columns.get_feature_names_out()[-1] == "treeencoder__treeencoder3"
+    assert encoder in {TreeEncoder(dim=4)}

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.analysis.charts import Map
 from dtkspark.analysis.clusters import Clusters
-from dtkspark.analysis.explain import Decoder, Explanation, NoFragments
+from dtkspark.analysis.explain import Decoder, Explanation, NoFragments, TreebankLike
 from dtkspark.analysis.kmeans import (
     Floats,
     Trial,
@@ -31,7 +30,7 @@ from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.progress import step
 
 MAX_K = 500
-COMPONENTS = 128
+REDUCED_WIDTH = 128
 _CANDIDATES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32)
 _FLOATS_FITTED = 2**25
 _FLOATS_GLANCED = 2**24
@@ -44,25 +43,28 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ
 @dataclass(frozen=True)
 class ClusterSettings:
     k: int | None = None
-    components: int = COMPONENTS
+    reduce: int = REDUCED_WIDTH
     sample: int | None = None
     seed: int = 0
 
     def check(self, rows: int) -> None:
         if self.k is not None:
             check_whole("k", self.k, 2, MAX_K)
-        check_whole("components", self.components, 0, 1024)
-        if self.components == 1:
-            raise DtkError("one component leaves no direction to cluster by; give more, or 0 to keep all")
+        check_whole("reduce", self.reduce, 0, 1024)
+        if self.reduce == 1:
+            raise DtkError(
+                "reducing to one number leaves no direction to cluster by; give more, or 0 to keep all"
+            )
         if self.sample is not None:
             check_whole("sample", self.sample, _ROWS_A_CLUSTER * (self.k or _CANDIDATES[-1]))
         check_whole("seed", self.seed, 0, 2**31 - 1)
         if rows < (self.k or 2):
-            raise DtkError(f"{rows:,} rows cannot make {self.k or 2} clusters; give more rows, or lower k")
+            remedy = "give more rows, or lower k" if rows > 1 else "give more rows"
+            raise DtkError(f"{rows:,} rows cannot make {self.k or 2} clusters; {remedy}")
 
     def fitted_shape(self, rows: int, width: int) -> tuple[int, int]:
         """About how many rows k-means sees, and how wide they are."""
-        width = min(self.components or width, width)
+        width = min(self.reduce or width, width)
         most = self.sample or max(_FLOATS_FITTED // width, _ROWS_A_CLUSTER * (self.k or _CANDIDATES[-1]))
         return min(rows, most), width
 
@@ -103,14 +105,14 @@ class Engine(Protocol):
     def assign(self, centres: Floats) -> Tally: ...
 
 
-def decoder_for(space: VectorSpace | None, trees: Iterable[Any] | None) -> Decoder | None:
+def decoder_for(space: VectorSpace | None, treebank: TreebankLike | None) -> Decoder | None:
     """Clusters can do without fragments, unless the user asked for those of a treebank."""
     try:
         if space is None:
-            raise NoFragments("the vectors' space is not known; name the --model that made them")
-        return Decoder(space, trees)
+            raise NoFragments("the vectors' space is not known; name the model that made them")
+        return Decoder(space, treebank)
     except NoFragments as error:
-        if trees is not None:
+        if treebank is not None:
             raise
         warnings.warn(f"the clusters get no fragments or names: {error}", DtkWarning, stacklevel=3)
         return None
@@ -122,7 +124,9 @@ def analyse(engine: Engine, settings: ClusterSettings, decoder: Decoder | None) 
     fitted_rows, fitted_width = settings.fitted_shape(rows, width)
     glance = engine.collect(Sample(min(_ROWS_GLANCED, _FLOATS_GLANCED / width) / rows, settings.seed))
     if len(glance) < 2:
-        raise DtkError("nearly all the vectors are zero, so there is nothing to cluster; check the input")
+        raise DtkError(
+            "nearly all the vectors are zero, so there is nothing to cluster; check the input and the model"
+        )
     with step("Trying values of k"):
         basis = leading_directions(glance, fitted_width, rng) if fitted_width < width else None
         sample = Sample(fitted_rows / rows, settings.seed, basis)
@@ -151,7 +155,7 @@ def analyse(engine: Engine, settings: ClusterSettings, decoder: Decoder | None) 
             _settings={
                 "k": k,
                 "k_was_given": settings.k is not None,
-                "components": None if basis is None else basis.shape[1],
+                "reduce": None if basis is None else basis.shape[1],
                 "sample": fitted_rows,
                 "seed": settings.seed,
             },

@@ -16,6 +16,7 @@ from dtkspark.errors import DtkError
 from dtkspark.pages.drawing import in_notebook
 from dtkspark.pages.page import Page
 from dtkspark.storage.location import PathLike, locate
+from dtkspark.storage.ownership import check_new_file
 
 _SWATCH = Markup('<span style="white-space:nowrap"><span style="color:{}">●</span> {}</span>')
 
@@ -47,11 +48,8 @@ class Clusters:
 
     def save_report(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the report as one HTML file, which needs nothing else."""
-        file = locate(path)
-        if file.is_folder():
-            raise DtkError(f"{file} is a folder; name a file, such as report.html")
-        if file.exists() and not overwrite:
-            raise DtkError(f"{file} exists; choose another path, or pass overwrite=True")
+        check_new_file(file := locate(path), overwrite)
+        file.parent.make_folder()
         file.write_bytes(self._page().to_bytes())
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,13 +15,17 @@ from dtkspark.analysis.pursuit import pursue
 from dtkspark.analysis.queries import as_numbers, is_single
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
 from dtkspark.checks import check_whole
+from dtkspark.corpus.normalize import read_tree
+from dtkspark.corpus.reader import read_trees
 from dtkspark.corpus.tree import Tree
 from dtkspark.drp.inventory import Inventory
 from dtkspark.encoders.inputs import as_tree, convert_all, evenly_spaced
 from dtkspark.encoders.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError
 from dtkspark.pages.drawing import gallery, in_notebook
+from dtkspark.storage.location import PathLike
 
+TreebankLike = Iterable[Any] | PathLike
 MAX_TOP = 500
 NOTHING_FOUND = "No known fragment stands out from the noise."
 _MOST_TREES = 20_000
@@ -53,7 +58,7 @@ def explain(
     model: ModelLike,
     *,
     top: int = 10,
-    trees: Iterable[Any] | None = None,
+    treebank: TreebankLike | None = None,
     components: int | None = None,
 ) -> Any:
     """The strongest fragments of a vector, as a dict from ``"(NP DT NN)"`` to its weight.
@@ -64,12 +69,12 @@ def explain(
         items: a vector, a sentence or a tree. A matrix or a list gives a list of dicts.
         model: a DRP, its folder, or a TreeEncoder.
         top: the most fragments to give. Those that do not stand out from the noise are left out.
-        trees: a treebank whose fragments are sought, in place of those that the DRP kept.
+        treebank: trees, or their path, whose fragments are sought in place of those that the DRP kept.
         components: K, if the vectors were reduced to K components.
     """
     check_whole("top", top, 1, MAX_TOP)
     space = VectorSpace.of(model, components)
-    decoder = Decoder(space, trees)
+    decoder = Decoder(space, treebank)
     numbers = as_numbers(items, space.width)
     found = decoder.decode(
         space.encode(space.read(items)) if numbers is None else np.atleast_2d(numbers), top
@@ -85,24 +90,22 @@ class NoFragments(DtkError):
 class Decoder:
     """Making one checks that the space can be explained. The fragments' vectors are made only to decode."""
 
-    def __init__(self, space: VectorSpace, trees: Iterable[Any] | None) -> None:
+    def __init__(self, space: VectorSpace, treebank: TreebankLike | None) -> None:
         if type(space.encoder) is not TreeEncoder:
             raise NoFragments(
                 f"vectors of the {space.encoder._name} encoder cannot be decoded into fragments; "
                 "only those of the tree encoder can"
             )
         self._encoder, self._basis = space.encoder, space.basis  # not the DRP, which is large
-        if trees is not None:
-            sample = evenly_spaced(convert_all(trees, as_tree), _MOST_TREES)
+        if treebank is not None:
+            sample = evenly_spaced(_trees(treebank, space.raw_labels), _MOST_TREES)
             inventory = Inventory.learn(sample, self._encoder)
             if not len(inventory):
                 raise DtkError("the treebank has no fragments; give trees with phrases")
         elif space.drp is None:
-            raise NoFragments(
-                "there are no fragments to look for; name a --model, or a --treebank (in Python, trees=)"
-            )
+            raise NoFragments("there are no fragments to look for; name a --model, or a --treebank")
         elif not len(inventory := space.drp._fitted.inventory):
-            raise NoFragments("this model keeps no fragments; name a --treebank (in Python, trees=)")
+            raise NoFragments("this model keeps no fragments; name a --treebank")
         self._fragments = inventory.fragments()[: _MOST_FLOATS // self._encoder.dim]
 
     def decode(
@@ -114,3 +117,12 @@ class Decoder:
             terms = zip(map(self._fragments.__getitem__, rows), weights.tolist(), strict=True)
             found.append(Explanation([term for term in terms if term[1] > 0 or not only_positive][:top]))
         return found
+
+
+def _trees(treebank: TreebankLike, raw_labels: bool) -> list[Tree]:
+    """Read as queries are."""
+    if isinstance(treebank, str | os.PathLike):
+        return read_trees(treebank, raw_labels=raw_labels)
+    return convert_all(
+        treebank, lambda item: read_tree(item, raw_labels) if isinstance(item, str) else as_tree(item)
+    )

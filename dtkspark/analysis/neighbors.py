@@ -1,4 +1,4 @@
-"""The rows of a vector folder that are nearest by cosine, found in one pass with bounded memory."""
+"""The rows that are nearest by cosine, found in one pass with bounded memory."""
 
 from __future__ import annotations
 
@@ -13,42 +13,50 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.fragments import spell
 from dtkspark.analysis.queries import Query, as_numbers
+from dtkspark.analysis.rows import Rows, open_rows
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
 from dtkspark.checks import check_whole
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.progress import step
-from dtkspark.storage.location import PathLike
 from dtkspark.storage.vector_folder import VectorFolder, with_columns
 
 _ORDER = [("cosine", "descending"), ("row", "ascending")]
 
 
-def neighbors(vectors: PathLike, queries: Any, model: ModelLike | None = None, *, top: int = 10) -> pa.Table:
-    """The ``top`` rows of a vector folder for each query, the nearest first.
+def neighbors(
+    items: Any, queries: Any, model: ModelLike | None = None, *, top: int = 10, components: int | None = None
+) -> pa.Table:
+    """The ``top`` rows for each query, the nearest first.
 
     Args:
-        vectors: a folder that ``apply`` or ``encode`` wrote. It need not fit in memory.
+        items: a vector folder, which is streamed, a matrix, or what the model's ``transform`` takes.
         queries: one or a list of sentences, trees, fragments such as ``"(VP VBN PP)"``, or vectors.
         model: the DRP or its folder, for sentences and for reduced vectors. An encoder also serves.
+        components: K, if the vectors are the DRP's first K components. A folder records its own.
 
     Returns:
-        The columns ``query`` and ``row``, which count from 0, ``cosine``, and the folder's but the vector.
+        The columns ``query`` and ``row``, which count from 0, ``cosine``, and ``text`` or all a folder's.
     """
     check_whole("top", top, 1)
-    folder = VectorFolder.open(vectors)
-    numbers = as_numbers(queries, folder.width)
-    if numbers is None:
-        space = VectorSpace.of_folder(folder, model)
-        return pa.concat_tables(search(folder, space, space.read(queries), top))
-    if model is not None:
-        VectorSpace.of_folder(folder, model)  # which refuses a model of another space
-    return pa.concat_tables(nearest(folder, np.atleast_2d(numbers), top))
+    rows, space = open_rows(items, model, components)
+    if not rows.rows:
+        raise DtkError("there is nothing to search; give some sentences or vectors")
+    numbers = as_numbers(queries, rows.width)
+    if numbers is not None:
+        return pa.concat_tables(nearest(rows, np.atleast_2d(numbers), top))
+    if space is None and isinstance(rows, VectorFolder):
+        space = VectorSpace.of_folder(rows, model)  # which says what is missing
+    if space is None:
+        raise DtkError(
+            "a query that is no vector needs a model; pass the DRP or encoder that made the matrix"
+        )
+    return pa.concat_tables(search(rows, space, space.read(queries), top))
 
 
-def search(folder: VectorFolder, space: VectorSpace, queries: Sequence[Query], top: int) -> list[pa.Table]:
-    found = nearest(folder, space.encode(queries), top)
+def search(source: Rows, space: VectorSpace, queries: Sequence[Query], top: int) -> list[pa.Table]:
+    found = nearest(source, space.encode(queries), top)
     # The largest cosine that so many unrelated rows would reach.
-    noise = (math.sqrt(2 * math.log(folder.rows)) + 1) / math.sqrt(space.encoder._width)
+    noise = (math.sqrt(2 * math.log(source.rows)) + 1) / math.sqrt(space.encoder._width)
     for query, table in zip(queries, found, strict=True):
         if query.kind == "fragment" and table["cosine"][0].as_py() < noise:
             message = f"no row stands out for {spell(query.value)}, so its neighbours may be chance"
@@ -56,13 +64,13 @@ def search(folder: VectorFolder, space: VectorSpace, queries: Sequence[Query], t
     return found
 
 
-def nearest(folder: VectorFolder, queries: NDArray[np.floating], top: int) -> list[pa.Table]:
+def nearest(source: Rows, queries: NDArray[np.floating], top: int) -> list[pa.Table]:
     """A table for each query. A zero row has the cosine 0, and of equal rows the earlier comes first."""
-    directions, top = _directions(queries), min(top, folder.rows)
+    directions, top = _directions(queries), min(top, source.rows)
     best: dict[int, pa.Table] = {}
     bars, read = np.full(len(queries), -np.inf), 0
-    with step("Searching", folder.rows, lambda: read):
-        for table, vectors in folder.select(range(folder.rows)):
+    with step("Searching", source.rows, lambda: read):
+        for table, vectors in source.select(range(source.rows)):
             cosines = _cosines(directions, vectors)
             for query in np.flatnonzero(cosines.max(axis=1) > bars).tolist():
                 rows = np.argsort(-cosines[query], kind="stable")[:top]
@@ -93,7 +101,7 @@ def _directions(queries: NDArray[np.floating]) -> NDArray[np.float64]:
     return scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
 
 
-def _cosines(directions: NDArray[np.float64], vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+def _cosines(directions: NDArray[np.float64], vectors: NDArray[np.floating]) -> NDArray[np.float32]:
     """Summed in float64 and then rounded, so that equal rows tie wherever they stand in a batch."""
     wide = vectors.astype(np.float64)
     lengths = np.sqrt(np.einsum("ij,ij->i", wide, wide))

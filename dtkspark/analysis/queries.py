@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Set
 from dataclasses import dataclass
@@ -46,6 +47,16 @@ def is_single(items: Any) -> bool:
     first = items[0] if type(items) is list and items else None
     is_tagged = type(first) is tuple and len(first) == 2 and isinstance(first[0], str)
     return is_tagged or isinstance(items, str | Sentence) or _is_parsed(items)
+
+
+def check_not_a_path(query: Any) -> None:
+    """A path would pass for a sentence of one word, and get a plausible answer."""
+    if isinstance(query, str) and len(query.split()) == 1 and os.path.exists(query):
+        raise DtkError(
+            f"{query} is a file or folder, but a query is the sentence or tree itself. Give the text, or for "
+            "stored vectors use --vectors or --row (in Python, read_vectors). "
+            "If it is a sentence, end it with a full stop."
+        )
 
 
 def as_numbers(items: Any, width: int | None) -> NDArray[np.floating] | None:

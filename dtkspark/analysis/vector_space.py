@@ -15,12 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.analysis.fragments import spell
-from dtkspark.analysis.queries import PENN, Labels, Query, is_single, read_query
+from dtkspark.analysis.queries import PENN, Labels, Query, check_not_a_path, is_single, read_query
 from dtkspark.checks import check_whole
 from dtkspark.corpus.formats.tagged import sentence_parser
 from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.digests import digest
 from dtkspark.drp.estimator import DRP
-from dtkspark.encoders.base import Encoder, digest
+from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.inputs import convert_all
 from dtkspark.encoders.registry import make_encoder
 from dtkspark.encoders.sentence import SentenceEncoder
@@ -50,7 +51,7 @@ class VectorSpace:
             if components is not None:
                 raise DtkError("reduced vectors need the DRP that made them, not an encoder")
             model._check()
-            return cls(model, raw_labels=bool(raw_labels))
+            return cls(model, raw_labels=raw_labels is not False)  # an encoder takes trees as given
         if not isinstance(model, DRP):
             raise DtkError(f"model must be a DRP, its folder or an encoder, not {type(model).__name__}")
         fitted, basis = model._fitted, None
@@ -115,6 +116,7 @@ class VectorSpace:
         return self.encoder._width if self.basis is None else int(self.basis.shape[1])
 
     def read(self, items: Any) -> list[Query]:
+        check_not_a_path(items)
         return convert_all([items] if is_single(items) else items, self._read)
 
     def encode(self, queries: Sequence[Query]) -> NDArray[np.float64]:

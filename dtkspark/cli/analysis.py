@@ -10,9 +10,10 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.analysis.clustering import COMPONENTS, ClusterSettings, decoder_for
+from dtkspark.analysis.clustering import REDUCED_WIDTH, ClusterSettings, decoder_for
 from dtkspark.analysis.explain import MAX_TOP, NOTHING_FOUND, Decoder
 from dtkspark.analysis.neighbors import nearest, search
+from dtkspark.analysis.queries import check_not_a_path
 from dtkspark.analysis.stored import read_rows, read_weights
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.checks import check_whole
@@ -26,12 +27,21 @@ from dtkspark.pages.page import Page
 from dtkspark.progress import showing_progress
 from dtkspark.storage.cluster_folder import REPORT
 from dtkspark.storage.location import locate
+from dtkspark.storage.ownership import check_new_file
 from dtkspark.storage.vector_folder import VectorFolder
 
 _MOST_ROWS_UNASKED = 500
 # A corpus's text must not move the cursor, or break the line.
 _CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ")
 
+
+def _checked(context: click.Context, flag: click.Parameter, queries: Sequence[str]) -> Sequence[str]:
+    for query in queries:
+        check_not_a_path(query)
+    return queries
+
+
+_queries = click.argument("queries", nargs=-1, metavar="[QUERY]...", callback=_checked)
 _model = click.option(
     "--model", metavar="DIR", help="The model that made the vectors, or one of their space."
 )
@@ -53,12 +63,12 @@ _json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
 @_treebank
 @click.option("--k", type=int, help="The number of clusters.  [default: chosen, up to 32]")
 @click.option(
-    "--components",
+    "--reduce",
     type=int,
-    default=COMPONENTS,
+    default=REDUCED_WIDTH,
     show_default=True,
-    metavar="K",
-    help="Reduce to K numbers a vector first. 0 keeps all.",
+    metavar="N",
+    help="Reduce to N numbers a vector first. 0 keeps all.",
 )
 @click.option(
     "--sample", type=int, metavar="N", help="Fit on about N rows; all are assigned.  [default: 2²⁵ numbers]"
@@ -72,7 +82,7 @@ def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: A
     from dtkspark.spark.vector_job import Output
 
     folder = VectorFolder.open(vectors)
-    settings = ClusterSettings(flags["k"], flags["components"], flags["sample"], flags["seed"])
+    settings = ClusterSettings(flags["k"], flags["reduce"], flags["sample"], flags["seed"])
     settings.check(folder.rows)
     space = VectorSpace.of_folder_if_known(folder, model)
     decoder = decoder_for(space, _trees(treebank, space))
@@ -89,7 +99,7 @@ def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: A
 
 @click.command()
 @click.argument("vectors")
-@click.argument("queries", nargs=-1, metavar="[QUERY]...")
+@_queries
 @_model
 @_rows
 @_top
@@ -127,7 +137,7 @@ def neighbors(
 
 
 @click.command()
-@click.argument("queries", nargs=-1, metavar="[QUERY]...")
+@_queries
 @_model
 @click.option("--vectors", metavar="DIR", help="Explain rows of this vector folder, such as centroids.")
 @_rows
@@ -148,9 +158,8 @@ def explain(
     """
     check_whole("top", top, 1, MAX_TOP)
     file = locate(report) if report else None
-    if file and (file.is_folder() or (file.exists() and not flags["overwrite"])):
-        remedy = "name a file" if file.is_folder() else "choose another --report, or pass --overwrite"
-        raise DtkError(f"{file} exists; {remedy}")
+    if file:
+        check_new_file(file, flags["overwrite"])
     space, titles, matrix = _to_explain(queries, flags)
     found = Decoder(space, _trees(treebank, space)).decode(matrix, top)
     page = Page("Strongest fragments")
@@ -166,6 +175,7 @@ def explain(
         ]:
             _say(line)
     if file:
+        file.parent.make_folder()
         file.write_bytes(page.to_bytes())
 
 

@@ -21,6 +21,7 @@ from dtkspark.cli.summaries import print_metrics
     "--parsed", metavar="FILE", help="An outside parser's trees for the same sentences, to compare."
 )
 @shared.components
+@shared.device
 @shared.reading
 @shared.spark
 def evaluate(

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from dtkspark.cli import flags as shared
+from dtkspark.cli.config import is_from_config
 from dtkspark.progress import showing_progress
 
 
@@ -20,7 +21,7 @@ from dtkspark.progress import showing_progress
 @click.option("--parsed", metavar="FILE", help="Also score an outside parser's trees for --test.")
 @shared.out
 @shared.overwrite
-@click.option("--resume", is_flag=True, help="Finish an interrupted run with the same input and settings.")
+@shared.resume
 @click.option("--quick", is_flag=True, help="Use d=512 and at most 500, 100 and 100 trees.")
 @click.option("--dim", type=int, multiple=True, help="d. Repeat it for more.  [default: 4096 and 8192]")
 @click.option("--decay", type=float, multiple=True, help="λ. Repeat it for more.  [default: 0, 0.2 and 0.4]")
@@ -49,6 +50,8 @@ def reproduce(
     from dtkspark.reproduction.tables import summary
 
     options, skips_errors = shared.take_read_options(flags)
+    if flags["quick"] and is_from_config("dim") and not is_from_config("quick"):
+        flags["dim"] = ()
     grid = Grid.of(**flags)
     folder = Folder(out, overwrite, resume)
     with showing_progress(not quiet):

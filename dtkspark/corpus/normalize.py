@@ -57,6 +57,14 @@ def phrase_category(label: str) -> str:
     return re.split("[-=]", label, maxsplit=1)[0] or label
 
 
+def is_raw(tree: Tree) -> bool:
+    """Whether the tree has a wrapper, a trace or a function tag, which normalising would remove."""
+    nodes = zip(tree.labels[1:], tree.arities[1:], tree.arities, strict=False)
+    phrases = [(label, arity) for label, arity, before in nodes if arity > 0 and before != WORD]
+    is_wrapped = bool(phrases) and phrases[-1] == (tree.labels[-1], 1) and tree.labels[-1] in WRAPPERS
+    return is_wrapped or "-NONE-" in tree.labels or any(phrase_category(each) != each for each, _ in phrases)
+
+
 def _parse_normalized(text: str) -> Tree:
     labels: list[str] = []
     arities: list[int] = []

@@ -18,6 +18,7 @@ from dtkspark.devices import using_device
 from dtkspark.drp.examples import BLOCK_ROWS, Example, LocalTreebank
 from dtkspark.drp.files import load_model, save_model
 from dtkspark.drp.model import Model
+from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.tags import check_sentences, check_tags
 from dtkspark.drp.training import check_can_train, mean_cosine, train
@@ -78,7 +79,7 @@ class DRP(Settings, Estimator):
             check_can_train(self)
             treebank, dev_treebank = _treebank(trees), None if dev is None else _treebank(dev)
             warn_if_noisy(self._tree_encoder(), [example.tree for example in treebank.examples])
-            file = None if checkpoint is None else locate(checkpoint)
+            file = None if checkpoint is None else Checkpoint(locate(checkpoint))
             self._model = train(Settings(**self._values()), treebank, dev_treebank, file)
         return self
 
@@ -114,7 +115,10 @@ class DRP(Settings, Estimator):
     @classmethod
     def load(cls, path: PathLike, *, device: str = "cpu") -> DRP:
         """Open a folder written by ``save`` or by ``dtkspark fit``."""
-        model, _ = load_model(locate(path))
+        return cls._of(load_model(locate(path))[0], device)
+
+    @classmethod
+    def _of(cls, model: Model, device: str = "cpu") -> DRP:
         drp = cls(**model.settings._values(), device=device)
         drp._model = model
         return drp
@@ -136,6 +140,10 @@ class DRP(Settings, Estimator):
         if "_model" not in vars(self):
             raise _NotFittedError("this DRP is not fitted; call fit, or DRP.load")
         return self._model
+
+    @property
+    def _width(self) -> int:
+        return self._fitted.predictor.width
 
     def _of_regression(self, name: str) -> Any:
         if name not in self._fitted.training:

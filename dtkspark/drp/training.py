@@ -10,12 +10,14 @@ import numpy as np
 
 from dtkspark.batching import in_batches
 from dtkspark.circuits.run import Scaled, non_finite_rows
+from dtkspark.corpus.normalize import is_raw
 from dtkspark.corpus.records import Sentence
 from dtkspark.devices import accelerator, network_device
 from dtkspark.drp.components import principal_directions
 from dtkspark.drp.examples import BLOCK_ROWS, Example, Treebank, target_vectors
 from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.model import Model, Predictor
+from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.predictor import TablePredictor
 from dtkspark.drp.regression import Regression, needs_dev
@@ -25,14 +27,14 @@ from dtkspark.drp.solver import Decomposition
 from dtkspark.drp.table import Floats
 from dtkspark.errors import DtkError
 from dtkspark.progress import step
-from dtkspark.storage.location import Location
 from dtkspark.text.pipeline import TextPipeline
 
 _COMPONENT_SAMPLE = 8192
+_RAW_SHARE = 0.1
 
 
 def train(
-    settings: Settings, treebank: Treebank, dev: Treebank | None, checkpoint: Location | None = None
+    settings: Settings, treebank: Treebank, dev: Treebank | None, checkpoint: Checkpoint | None = None
 ) -> Model:
     """The neural recipe saves its state in ``checkpoint`` as it goes, and resumes from it."""
     predictor: Predictor
@@ -46,6 +48,9 @@ def train(
         inventory = Inventory.learn(sample.trees, settings._tree_encoder())
     with step("Training the tagger"):
         text = TextPipeline.train([e.sentence for e in sample.held_out] + sample.sentences, settings.seed)
+    # The commands then read trees for this model as these were read. One stray label does not decide it.
+    if sum(map(is_raw, sample.trees)) > _RAW_SHARE * len(sample.trees):
+        record["raw_labels"] = True
     return Model(settings, predictor, text, components, record, inventory)
 
 
@@ -77,7 +82,7 @@ def fit_predictor(
 
 
 def _fit_network(
-    settings: Settings, treebank: Treebank, dev: Treebank | None, checkpoint: Location | None
+    settings: Settings, treebank: Treebank, dev: Treebank | None, checkpoint: Checkpoint | None
 ) -> tuple[NeuralPredictor, dict[str, Any], Sample]:
     check_can_train(settings)
     from dtkspark.drp.neural.training import train_network

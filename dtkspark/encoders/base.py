@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
@@ -17,6 +15,7 @@ from dtkspark.checks import check_flag
 from dtkspark.circuits.run import Scaled, rows_a_circuit, run
 from dtkspark.circuits.tape import Circuit
 from dtkspark.devices import using_device
+from dtkspark.digests import digest
 from dtkspark.encoders.inputs import convert_all
 from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.errors import RecordError
@@ -193,7 +192,3 @@ def plain_value(owner: Any, field: dataclasses.Field[Any]) -> Any:
     value = getattr(owner, field.name)
     kind = {"float": float, "int": int, "bool": bool}.get(str(field.type).removesuffix(" | None"))
     return value if value is None or kind is None else kind(value)
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

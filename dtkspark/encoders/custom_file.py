@@ -6,7 +6,7 @@ import inspect
 import runpy
 from pathlib import Path
 
-from dtkspark.encoders.base import digest
+from dtkspark.digests import digest
 from dtkspark.encoders.custom import CustomEncoder
 from dtkspark.errors import DtkError
 

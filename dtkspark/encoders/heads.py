@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dtkspark.corpus.normalize import phrase_category
 from dtkspark.corpus.tree import WORD, Tree
-from dtkspark.encoders.base import digest
+from dtkspark.digests import digest
 from dtkspark.encoders.side_files import numbered_lines
 from dtkspark.errors import DtkError
 from dtkspark.storage.location import PathLike, locate

@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 
 def convert_all(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
+    if hasattr(items, "iloc") and getattr(items, "shape", ())[1:] == (1,):  # as ColumnTransformer passes it
+        items = items.iloc[:, 0]
     is_single = isinstance(items, str | bytes | os.PathLike | Tree | Sentence) or _is_nltk_tree(items)
     is_table = isinstance(items, Mapping) or hasattr(items, "columns")
     if is_single or is_table or not isinstance(items, Iterable):

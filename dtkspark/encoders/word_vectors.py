@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.batching import in_batches
-from dtkspark.encoders.base import digest
+from dtkspark.digests import digest
 from dtkspark.encoders.side_files import numbered_lines
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.space import Space

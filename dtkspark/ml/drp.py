@@ -56,12 +56,12 @@ class DRPModel(_Predicts, Model):
     @property
     def drp(self) -> dtkspark.DRP:
         """The same model for use without Spark. Its ``save`` writes a model folder."""
-        return _as_drp(self._model)
+        return dtkspark.DRP._of(self._model)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         inputs = sentence_columns(dataset, self._value("inputCol"), self._value("tagsCol"))
         (model, width), form = self._send(dataset.sparkSession), self._value("inputFormat") or "auto"
-        return with_vectors(self, dataset, inputs, lambda: ModelCells(_as_drp(model()), form), width)
+        return with_vectors(self, dataset, inputs, lambda: ModelCells(dtkspark.DRP._of(model()), form), width)
 
     def _send(self, spark: SparkSession) -> tuple[Callable[[], parser.Model], int]:
         """A function that gives the model on a worker, and the length of its vectors."""
@@ -115,7 +115,7 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
         if not raw_labels:
             model = replace(model, training=model.training | {"raw_labels": False})
         # Sharing the uid lets a param map of the estimator apply to its model, as in Spark's own stages.
-        return self._copyValues(DRPModel(_as_drp(model))._resetUid(self.uid))
+        return self._copyValues(DRPModel(dtkspark.DRP._of(model))._resetUid(self.uid))
 
     def _is_dev(self, dataset: DataFrame) -> Any:
         if not (name := self._value("validationIndicatorCol")):
@@ -124,12 +124,6 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
         if not isinstance(kind, BooleanType):
             raise DtkError(f"validationIndicatorCol={name!r} is {kind.simpleString()}; cast it to boolean")
         return column.eqNullSafe(True)
-
-
-def _as_drp(model: parser.Model) -> dtkspark.DRP:
-    drp = dtkspark.DRP(**model.settings._values())
-    drp._model = model
-    return drp
 
 
 @contextmanager

@@ -16,10 +16,10 @@ from dtkspark.corpus.records import Reject, Sentence
 from dtkspark.corpus.sources import Source, find_sources
 from dtkspark.corpus.splits import whole
 from dtkspark.corpus.tree import Tree
+from dtkspark.digests import digest
 from dtkspark.drp.examples import Example, LocalTreebank
 from dtkspark.drp.sampling import take_census
 from dtkspark.drp.tags import check_sentences
-from dtkspark.encoders.base import digest
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.evaluation.outside import read_parses
 from dtkspark.progress import step

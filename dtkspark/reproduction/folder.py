@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from dtkspark.encoders.base import digest
+from dtkspark.digests import digest
 from dtkspark.errors import DtkError
 from dtkspark.storage.location import Location, locate
 from dtkspark.storage.ownership import check_only_holds

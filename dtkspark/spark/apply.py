@@ -12,10 +12,10 @@ from dtkspark.corpus.records import Record
 from dtkspark.corpus.sources import Source
 from dtkspark.corpus.splits import whole
 from dtkspark.devices import using_device
+from dtkspark.digests import digest
 from dtkspark.drp.files import load_model
 from dtkspark.drp.model import Model
 from dtkspark.drp.tags import check_tags
-from dtkspark.encoders.base import digest
 from dtkspark.spark.failures import SparkFailure, unshared
 from dtkspark.spark.reading import Input
 from dtkspark.spark.session import SparkOptions

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dtkspark.drp.files import save_model
+from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.training import check_can_train, train
 from dtkspark.errors import DtkError
+from dtkspark.progress import note
 from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.reading import Input, save_rejects
 from dtkspark.spark.session import SparkOptions, spark_session
@@ -17,10 +19,11 @@ from dtkspark.spark.stored_treebank import StoredPair, StoredTreebank
 from dtkspark.spark.treebank import FileTreebank
 from dtkspark.spark.vector_job import Output, Summary
 from dtkspark.storage import model_folder
-from dtkspark.storage.location import locate
+from dtkspark.storage.location import Location, locate
 
 # Tiles stream through the JVM a few at a time, so its memory does not grow with the dimension.
 _PAYLOAD_MB = 512
+_LIMITS = ("max_minutes", "max_epochs")
 
 
 @dataclass(frozen=True)
@@ -51,19 +54,16 @@ def fit(
         dev = dev.labelled_like(raw_labels, "--trees")
         source = source.apart_from(dev) if isinstance(source, Input) else source
     out = locate(output.path)
-    checkpoint = out / model_folder.CHECKPOINT
-    resumes = is_neural and output.resume and checkpoint.exists()
-    model_folder.check_writable(out, output.overwrite or resumes)
+    checkpoint = _checkpoint(out, settings, output) if is_neural else None
+    model_folder.check_writable(out, output.overwrite or bool(checkpoint and checkpoint.resumes))
     out.check_can_write()
-    if is_neural and not resumes and checkpoint.exists():
-        checkpoint.delete()
     with spark_session(spark_options, _PAYLOAD_MB) as spark:
         started, cluster = time.perf_counter(), Cluster(spark)
         files = FileTreebank(cluster, source) if isinstance(source, Input) else None
         treebank = StoredTreebank(cluster, source, partitions) if isinstance(source, StoredPair) else files
         dev_treebank = FileTreebank(cluster, dev) if dev else None
         assert treebank is not None
-        model = train(settings, treebank, dev_treebank, checkpoint if is_neural else None)
+        model = train(settings, treebank, dev_treebank, checkpoint)
     model = replace(model, training=model.training | {"raw_labels": raw_labels})
     # While dev still improves, a larger budget can go on from the checkpoint.
     is_unfinished = is_neural and model.training["stopped_by"] != "dev"
@@ -72,3 +72,23 @@ def fit(
     save_rejects(rejects, out)
     summary = Summary(out.name, model.training["rows"], len(rejects), time.perf_counter() - started)
     return Fitted(summary, model.training)
+
+
+def _checkpoint(out: Location, settings: Settings, output: Output) -> Checkpoint:
+    """--resume replaces a model only by the same one, trained for longer."""
+    file = out / model_folder.CHECKPOINT
+    guards_model = output.resume and not output.overwrite and (out / model_folder.HEADER).exists()
+    if guards_model and not file.exists():
+        raise DtkError(
+            f"{out} holds a finished model, with nothing to resume; to start again, pass --overwrite"
+        )
+    if guards_model:
+        earlier, now = model_folder.read_header(out)[0]["settings"], settings._values()
+        if changed := [name for name in now if name not in _LIMITS and earlier.get(name) != now[name]]:
+            raise DtkError(
+                f"{out} holds a model with {', '.join(f'{name}={earlier.get(name)}' for name in changed)}; "
+                "give the same settings, or add --overwrite to replace it"
+            )
+    if output.resume and not file.exists():
+        note(f"Resuming: {out} has no checkpoint, so training starts from the beginning")
+    return Checkpoint(file, output.resume and file.exists())

@@ -11,7 +11,7 @@ from typing import Any
 
 from dtkspark._version import __version__
 from dtkspark.corpus.splits import Split, plan_tasks
-from dtkspark.encoders.base import digest
+from dtkspark.digests import digest
 from dtkspark.errors import DtkError
 from dtkspark.progress import note
 from dtkspark.spark.cluster import Cluster

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from dtkspark._version import __version__
-from dtkspark.encoders.base import digest
+from dtkspark.digests import digest
 from dtkspark.errors import DtkError
 from dtkspark.storage.location import Location
 from dtkspark.storage.ownership import check_only_holds

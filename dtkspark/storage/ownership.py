@@ -22,6 +22,14 @@ def output_marks(folder: Location, names: Collection[str]) -> set[str]:
     return marks
 
 
+def check_new_file(file: Location, overwrite: bool) -> None:
+    if file.is_folder():
+        raise DtkError(f"{file} is a folder; name a file")
+    if file.exists() and not overwrite:
+        raise DtkError(f"{file} exists; choose another path, or pass --overwrite (in Python, overwrite=True)")
+    file.parent.check_can_write()
+
+
 def check_only_holds(folder: Location, ours: re.Pattern[str], kind: str) -> list[str]:
     """The names in ``folder``, all of which match ``ours``. Hidden files are left alone."""
     if not folder.is_folder():

@@ -14,7 +14,7 @@ QUESTIONS = ["Who ordered the fish?", "Who painted the fence?", "Who broke the l
 EXISTENTIALS = [f"There is a {noun} in the garden." for noun in ("spider", "bench", "spider", "lamp", "pond")]
 
 
-@pytest.mark.parametrize("options", [{}, {"components": 0}, {"k": 5, "components": 8}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"reduce": 0}, {"k": 5, "reduce": 8}], ids=str)
 def test_planted_groups_and_their_number_are_found(planted, options):
     matrix, groups = planted
     found = cluster(matrix, **options)
@@ -100,7 +100,7 @@ def test_tallies_add_up_to_the_nearest_rows(planted):
     [
         (np.eye(3), {"k": 4}, "3 rows cannot make 4 clusters"),
         (np.eye(3), {"k": 1}, "k must be"),
-        (np.eye(3), {"components": 1}, "one component"),
+        (np.eye(3), {"reduce": 1}, "one number"),
         (np.eye(3), {"sample": 3}, "sample must be"),
         (np.eye(3), {"seed": -1}, "seed must be"),
         (np.eye(3), {"model": TreeEncoder()}, "expected vectors of 4,096"),

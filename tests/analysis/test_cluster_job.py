@@ -25,7 +25,7 @@ def done(spark, small_model, demo_data, tmp_path_factory):
     """The demo's sentences, applied with --components and clustered."""
     folder, model = tmp_path_factory.mktemp("job"), ["--model", small_model]
     run("apply", demo_data / "train.trees", "--out", folder / "vectors", "--components", 200, *model)
-    run("cluster", folder / "vectors", "--out", folder / "out", "--k", 4, "--components", 16, *model)
+    run("cluster", folder / "vectors", "--out", folder / "out", "--k", 4, "--reduce", 16, *model)
     return folder
 
 
@@ -51,7 +51,7 @@ def test_the_outputs_agree(done, drp, spark):
 
 def test_mllib_does_as_well_as_the_local_engine(done, drp):
     summary = json.loads((done / "out" / "clusters.json").read_text())
-    local = cluster(done / "vectors", drp, k=4, components=16)
+    local = cluster(done / "vectors", drp, k=4, reduce=16)
     cohesion = sum(each["size"] * each["cohesion"] for each in summary["clusters"])
     assert cohesion > 0.98 * local.sizes @ np.linalg.norm(local.centroids, axis=1)
 
@@ -67,7 +67,7 @@ def test_planted_groups_replace_earlier_output(done, cli, store, planted, tmp_pa
     monkeypatch.setattr("dtkspark.spark.clustering._BYTES_A_WAVE", 2 * 5 * 160 * 8)
     matrix, groups = np.vstack([np.zeros(160), planted[0]]), [-1, *planted[1]]
     folder, out = store(matrix, cluster=range(401)), shutil.copytree(done / "out", tmp_path / "out")
-    result = cli("cluster", folder, "--out", out, "--overwrite", "--partitions", 3, "--components", 8)
+    result = cli("cluster", folder, "--out", out, "--overwrite", "--partitions", 3, "--reduce", 8)
     assert "5 clusters of 401 sentences" in result.out
     assert "no fragments or names" in result.err
     assert "step 2 of 2" in result.err

@@ -31,7 +31,7 @@ def productions(tree, lexical=False):
 )
 def test_a_true_vector_gives_back_its_productions_and_their_counts(trees, settings):
     encoder = TreeEncoder(**{"dim": 2048, "decay": 0} | settings)
-    found = explain(encoder.transform(trees[:40]), encoder, trees=trees, top=100)
+    found = explain(encoder.transform(trees[:40]), encoder, treebank=trees, top=100)
     for weights, tree in zip(found, trees[:40], strict=True):
         assert weights == pytest.approx(productions(tree, encoder.lexical), abs=0.01)
         assert list(weights.values()) == sorted(weights.values(), reverse=True)
@@ -39,12 +39,12 @@ def test_a_true_vector_gives_back_its_productions_and_their_counts(trees, settin
 
 def test_two_productions_together_weigh_the_root_of_the_decay():
     tree = "(PP (IN in) (NP (NN bed)))"
-    found = explain(tree, TreeEncoder(decay=0.25), trees=[tree, tree])
+    found = explain(tree, TreeEncoder(decay=0.25), treebank=[tree, tree])
     assert found == pytest.approx({"(PP IN NP)": 1, "(NP NN)": 1, "(PP IN (NP NN))": 0.5}, abs=0.01)
 
 
 def test_leaves_are_found_when_the_encoder_counts_them():
-    found = explain("(NP (NN a) (NN b))", TreeEncoder(include_leaves=True), trees=["(NP (NN a) (NN b))"])
+    found = explain("(NP (NN a) (NN b))", TreeEncoder(include_leaves=True), treebank=["(NP (NN a) (NN b))"])
     assert found == pytest.approx({"NN": 2, "(NP NN NN)": 1}, abs=0.01)
 
 
@@ -52,7 +52,7 @@ def test_craft_productions_come_back(shared):
     train, dev = (read_trees(shared / "data" / "craft" / split) for split in ("train", "dev"))
     encoder, sample = TreeEncoder(decay=0), dev[::20]
     right = total = 0
-    for weights, tree in zip(explain(sample, encoder, trees=train[::2], top=100), sample, strict=True):
+    for weights, tree in zip(explain(sample, encoder, treebank=train[::2], top=100), sample, strict=True):
         found, gold = +Counter({name: round(weight) for name, weight in weights.items()}), productions(tree)
         right, total = right + (found & gold).total(), total + found.total() + gold.total()
     assert 2 * right / total >= 0.95
@@ -87,7 +87,7 @@ def test_a_classifiers_weights_name_what_it_learned(trees):
     encoder = TreeEncoder(dim=1024, decay=0)
     has_pp = ["(PP IN NP)" in productions(tree) for tree in trees]
     weights = LogisticRegression().fit(encoder.transform(trees), has_pp).coef_
-    for sign, found in zip((1, -1), explain([weights[0], -weights[0]], encoder, trees=trees), strict=True):
+    for sign, found in zip((1, -1), explain([weights[0], -weights[0]], encoder, treebank=trees), strict=True):
         name, weight = next(iter(found.items()))
         assert (name, np.sign(weight)) == ("(PP IN NP)", sign)
 
@@ -115,12 +115,12 @@ def test_vectors_come_in_any_container_and_scale(drp):
         (TREE[:-1], {}, "never closed"),
         (None, {}, "expected a list"),
         (TREE, {"top": 0}, "top must be"),
-        (TREE, {"trees": []}, "has no fragments"),
+        (TREE, {"treebank": []}, "has no fragments"),
         (TREE, {"model": TreeEncoder()}, "no fragments to look for"),
-        (TREE, {"model": SubpathEncoder(), "trees": [TREE]}, "subpath encoder cannot be decoded"),
+        (TREE, {"model": SubpathEncoder(), "treebank": [TREE]}, "subpath encoder cannot be decoded"),
         (TREE, {"model": DRP()}, "not fitted"),
         (TREE, {"model": 3}, "model must be"),
-        ("A cat.", {"model": TreeEncoder(), "trees": [TREE]}, "a sentence needs a model"),
+        ("A cat.", {"model": TreeEncoder(), "treebank": [TREE]}, "a sentence needs a model"),
     ],
 )
 def test_bad_input(drp, items, options, message):

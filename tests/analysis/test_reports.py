@@ -44,7 +44,7 @@ def test_markup_stays_text_in_a_cluster_report(tmp_path):
 
 
 def test_markup_stays_text_in_drawn_fragments():
-    found = explain(TREES, TreeEncoder(dim=512, lexical=True), trees=TREES)
+    found = explain(TREES, TreeEncoder(dim=512, lexical=True), treebank=TREES)
     assert_stays_text(found._repr_html_(), WORDS)
     assert_stays_text(found[0]._repr_html_(), WORDS[:1])
 

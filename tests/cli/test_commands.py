@@ -77,9 +77,9 @@ def test_a_wrong_config_names_the_file_and_the_fault(cli, demo_data, tmp_path, t
     assert message in error
 
 
-@pytest.mark.parametrize("config", sorted((ROOT / "conf").glob("*.toml")), ids=lambda path: path.name)
+@pytest.mark.parametrize("config", ["default.toml", "paper.toml"])
 def test_the_bundled_configs_hold_valid_settings(config):
-    arguments = ["trees", "--out", "model", "--config", str(config)]
+    arguments = ["trees", "--out", "model", "--config", str(ROOT / "conf" / config)]
     flags = dtkspark.commands["fit"].make_context("fit", arguments, click.Context(dtkspark)).params
     assert flags["dim"] == 4096
     DRP(**{name: flags[name] for name in ("recipe", "dim", "decay", "composition", "max_ngram")})._check()

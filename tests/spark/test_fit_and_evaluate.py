@@ -101,7 +101,9 @@ def test_evaluate_reports_the_mean_cosine_whatever_the_partitioning(
 
 
 def test_dev_files_are_not_trained_on(cli, demo_data, tmp_path):
-    output = cli("fit", demo_data, "--dev", demo_data / "dev.trees", "--out", tmp_path, "--dim", 16)
+    output = cli(
+        "fit", demo_data / "*.trees", "--dev", demo_data / "dev.trees", "--out", tmp_path, "--dim", 16
+    )
     assert "Fitted on 360 rows" in output.out
     assert "left out of training" in output.err
 
@@ -126,3 +128,14 @@ def test_one_config_serves_both_encodings_and_the_fit(cli, demo_data, tmp_path):
     output = cli("fit", "--sentences", s, "--trees", t, "--out", tmp_path / "model", "--config", config)
     assert "dim=16 from the folders" in output.err
     assert DRP.load(tmp_path / "model").decay == 0.2
+
+
+def test_a_model_fitted_in_python_on_raw_labels_is_scored_on_raw_labels(cli, demo_data, tmp_path):
+    text = (demo_data / "dev.trees").read_text().replace("(S (NP ", "(S (NP-SBJ ")
+    (tmp_path / "raw.trees").write_text(text)
+    trees = read_trees(tmp_path / "raw.trees", raw_labels=True)
+    drp = DRP(dim=128, ridge=0.1).fit(trees)
+    drp.save(tmp_path / "model")
+    cli("evaluate", tmp_path / "raw.trees", "--model", tmp_path / "model", "--out", tmp_path / "scores")
+    metrics = json.loads((tmp_path / "scores" / "metrics.json").read_text())
+    assert metrics["cosine"] == pytest.approx(drp.score(trees), abs=1e-5)

@@ -11,7 +11,7 @@ from dtkspark.spark.cluster import Cluster
 from dtkspark.storage.location import locate
 
 torch = pytest.importorskip("torch", reason="needs the neural extra")
-pytestmark = pytest.mark.usefixtures("spark")
+pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.filterwarnings("ignore:the network is barely")]
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +24,11 @@ def test_neural_fit_resumes_then_applies_and_evaluates(cli, files, tmp_path):
     fit = ["fit", train, "--dev", dev, "--recipe", "neural", "--dim", 64, "--out", model, "--partitions", 3]
     assert "raise --max-epochs and add --resume" in cli(*fit, "--max-epochs", 2).out
     assert "already holds a model" in cli(*fit, code=1).err
+    assert "with dim=64; give the same settings" in cli(*fit, "--resume", "--dim", 32, code=1).err
+    saved = (model / "_checkpoint.npz").read_bytes()
+    (tmp_path / "bad.trees").write_text("(S (NP (NN rain))")
+    cli("fit", tmp_path / "bad.trees", *fit[2:], "--overwrite", code=1)
+    assert (model / "_checkpoint.npz").read_bytes() == saved
     (model / "model.json").unlink()  # as if the run had been killed
     assert "finish it with --resume" in cli(*fit, code=1).err
     assert "from other trees, another seed" in cli(*fit, "--resume", "--seed", 1, code=1).err
@@ -34,7 +39,9 @@ def test_neural_fit_resumes_then_applies_and_evaluates(cli, files, tmp_path):
     vectors = read_vectors(tmp_path / "vectors")[1]
     assert vectors.any()
     np.testing.assert_allclose(vectors, expected.transform(read_trees(test)), atol=1e-3)
-    cli("evaluate", test, "--model", model, "--out", tmp_path / "scores")
+    (model / "_checkpoint.npz").unlink()
+    assert "nothing to resume" in cli(*fit, "--resume", code=1).err
+    cli("evaluate", test, "--model", model, "--out", tmp_path / "scores", "--device", TORCH_ON_CPU)
     metrics = json.loads((tmp_path / "scores" / "metrics.json").read_text())
     assert metrics["cosine"] == pytest.approx(expected.score(read_trees(test)), abs=1e-4)
 

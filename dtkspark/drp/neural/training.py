@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from dtkspark.devices import network_device
+from dtkspark.digests import digest
 from dtkspark.drp.examples import Treebank
 from dtkspark.drp.neural import checkpoint as checkpoints
-from dtkspark.drp.neural.checkpoint import Progress
+from dtkspark.drp.neural.checkpoint import Checkpoint, Progress
 from dtkspark.drp.neural.learner import Learner, under
 from dtkspark.drp.neural.network import SIZES, seeded_network
 from dtkspark.drp.neural.predictor import NeuralPredictor
@@ -23,10 +24,8 @@ from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.sampling import Survey
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.spans import Ints
-from dtkspark.encoders.base import digest
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.progress import note, step
-from dtkspark.storage.location import Location
 
 _TOKENS_A_CHECK = 30_000, 500_000  # one epoch, within these bounds
 _MIN_GAIN = 1e-3
@@ -35,7 +34,7 @@ _POOR_SCORE = 0.5
 
 
 def train_network(
-    settings: Settings, treebank: Treebank, survey: Survey, checkpoint: Location | None
+    settings: Settings, treebank: Treebank, survey: Survey, checkpoint: Checkpoint | None
 ) -> tuple[NeuralPredictor, dict[str, Any]]:
     seed, sample = settings.seed, survey.sample
     vocabulary = Vocabulary.learn(sample.sentences, sample.trees, survey.census.tags)
@@ -62,7 +61,9 @@ def train_network(
     weights, score = run.finish()
     if score < _POOR_SCORE:
         remedy = "give more trees" if reason == "dev" else f"raise {reason}"
-        message = f"the network is barely trained, with a dev span cosine of {score:.2f}; {remedy}"
+        message = (
+            f"the network is barely trained (dev span cosine {score:.2f}) and may give zero vectors; {remedy}"
+        )
         warnings.warn(message, DtkWarning, stacklevel=5)
     record = {"dev_span_cosine": score, "dev_scores": progress.scores, "stopped_by": reason}
     record |= {"epochs": progress.epoch, "steps": progress.steps, "seconds": round(progress.seconds, 1)}
@@ -70,16 +71,18 @@ def train_network(
 
 
 class _Run:
-    def __init__(self, learner: Learner, dev: Shard, checkpoint: Location | None, identity: str) -> None:
+    def __init__(self, learner: Learner, dev: Shard, checkpoint: Checkpoint | None, identity: str) -> None:
         self._learner, self._dev, self._checkpoint = learner, dev, checkpoint
         self.progress, self._best = Progress(identity), dict[str, np.ndarray]()
-        if checkpoint and checkpoint.exists():
-            self.progress, arrays = checkpoints.load(checkpoint, identity)
+        is_there = checkpoint and checkpoint.file.exists()
+        if checkpoint and checkpoint.resumes and is_there:
+            self.progress, arrays = checkpoints.load(checkpoint.file, identity)
             learner.load_arrays(arrays)
             self._best = under("best/", arrays)
             note(f"Resuming after {self.progress.epoch} epochs and {self.progress.seconds / 60:.1f} min")
         self._started = time.monotonic() - self.progress.seconds
-        self._save()  # a folder that cannot be written shows now
+        if not is_there:
+            self._save()  # a folder that cannot be written shows now
 
     def step(self, shard: Shard, items: Ints) -> None:
         progress = self.progress
@@ -111,7 +114,7 @@ class _Run:
     def _save(self) -> None:
         if self._checkpoint:
             best = {f"best/{name}": array for name, array in self._best.items()}
-            checkpoints.save(self._checkpoint, self.progress, self._learner.arrays() | best)
+            checkpoints.save(self._checkpoint.file, self.progress, self._learner.arrays() | best)
 
 
 def _batches(shards: Shards, progress: Progress, seed: int) -> Iterator[tuple[Shard, Ints]]:

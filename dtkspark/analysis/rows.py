@@ -1,0 +1,85 @@
+"""The vectors that ``cluster`` and ``neighbors`` go through: a folder's, or some in memory."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dtkspark.analysis.queries import as_numbers
+from dtkspark.analysis.vector_space import ModelLike, VectorSpace
+from dtkspark.corpus.records import Sentence
+from dtkspark.corpus.tree import Tree
+from dtkspark.encoders.inputs import convert_all
+from dtkspark.errors import DtkError
+from dtkspark.storage.vector_folder import RowNumbers, VectorFolder
+
+_FLOATS_A_BATCH = 2**22
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """It is read as a VectorFolder is."""
+
+    table: pa.Table
+    matrix: NDArray[np.floating]
+    items: list[Any] | None = None
+    """The sentences or trees, if the matrix was made from them here."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.matrix)
+
+    @property
+    def width(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def select(self, rows: RowNumbers) -> Iterator[tuple[pa.Table, NDArray[np.floating]]]:
+        size = max(_FLOATS_A_BATCH // self.width, 1)
+        for start in range(0, len(rows), size):
+            batch = np.asarray(rows[start : start + size])
+            yield self.table.take(batch), self.matrix[batch]
+
+
+Rows = VectorFolder | InMemory
+
+
+def open_rows(items: Any, model: ModelLike | None, components: int | None) -> tuple[Rows, VectorSpace | None]:
+    """From a folder, a matrix, what ``read_vectors`` gives, or what the model's ``transform`` takes."""
+    if isinstance(items, str | os.PathLike):
+        folder = VectorFolder.open(items)
+        if components not in (None, folder.manifest["settings"].get("components")):
+            raise DtkError(f"{folder.location} records its own components; leave that argument out")
+        return folder, VectorSpace.of_folder_if_known(folder, model)
+    space, table = None if model is None else VectorSpace.of(model, components), None
+    if isinstance(items, tuple) and len(items) == 2 and isinstance(items[0], pa.Table):
+        table, items = items
+    matrix = as_numbers(items, space.width if space else None)
+    if matrix is not None:
+        matrix = np.atleast_2d(matrix)
+        if table is not None and (len(table) != len(matrix) or "text" not in table.column_names):
+            raise DtkError("the table does not match the matrix; give both as read_vectors does")
+        return InMemory(_with_text([""] * len(matrix)) if table is None else table, matrix), space
+    if space is None:
+        raise DtkError("sentences and trees need a model; pass a DRP or an encoder")
+    items = convert_all(items, lambda item: item)
+    matrix = (
+        space.drp.transform(items, components=components) if space.drp else space.encoder.transform(items)
+    )
+    return InMemory(_with_text([_text(item, space) for item in items]), matrix, items), space
+
+
+def _with_text(texts: list[str]) -> pa.Table:
+    return pa.table({"text": pa.array([text.encode(errors="replace") for text in texts], pa.string())})
+
+
+def _text(item: Any, space: VectorSpace) -> str:
+    value = (space.drp or space.encoder)._convert(item)
+    if isinstance(value, Tree | Sentence):
+        return " ".join(value.leaves() if isinstance(value, Tree) else value.words) or str(item)
+    return str(item)
