@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dtkspark._version import __version__
+from dtkspark.evaluation.breakdown import MIN_BEST_TOKENS
 from dtkspark.evaluation.measures import Doubles, paired_t_test
 from dtkspark.reproduction.claims import check_claims
 from dtkspark.reproduction.corpus import Corpus
@@ -80,7 +81,8 @@ def _t_tests(results: Results, cosines: dict[Trial, Doubles], target: Target) ->
 
 def _extremes(corpus: Corpus, cosines: dict[str, Doubles]) -> dict[str, list[dict[str, Any]]]:
     """The linear DRP's best and worst test sentences. One that the treebank repeats is shown once."""
-    texts = [" ".join(sentence.words) for sentence in corpus.test_sentences]
+    sentences = corpus.test_sentences
+    texts = [" ".join(sentence.words) for sentence in sentences]
     scored = np.flatnonzero(~np.isnan(cosines[LINEAR]))
     worst_first = scored[np.argsort(cosines[LINEAR][scored], kind="stable")].tolist()
 
@@ -89,9 +91,10 @@ def _extremes(corpus: Corpus, cosines: dict[str, Doubles]) -> dict[str, list[dic
         for row in rows:
             distinct.setdefault(texts[row], row)
         return [
-            {"text": text, "tree": str(corpus.test[row]), "words": len(corpus.test_sentences[row].words)}
+            {"text": text, "tree": str(corpus.test[row]), "words": len(sentences[row].words)}
             | {"cosine": {system: float(values[row]) for system, values in cosines.items()}}
             for text, row in list(distinct.items())[:_SENTENCES_SHOWN]
         ]
 
-    return {"best": first_few(worst_first[::-1]), "worst": first_few(worst_first)}
+    best_first = [row for row in worst_first[::-1] if len(sentences[row].words) >= MIN_BEST_TOKENS]
+    return {"best": first_few(best_first), "worst": first_few(worst_first)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from dtkspark.evaluation.breakdown import MIN_BEST_TOKENS
 from dtkspark.evaluation.measures import DRAWS, PAIRS_A_DRAW
 from dtkspark.pages.page import Page
 from dtkspark.reproduction import plots, tables
@@ -116,7 +117,9 @@ def _sentence_by_sentence(page: Page, metrics: dict[str, Any]) -> None:
     for table in tables.by_length(metrics):
         page.table(*table)
     page.heading("The linear DRP's best and worst sentences")
-    page.text(f"{space}. The figures are cosines.")
+    page.text(
+        f"{space}. The figures are cosines. The best are among those of {MIN_BEST_TOKENS} words or more."
+    )
     for end in ("best", "worst"):
         page.table(*tables.sentences(metrics, end))
 

@@ -201,8 +201,8 @@ def test_best_and_worst_sentences(metrics, literal):
     values = dict(
         zip(literal.splits["test"], literal.cosines(chosen(metrics, "linear", FEATURED)), strict=True)
     )
-    ranked = sorted(values.values())
-    for end, expected in (("worst", ranked[:10]), ("best", ranked[:-11:-1])):
+    not_short = [value for tree, value in values.items() if len(nltk.Tree.fromstring(tree).leaves()) >= 6]
+    for end, expected in (("worst", sorted(values.values())[:10]), ("best", sorted(not_short)[:-11:-1])):
         shown = metrics["sentences"][end]
         assert [values[each["tree"]] for each in shown] == pytest.approx(expected, abs=1e-5)
         assert [each["cosine"]["linear"] for each in shown] == pytest.approx(expected, abs=1e-5)
