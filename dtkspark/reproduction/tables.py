@@ -192,7 +192,7 @@ def _range(low: int, high: int) -> str:
 
 
 def _number(value: float | None) -> str:
-    return _MISSING if value is None else f"{value:.3f}".replace("-", "−")
+    return _MISSING if value is None else f"{value:z.3f}".replace("-", "−")
 
 
 def _rounded(value: float) -> str:
