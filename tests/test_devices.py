@@ -69,6 +69,7 @@ def test_fit_and_transform(device, trees, settings, forbid_default_path, monkeyp
     np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
 
 
+@pytest.mark.filterwarnings("ignore:the network is barely trained")
 def test_the_network(device, trees):
     drp = DRP("neural", 64, max_epochs=8, device=device).fit(trees)
     found = drp.transform(trees[:30])
