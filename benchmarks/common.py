@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,25 +28,32 @@ def craft(split: str) -> list[Tree]:
     return read_trees(data_folder("craft") / split)
 
 
-def rate(
-    work: Callable[[Sequence[Any]], object],
-    items: Sequence[Any],
-    repeats: int = 3,
-    clock: Callable[[], float] = time.perf_counter,
-) -> float:
+def rate(work: Callable[[Sequence[Any]], object], items: Sequence[Any], repeats: int = 3) -> float:
     """Items a second on one core: the best of some runs, after a warm-up that compiles."""
     seconds = []
     with threadpool_limits(1):
         work(items[:8])
         for _ in range(repeats):
-            started = clock()
+            started = time.perf_counter()
             work(items)
-            seconds.append(clock() - started)
+            seconds.append(time.perf_counter() - started)
     return len(items) / min(seconds)
 
 
-cpu_rate = partial(rate, clock=time.process_time)
-"""By processor time, which also counts any thread that the limit missed."""
+def rates_in_turn(
+    works: Mapping[str, tuple[Callable[[Any], object], Sequence[Sequence[Any]]]],
+) -> dict[str, float]:
+    """Items a second of processor time. The works take turns, so that a slow minute hits all alike."""
+    seconds = dict.fromkeys(works, 0.0)
+    with threadpool_limits(1):
+        for work, batches in works.values():
+            work(batches[0][:8])
+        for turn in zip(*(batches for _, batches in works.values()), strict=True):
+            for name, batch in zip(works, turn, strict=True):
+                started = time.process_time()
+                works[name][0](batch)
+                seconds[name] += time.process_time() - started
+    return {name: sum(map(len, batches)) / seconds[name] for name, (_, batches) in works.items()}
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

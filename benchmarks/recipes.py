@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from benchmarks.common import cpu_rate, craft, print_table
+from benchmarks.common import craft, print_table, rates_in_turn
 from benchmarks.jobs import WORK, default_model, fit_on_craft
 from dtkspark import DRP
 from dtkspark.circuits.run import Scaled
@@ -21,6 +22,7 @@ from dtkspark.pages.page import new_figure
 _LEXICAL_TARGETS = {0.0: 0.93, 0.2: 0.87, 0.4: 0.68}
 _FEW_TREES = 3000
 _PARSED_SHARE = 8  # the parsers get every eighth sentence
+_TURNS = 8
 _MEASURES = ["Cosine", "Topology of dot products", "Topology of cosines", "Length, of gold's"]
 
 
@@ -65,7 +67,9 @@ def run_lexical() -> None:
     sentences, rows = [tree.pos() for tree in craft("test")], []
     for decay, target in _LEXICAL_TARGETS.items():
         drp = linear(decay, lexical=True)
-        ours, plain = (cpu_rate(each.transform, sentences) for each in (drp, linear(0.4)))
+        works = {"ours": drp, "plain": linear(0.4)}
+        rates = rates_in_turn({name: (each.transform, [sentences] * _TURNS) for name, each in works.items()})
+        ours, plain = rates.values()
         rows.append(
             [decay, f"{drp.score(craft('test')):.4f}", target, f"{ours:,.0f}", f"{ours / plain:.2f}×"]
         )
@@ -92,19 +96,26 @@ def run_neural() -> None:
 
 
 def run() -> None:
-    trees = craft("test")[::_PARSED_SHARE]
-    sentences, encoder = [tree.pos() for tree in trees], linear(0.4).tree_encoder_
-    gold = encoder._encode(trees)
+    import torch
+
+    torch.set_num_threads(1)  # its own copy of MKL escapes the usual limit
+    trees, encoder = craft("test")[::_PARSED_SHARE], linear(0.4).tree_encoder_
+    sentences, shares = [tree.pos() for tree in trees], [trees[turn::_TURNS] for turn in range(_TURNS)]
     systems = {"paper": fitted("paper", recipe="paper"), "linear": linear(0.4), "neural": neural()}
-    points = {name: (cpu_rate(drp.transform, sentences), drp.score(trees)) for name, drp in systems.items()}
-    for name, words in ("DSP, tags only", False), ("DSP, with words", True):
-        parser, results = Parser.train(craft("train"), words=words), []
+    parsed: dict[str, dict[int, np.ndarray]] = {"DSP, tags only": {}, "DSP, with words": {}}
 
-        def parse_and_encode(items: Sequence[Tree], parser: Parser = parser, results: list = results) -> None:
-            parses = [parser.parse(each) or parser.fallback(each) for each in map(Sentence.of, items)]
-            results.append(encoder._encode(parses))
+    def parse_and_encode(parser: Parser, vectors: dict[int, np.ndarray], share: Sequence[Tree]) -> None:
+        parses = [parser.parse(each) or parser.fallback(each) for each in map(Sentence.of, share)]
+        vectors.update(zip(map(id, share), encoder._encode(parses).vectors, strict=True))
 
-        points[name] = cpu_rate(parse_and_encode, trees, repeats=1), np.nanmean(cosines(results[-1], gold))
+    works = {name: (drp.transform, [sentences] * _TURNS) for name, drp in systems.items()}
+    for (name, vectors), words in zip(parsed.items(), (False, True), strict=True):
+        works[name] = partial(parse_and_encode, Parser.train(craft("train"), words=words), vectors), shares
+    rates, gold = rates_in_turn(works), encoder._encode(trees)
+    points = {name: (rates[name], drp.score(trees)) for name, drp in systems.items()}
+    for name, vectors in parsed.items():
+        predicted = Scaled.of(np.stack([vectors[id(tree)] for tree in trees]))
+        points[name] = rates[name], np.nanmean(cosines(predicted, gold))
     fastest_parser = max(speed for name, (speed, _) in points.items() if name not in systems)
     rows = [[name, f"{y:.4f}", f"{x:,.0f}", f"{x / fastest_parser:,.1f}×"] for name, (x, y) in points.items()]
     header = ["System", "Cosine", "Sentences a second", "Against the faster DSP"]
@@ -117,7 +128,7 @@ def _plot(points: dict[str, tuple[float, float]]) -> None:
     axes = figure.subplots()
     for name, point in points.items():
         axes.plot(*point, "s" if name.startswith("DSP") else "o", markersize=9)
-        axes.annotate(name, point, xytext=(0, 9), textcoords="offset points", ha="center")
+        axes.annotate(name, point, xytext=(9, 0), textcoords="offset points", va="center")
     axes.set(xscale="log", xlabel="Sentences a second on one core", ylabel="Mean cosine with the gold tree")
     axes.margins(0.15)
     axes.grid(alpha=0.3)
