@@ -14,7 +14,7 @@ demo: .venv/.base
 	@scripts/with-java.sh .venv/bin/dtkspark demo $(ARGS)
 
 test: .venv/.dev
-	@scripts/with-java.sh .venv/bin/pytest $(ARGS)
+	@scripts/with-java.sh .venv/bin/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
