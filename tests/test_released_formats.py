@@ -44,6 +44,19 @@ def test_a_vector_folder_of_version_1_opens_whole():
     np.testing.assert_allclose(vectors, TreeEncoder(8, lexical=True).transform(trees), atol=1e-6)
 
 
+def test_clusters_of_version_1_open_and_can_be_replaced(spark, cli, tmp_path):
+    table, vectors = read_vectors(V1 / "vectors")
+    assignments = pq.read_table(V1 / "clusters" / "assignments")
+    assert assignments.drop_columns(["cluster", "cosine"]) == table
+    _, centroids = read_vectors(V1 / "clusters" / "centroids")
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    np.testing.assert_allclose(centroids[assignments["cluster"].to_numpy()], units, atol=1e-6)
+    out = shutil.copytree(V1 / "clusters", tmp_path / "clusters")
+    command = "cluster", V1 / "vectors", "--k", 2, "--out", out
+    assert "already holds clusters" in cli(*command, code=1).err
+    assert "2 clusters of 2 sentences" in cli(*command, "--overwrite").out
+
+
 def replace_space(folder, part):
     table = pq.read_table(part)
     manifest = json.loads((folder / "_manifest.json").read_text())
