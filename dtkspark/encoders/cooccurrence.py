@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from dtkspark.checks import check_whole
 from dtkspark.corpus.tree import Tree
@@ -84,6 +83,8 @@ def truncated_svd(matrix: sparse.csr_array, size: int) -> NDArray[np.float64]:
     if n_words <= max(_DENSE_WORDS, 2 * size):
         left, values, _ = np.linalg.svd(matrix.toarray())
     else:
+        from scipy.sparse.linalg import svds  # late, or every Spark worker would load it
+
         start = np.frombuffer(hashed(0, "svd", "start", n_words), np.uint8) - 127.5
         left, values, _ = svds(matrix, size, v0=start, return_singular_vectors="u")
     largest = np.argsort(-values, kind="stable")[:size]
