@@ -57,7 +57,7 @@ def run_job(command: str, *flags: object, submit: bool = False) -> Run:
         seconds = time.perf_counter() - started
         log.seek(0)
         output = log.read()
-    summary = re.search(r"rejects, in ([\d.]+) s", output)
+    summary = re.search(r"rejects?, in ([\d.]+) s", output)
     if not summary:
         raise DtkError(f"{command} failed:\n{output}")
     return Run(seconds, float(summary[1]), peak, peak_worker)

@@ -27,6 +27,7 @@ from dtkspark.analysis.tally import Tally
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.checks import check_whole
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.plurals import counted
 from dtkspark.progress import step
 
 MAX_K = 500
@@ -60,7 +61,7 @@ class ClusterSettings:
         check_whole("seed", self.seed, 0, 2**31 - 1)
         if rows < (self.k or 2):
             remedy = "give more rows, or lower k" if rows > 1 else "give more rows"
-            raise DtkError(f"{rows:,} rows cannot make {self.k or 2} clusters; {remedy}")
+            raise DtkError(f"{counted(rows, 'row')} cannot make {self.k or 2} clusters; {remedy}")
 
     def fitted_shape(self, rows: int, width: int) -> tuple[int, int]:
         """About how many rows k-means sees, and how wide they are."""

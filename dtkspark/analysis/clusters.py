@@ -15,6 +15,7 @@ from dtkspark.analysis.kmeans import Floats, Trial
 from dtkspark.errors import DtkError
 from dtkspark.pages.drawing import in_notebook
 from dtkspark.pages.page import Page
+from dtkspark.plurals import counted
 from dtkspark.storage.location import PathLike, locate
 from dtkspark.storage.ownership import check_new_file
 
@@ -100,7 +101,9 @@ class Clusters:
             page.heading(Markup("{}: {}").format(_SWATCH.format(colour(number), number), name))
             if self._has_fragments:
                 page.add(self.fragments[number].__html__())
-            page.table([f"Typical of its {size:,} sentences"], [[text] for text in self.typical[number]])
+            page.table(
+                [f"Typical of its {counted(size, 'sentence')}"], [[text] for text in self.typical[number]]
+            )
         self._add_choice(page)
         return page
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dtkspark.evaluation.verdict import parser_verdict
+from dtkspark.plurals import counted
 from dtkspark.storage.vector_folder import REJECTS
 
 if TYPE_CHECKING:
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
 
 
 def print_summary(verb: str, summary: Summary) -> None:
-    line = f"{verb} {summary.rows:,} rows, {summary.rejects:,} rejects"
+    line = f"{verb} {counted(summary.rows, 'row')}, {counted(summary.rejects, 'reject')}"
     if summary.resumed_rows:
-        line += f" ({summary.resumed_rows:,} rows from the earlier run)"
+        line += f" ({counted(summary.resumed_rows, 'row')} from the earlier run)"
     if summary.seconds:
         rate = (summary.rows - summary.resumed_rows) / summary.seconds
         line += f", in {summary.seconds:.1f} s ({rate:,.{0 if rate >= 10 else 1}f} rows/s)"
@@ -29,12 +30,12 @@ def print_summary(verb: str, summary: Summary) -> None:
 def print_fit(fitted: Fitted) -> None:
     training = fitted.training
     if "stopped_by" in training:
-        line = f"{training['steps']:,} steps in {training['seconds'] / 60:.1f} min"
+        line = f"{counted(training['steps'], 'step')} in {training['seconds'] / 60:.1f} min"
     else:
         line = f"Rank {training['rank']:,}, ridge {training['ridge']:g}"
     if training["dev_cosine"] is not None:
         kind = "held-out" if training["held_out"] else "dev"
-        line += f": cosine {training['dev_cosine']:.4f} on {training['dev_rows']:,} {kind} trees"
+        line += f": cosine {training['dev_cosine']:.4f} on {counted(training['dev_rows'], kind + ' tree')}"
     click.echo(line)
     if (limit := training.get("stopped_by", "dev")) != "dev":
         click.echo(f"Dev may still improve: to go on, raise --{limit.replace('_', '-')} and add --resume.")

@@ -18,6 +18,7 @@ from dtkspark.batching import in_batches
 from dtkspark.digests import digest
 from dtkspark.encoders.side_files import numbered_lines
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.plurals import counted
 from dtkspark.space import Space
 from dtkspark.storage.location import PathLike, locate
 
@@ -167,4 +168,4 @@ def _trailing_numbers(fields: list[bytes]) -> int:
 
 def _shown(line: bytes) -> str:
     text = line.decode().strip()
-    return f"{text[:40] + '...' * (len(text) > 40)!r} ({len(line.split())} fields)"
+    return f"{text[:40] + '...' * (len(text) > 40)!r} ({counted(len(line.split()), 'field')})"

@@ -58,7 +58,7 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
     if _scored(metrics) < _FEW_TREES:
         found.append(f"Fewer than {_FEW_TREES} trees were scored, so the figures are rough.")
     if metrics["rejects"]:
-        found.append(f"Unreadable records are in no figure: {metrics['rejects']:,} were set aside.")
+        found.append(f"Unreadable records are in no figure: {metrics['rejects']:,} set aside.")
     return found
 
 

@@ -21,6 +21,7 @@ from dtkspark.drp.model import TOO_LARGE
 from dtkspark.drp.tags import check_tags
 from dtkspark.encoders.base import Encoder
 from dtkspark.errors import DtkError, RecordError
+from dtkspark.plurals import counted
 
 Floats = NDArray[np.float32]
 _parse_tagged = sentence_parser("/")
@@ -54,7 +55,7 @@ def read_cell(value: Any, tags: Any, has_tags: bool, form: str, raw_labels: bool
     if tags is None or not all(tags):
         raise RecordError("a tag is null or empty")
     if len(tags) != len(value):
-        raise RecordError(f"it has {len(value):,} tokens but {len(tags):,} tags")
+        raise RecordError(f"it has {counted(len(value), 'token')} but {counted(len(tags), 'tag')}")
     return Sentence(value, tags)
 
 

@@ -26,6 +26,7 @@ from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_param
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import shipped, with_vectors
 from dtkspark.ml.treebank import FrameTreebank, TreeReader
+from dtkspark.plurals import counted
 from dtkspark.spark.apply import model_by_path
 from dtkspark.spark.cluster import is_connect
 from dtkspark.storage.location import PathLike, locate
@@ -110,7 +111,9 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
             has_dev = bool(self._value("validationIndicatorCol"))
             model = train(Settings(**drp._values()), treebank, dev if has_dev else None)
             if reader.skips_errors and (skipped := FrameTreebank(rows, reader).count_bad_rows()):
-                message = f"fit passed over {skipped:,} rows of {reader.column!r} that hold no usable tree"
+                message = (
+                    f"fit passed over {counted(skipped, 'row')} of {reader.column!r} with no usable tree"
+                )
                 warnings.warn(message, DtkWarning, stacklevel=3)
         if not raw_labels:
             model = replace(model, training=model.training | {"raw_labels": False})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from dtkspark.plurals import counted
 from dtkspark.reproduction.grid import DRPS, DSPS, LINEAR, MEAN, NAMES, PAPER, Target, Trial, space_name
 from dtkspark.reproduction.results import Results, target_of
 
@@ -40,7 +41,7 @@ def summary(metrics: Metrics) -> str:
     lines = [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in (header, *rows)
     ]
-    rejects = [f"{metrics['rejects']:,} records were set aside: see _rejects.jsonl"] * bool(
+    rejects = [f"{counted(metrics['rejects'], 'record')} set aside: see _rejects.jsonl"] * bool(
         metrics["rejects"]
     )
     return "\n".join([caption, *lines, *parser_wins(metrics), *rejects])

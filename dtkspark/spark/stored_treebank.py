@@ -16,6 +16,7 @@ from dtkspark.drp.examples import Example
 from dtkspark.drp.statistics import Products
 from dtkspark.encoders.registry import DRP_TARGETS
 from dtkspark.errors import DtkError
+from dtkspark.plurals import counted
 from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.failures import unshared
 from dtkspark.spark.tiles import sum_products
@@ -115,8 +116,8 @@ def _align(sentences: VectorFolder, trees: VectorFolder) -> Places:
         )
         if len(lacking):
             raise DtkError(
-                f"{folder.location} lacks {len(lacking):,} records that the other folder has, such as "
-                f"{lacking['source'][0]} at offset {lacking['offset'][0]}; "
+                f"{folder.location} lacks {counted(len(lacking), 'record')} that the other folder has, "
+                f"such as {lacking['source'][0]} at offset {lacking['offset'][0]}; "
                 "encode both from the same treebank files"
             )
     places = np.column_stack([joined[f"{side}{i}"].to_numpy() for side in "st" for i in range(3)])

@@ -13,6 +13,7 @@ from dtkspark._version import __version__
 from dtkspark.corpus.splits import Split, plan_tasks
 from dtkspark.digests import digest
 from dtkspark.errors import DtkError
+from dtkspark.plurals import counted
 from dtkspark.progress import note
 from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.failures import SparkFailure, explained, write_failure
@@ -155,8 +156,9 @@ class VectorJob:
         found = staging.receipts(plan)
         if len(found) < len(tasks):
             raise SparkFailure(
-                f"the files of {len(tasks) - len(found):,} finished tasks are not in {staging.folder}. "
-                "Check that every machine sees the same folder, and that nothing else writes to it."
+                f"the files of {counted(len(tasks) - len(found), 'finished task')} are not in "
+                f"{staging.folder}. Check that every machine sees the same folder, and that nothing else "
+                "writes to it."
             )
         receipts = [found[task] for task in range(len(tasks))]
         total, rejects = _total(receipts), _rejects(staging, tasks, receipts)

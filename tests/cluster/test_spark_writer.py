@@ -35,7 +35,7 @@ def test_kept_columns_and_rejects_equal_the_default_writers(cluster, apply, tmp_
     flags = ("--column", "tree", "--keep", ",".join(KEPT), "--on-error", "skip")
     ours, sparks = tmp_path / "ours", tmp_path / "odd name [1] 50%"
     cluster(*apply(ours, *flags, source=source)).succeeded()
-    assert "3 rows, 1 rejects" in cluster(*apply(sparks, *flags, *WRITER, source=source)).succeeded().out
+    assert "3 rows, 1 reject," in cluster(*apply(sparks, *flags, *WRITER, source=source)).succeeded().out
 
     (table, vectors), (expected_table, expected_vectors) = read_vectors(sparks), read_vectors(ours)
     assert table.to_pydict() == expected_table.to_pydict()

@@ -81,7 +81,7 @@ def test_a_better_parser_is_said_to_win_and_rejects_need_no_parse(evaluate, demo
     assert (metrics["parser"]["cosine"], metrics["parser"]["brackets"]["f1"]) == pytest.approx((1, 1))
     assert "The parser beats the model" in page.text
     assert "The parser beats the model" in output.out
-    assert "1 were set aside" in page.text
+    assert "1 set aside" in page.text
 
 
 def test_parses_of_other_sentences_are_refused_and_nothing_is_written(evaluate, demo_data, tmp_path):

@@ -75,7 +75,7 @@ def test_fit_names_a_bad_tree_or_sets_it_aside(cli, demo_data, tmp_path):
     source.write_text((demo_data / "dev.trees").read_text() + "(S (NN rain barrel))\n")
     command = ["fit", source, "--out", tmp_path / "model", "--dim", 16, "--ridge", 1]
     assert f"{source}, line 42" in cli(*command, code=1).err
-    assert "40 rows, 1 rejects" in cli(*command, "--on-error", "skip").out
+    assert "40 rows, 1 reject," in cli(*command, "--on-error", "skip").out
     assert json.loads((tmp_path / "model" / "_rejects.jsonl").read_text())["line"] == 42
 
 

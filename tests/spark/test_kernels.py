@@ -109,6 +109,6 @@ def test_the_custom_kernel_of_the_manual_runs(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     command = shlex.split(code_blocks("custom-kernels.md", "sh")[0])[1:]
     assert "line 2: not Python" in cli(*command, code=1).err
-    assert "3 rows, 1 rejects" in cli(*command, "--on-error", "skip").out
+    assert "3 rows, 1 reject," in cli(*command, "--on-error", "skip").out
     encoder = load_encoder_class("python_kernel.py:PythonEncoder")(decay=0.3)
     assert_array_equal(read_vectors("vectors")[1], encoder.transform([sources[0], *sources[2:]]))

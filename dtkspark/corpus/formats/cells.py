@@ -20,6 +20,7 @@ from dtkspark.corpus.options import ReadOptions
 from dtkspark.corpus.records import Sentence
 from dtkspark.corpus.tree import Tree
 from dtkspark.errors import DtkError, RecordError
+from dtkspark.plurals import counted
 
 KINDS = {"tree": "tree", "text": "text", "tagged": "sentence", "pairs": "sentence", "arrays": "sentence"}
 """The kind of record that each style of cell gives."""
@@ -194,7 +195,9 @@ def _sentence(words: list[Any], tags: list[Any]) -> Sentence:
             "tokens and tags must be strings; replace nulls, and map class numbers to tag names such as NN"
         ) from None
     if len(words) != len(tags):
-        raise RecordError(f"there are {len(words)} tokens but {len(tags)} tags; give each token one tag")
+        raise RecordError(
+            f"it has {counted(len(words), 'token')} but {counted(len(tags), 'tag')}; give each token one tag"
+        )
     if not (all(words) and all(tags)):
         raise RecordError("a token or a tag is empty; fill it in or remove it")
     if characters > limits.MAX_RECORD_BYTES:

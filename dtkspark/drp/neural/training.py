@@ -25,6 +25,7 @@ from dtkspark.drp.sampling import Survey
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.spans import Ints
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.plurals import counted
 from dtkspark.progress import note, step
 
 _TOKENS_A_CHECK = 30_000, 500_000  # one epoch, within these bounds
@@ -79,7 +80,8 @@ class _Run:
             self.progress, arrays = checkpoints.load(checkpoint.file, identity)
             learner.load_arrays(arrays)
             self._best = under("best/", arrays)
-            note(f"Resuming after {self.progress.epoch} epochs and {self.progress.seconds / 60:.1f} min")
+            epochs, minutes = counted(self.progress.epoch, "epoch"), self.progress.seconds / 60
+            note(f"Resuming after {epochs} and {minutes:.1f} min")
         self._started = time.monotonic() - self.progress.seconds
         if not is_there:
             self._save()  # a folder that cannot be written shows now
