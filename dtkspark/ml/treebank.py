@@ -48,7 +48,7 @@ class _Partitions(Cluster):
 
     def __init__(self, trees: DataFrame, reader: TreeReader) -> None:
         super().__init__(trees.sparkSession)
-        self._trees, self._reader = trees, reader
+        self._trees, self._reader, self._maps_by_frame = trees, reader, True
 
     def frame(
         self, items: Sequence[Any], work: Callable[[Any], Iterable[pa.RecordBatch]], schema: Any

@@ -1,4 +1,4 @@
-"""Run Python functions as Spark tasks. It uses only DataFrames, so it also works over Spark Connect."""
+"""Run Python functions as Spark tasks, on classic Spark or over Spark Connect."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import pyarrow as pa
-from pyspark import TaskContext
+from pyspark import SparkContext, TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from threadpoolctl import threadpool_limits
 
@@ -26,29 +26,38 @@ _CONNECT_PARALLELISM = 8
 _GC_THRESHOLD = 100_000
 
 
-def is_connect(spark: SparkSession) -> bool:
+def is_connect(spark: SparkSession | SparkContext) -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
 class Cluster:
-    def __init__(self, spark: SparkSession) -> None:
-        self.spark = spark
-        self.is_connect = is_connect(spark)
+    def __init__(self, entry: SparkSession | SparkContext) -> None:
+        self.entry = entry
+        self.is_connect = is_connect(entry)
+        self._maps_by_frame = self.is_connect
+
+    @property
+    def spark(self) -> SparkSession:
+        """Made on first use, since the SQL engine takes seconds to start and most jobs never need it."""
+        if isinstance(self.entry, SparkContext):
+            with explained("Spark did not start"):
+                self.entry = SparkSession(self.entry)
+        return self.entry
+
+    @property
+    def _context(self) -> SparkContext:
+        return self.entry if isinstance(self.entry, SparkContext) else self.entry.sparkContext
 
     @property
     def parallelism(self) -> int:
         if self.is_connect:
             return int(self.spark.conf.get("spark.default.parallelism", None) or _CONNECT_PARALLELISM)
-        return self.spark.sparkContext.defaultParallelism
+        return self._context.defaultParallelism
 
     @property
     def shared_memory(self) -> int | None:
         """This machine's memory in bytes, if all tasks run on it."""
-        if (
-            self.is_connect
-            or not str(self.spark.sparkContext.master).startswith("local")
-            or os.name != "posix"
-        ):
+        if self.is_connect or not str(self._context.master).startswith("local") or os.name != "posix":
             return None
         return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
@@ -62,7 +71,7 @@ class Cluster:
             yield reload or (lambda: value)
             return
         with explained():
-            broadcast = self.spark.sparkContext.broadcast(value)
+            broadcast = self._context.broadcast(value)
         try:
             yield lambda: broadcast.value
         finally:
@@ -86,11 +95,25 @@ class Cluster:
     def map(self, label: str, items: Sequence[T], work: Callable[[T], R]) -> list[R]:
         """``work(item)`` for each item, as one task each, in order."""
 
-        def pickled(item: T) -> Iterator[pa.RecordBatch]:
-            yield pa.record_batch({"result": pa.array([pickle.dumps(work(item))], pa.binary())})
-
+        collect = self._collect_frame if self._maps_by_frame else self._collect_rdd
         with self.running(label, len(items)):
-            return [pickle.loads(row.result) for row in self.frame(items, pickled, "result binary").collect()]
+            return [pickle.loads(result) for result in collect(items, lambda item: pickle.dumps(work(item)))]
+
+    def _collect_rdd(self, items: Sequence[T], work: Callable[[T], bytes]) -> list[bytes]:
+        """An RDD needs no SQL engine, and sends a task only its own item. Spark Connect has none."""
+        device = device_name()
+
+        def run(item: T) -> bytes:
+            with as_task(device):
+                return work(item)
+
+        return self._context.parallelize(items, len(items) or 1).map(run).collect()
+
+    def _collect_frame(self, items: Sequence[T], work: Callable[[T], bytes]) -> list[bytes]:
+        def run(item: T) -> Iterator[pa.RecordBatch]:
+            yield pa.record_batch({"result": pa.array([work(item)], pa.binary())})
+
+        return [row.result for row in self.frame(items, run, "result binary").collect()]
 
     @contextmanager
     def running(self, label: str, n_tasks: int) -> Iterator[None]:
@@ -106,7 +129,7 @@ class Cluster:
             if self.is_connect:
                 return finished
             with suppress(*SPARK_ERRORS, ConnectionError):  # the action itself reports a lost JVM
-                tracker = self.spark.sparkContext.statusTracker()
+                tracker = self._context.statusTracker()
                 stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
                 finished = max([finished, *(stage.numCompletedTasks for stage in stages)])
             return finished

@@ -23,7 +23,7 @@ from dtkspark.batching import in_batches
 from dtkspark.progress import step
 from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.failures import SparkFailure, explained, unshared, write_failure
-from dtkspark.spark.session import SparkOptions, spark_session
+from dtkspark.spark.session import SparkOptions, spark_cluster
 from dtkspark.spark.vector_job import Output, Summary
 from dtkspark.storage.cluster_folder import ClusterFolder, stage_part
 from dtkspark.storage.location import locate
@@ -50,8 +50,8 @@ def cluster_folder(
     target.check(folder, output.overwrite)
     rows, width = settings.fitted_shape(folder.rows, folder.width)
     heap_mb = min(rows * width * _HEAP_BYTES_A_FLOAT // 2**20, _MOST_HEAP_MB)
-    with spark_session(replace(spark_options, computes_in_jvm=True), heap_mb) as spark, target.staged():
-        started, cluster = time.perf_counter(), Cluster(spark)
+    with spark_cluster(replace(spark_options, computes_in_jvm=True), heap_mb) as cluster, target.staged():
+        started = time.perf_counter()
         engine = _SparkEngine(cluster, folder, _plan_tasks(folder, cluster, partitions), target)
         clusters = analyse(engine, settings, decoder)
         target.commit(

@@ -18,9 +18,8 @@ from dtkspark.evaluation.outside import aligned, find_parses
 from dtkspark.evaluation.report import report
 from dtkspark.evaluation.scoring import score
 from dtkspark.spark.apply import model_by_path, model_megabytes
-from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.reading import Input, TaskReader, save_rejects
-from dtkspark.spark.session import SparkOptions, spark_session
+from dtkspark.spark.session import SparkOptions, spark_cluster
 from dtkspark.spark.treebank import FileTreebank, examples_of
 from dtkspark.spark.vector_job import Output, Summary
 from dtkspark.storage.location import Location, locate
@@ -52,8 +51,8 @@ def evaluate(
     started = time.perf_counter()
     parser = None if parsed is None else _score_parser(model, source, parsed)
     seconds = time.perf_counter() - started
-    with spark_session(spark_options, model_megabytes(model_path)) as spark:
-        started, cluster = time.perf_counter(), Cluster(spark)
+    with spark_cluster(spark_options, model_megabytes(model_path)) as cluster:
+        started = time.perf_counter()
         treebank = FileTreebank(cluster, source)
         with cluster.share(
             model, partial(model_by_path, model_location.name, checksum, components)

@@ -12,9 +12,8 @@ from dtkspark.drp.settings import Settings
 from dtkspark.drp.training import check_can_train, train
 from dtkspark.errors import DtkError
 from dtkspark.progress import note
-from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.reading import Input, save_rejects
-from dtkspark.spark.session import SparkOptions, spark_session
+from dtkspark.spark.session import SparkOptions, spark_cluster
 from dtkspark.spark.stored_treebank import StoredPair, StoredTreebank
 from dtkspark.spark.treebank import FileTreebank
 from dtkspark.spark.vector_job import Output, Summary
@@ -57,8 +56,8 @@ def fit(
     checkpoint = _checkpoint(out, settings, output) if is_neural else None
     model_folder.check_writable(out, output.overwrite or bool(checkpoint and checkpoint.resumes))
     out.check_can_write()
-    with spark_session(spark_options, _PAYLOAD_MB) as spark:
-        started, cluster = time.perf_counter(), Cluster(spark)
+    with spark_cluster(spark_options, _PAYLOAD_MB) as cluster:
+        started = time.perf_counter()
         files = FileTreebank(cluster, source) if isinstance(source, Input) else None
         treebank = StoredTreebank(cluster, source, partitions) if isinstance(source, StoredPair) else files
         dev_treebank = FileTreebank(cluster, dev) if dev else None

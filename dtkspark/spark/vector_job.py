@@ -19,7 +19,7 @@ from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.failures import SparkFailure, explained, write_failure
 from dtkspark.spark.hadoop import HadoopLocation
 from dtkspark.spark.reading import Input, placed_rejects, write_rejects
-from dtkspark.spark.session import SparkOptions, spark_session
+from dtkspark.spark.session import SparkOptions, spark_cluster
 from dtkspark.spark.spark_writer import write_through_spark
 from dtkspark.spark.vector_task import TaskSetup
 from dtkspark.spark.vectorizers import Vectorizer
@@ -68,10 +68,12 @@ class VectorJob:
             if done := self._check(Staging(out)):
                 return done
             out.check_can_write()
-        with spark_session(spark_options, self.payload_mb) as spark, explained():
-            cluster, path = Cluster(spark), self.output.path
+        with spark_cluster(spark_options, self.payload_mb) as cluster, explained():
+            path = self.output.path
             staging = Staging(
-                HadoopLocation.of(spark, path) if through_hadoop and not cluster.is_connect else locate(path)
+                HadoopLocation.of(cluster.spark, path)
+                if through_hadoop and not cluster.is_connect
+                else locate(path)
             )
             return self._check(staging) or self._run(cluster, staging)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from contextlib import suppress
 
+from pyspark import SparkContext
 from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
@@ -53,9 +54,9 @@ def _set_on_server(spark: SparkSession, key: str, value: str) -> None:
         warnings.warn(message, DtkWarning, stacklevel=2)
 
 
-def stop(spark: SparkSession) -> None:
+def stop(spark: SparkSession | SparkContext) -> None:
     """If Spark has died, the error that says so is already on its way."""
     with warnings.catch_warnings(action="ignore"), suppress(*SPARK_ERRORS, ConnectionError):
-        if is_connect(spark):
+        if not isinstance(spark, SparkContext) and is_connect(spark):
             _be_impatient(spark)
         spark.stop()

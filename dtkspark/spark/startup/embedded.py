@@ -1,4 +1,4 @@
-"""A session in a JVM of our own."""
+"""Spark in a JVM of our own."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from typing import Any
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
-from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError
 from dtkspark.spark.failures import SparkFailure, root_cause
@@ -31,7 +30,7 @@ _HEAP_MB_A_CORE = 192
 _CONNECT_SECONDS = 10
 
 
-def launch(options: SparkOptions, payload_mb: int, log: Path | None) -> SparkSession:
+def launch(options: SparkOptions, payload_mb: int, log: Path | None) -> SparkContext:
     master = options.master or options.conf.get("spark.master", "local[*]")
     _check_master(master)
     os.environ["JAVA_HOME"] = find_java_home()
@@ -56,7 +55,7 @@ def launch(options: SparkOptions, payload_mb: int, log: Path | None) -> SparkSes
     if SparkContext._gateway is None:
         with _interrupt_delayed():
             _start_jvm(conf, log)
-    return SparkSession.builder.config(conf=conf).getOrCreate()
+    return SparkContext(conf=conf)
 
 
 def _check_master(master: str) -> None:
