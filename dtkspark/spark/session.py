@@ -22,8 +22,8 @@ __all__ = ["SparkOptions", "spark_cluster", "spark_session"]
 
 
 @contextmanager
-def spark_session(options: SparkOptions) -> Iterator[SparkSession]:
-    with spark_cluster(options) as cluster:
+def spark_session(options: SparkOptions, payload_mb: int = 0) -> Iterator[SparkSession]:
+    with spark_cluster(options, payload_mb) as cluster:
         yield cluster.spark
 
 
