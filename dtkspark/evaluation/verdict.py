@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from dtkspark.plurals import counted
+
 _SIGNIFICANT = 0.05
 _FEW_TREES = 100
 _NOTABLE_DROP = 0.05
@@ -12,7 +14,7 @@ _NOTABLE_TAG_SHARE = 0.01
 
 def verdict(metrics: dict[str, Any]) -> str:
     cosine, floor, scored = metrics["cosine"], metrics["mean_vector_cosine"], _scored(metrics)
-    text = f"The model's mean cosine on {scored:,} tree{'s' * (scored != 1)} is {cosine:.3f}, out of 1."
+    text = f"The model's mean cosine on {counted(scored, 'tree')} is {cosine:.3f}, out of 1."
     if floor is not None:
         text += f" A constant vector, which reads nothing, scores {floor:.3f}."
         if floor < cosine and floor < 1:

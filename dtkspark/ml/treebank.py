@@ -48,7 +48,7 @@ class _Partitions(Cluster):
 
     def __init__(self, trees: DataFrame, reader: TreeReader) -> None:
         super().__init__(trees.sparkSession)
-        self._trees, self._reader, self._maps_by_frame = trees, reader, True
+        self._trees, self._reader = trees, reader
 
     def frame(
         self, items: Sequence[Any], work: Callable[[Any], Iterable[pa.RecordBatch]], schema: Any
@@ -60,6 +60,9 @@ class _Partitions(Cluster):
                 yield from work(reader.examples(batches))
 
         return self._trees.mapInArrow(run, schema)
+
+    def _collect(self, items: Sequence[Any], work: Callable[[Any], bytes]) -> list[bytes]:
+        return self._collect_frame(items, work)
 
 
 @dataclass(frozen=True)

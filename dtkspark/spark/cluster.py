@@ -34,7 +34,6 @@ class Cluster:
     def __init__(self, entry: SparkSession | SparkContext) -> None:
         self.entry = entry
         self.is_connect = is_connect(entry)
-        self._maps_by_frame = self.is_connect
 
     @property
     def spark(self) -> SparkSession:
@@ -95,12 +94,13 @@ class Cluster:
     def map(self, label: str, items: Sequence[T], work: Callable[[T], R]) -> list[R]:
         """``work(item)`` for each item, as one task each, in order."""
 
-        collect = self._collect_frame if self._maps_by_frame else self._collect_rdd
         with self.running(label, len(items)):
-            return [pickle.loads(result) for result in collect(items, lambda item: pickle.dumps(work(item)))]
+            return list(map(pickle.loads, self._collect(items, lambda item: pickle.dumps(work(item)))))
 
-    def _collect_rdd(self, items: Sequence[T], work: Callable[[T], bytes]) -> list[bytes]:
+    def _collect(self, items: Sequence[T], work: Callable[[T], bytes]) -> list[bytes]:
         """An RDD needs no SQL engine, and sends a task only its own item. Spark Connect has none."""
+        if self.is_connect:
+            return self._collect_frame(items, work)
         device = device_name()
 
         def run(item: T) -> bytes:

@@ -52,4 +52,4 @@ def spark_cluster(options: SparkOptions, payload_mb: int = 0) -> Iterator[Cluste
             try:
                 yield cluster
             finally:
-                stop(cluster.entry)
+                stop(cluster)

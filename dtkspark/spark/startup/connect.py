@@ -5,12 +5,11 @@ from __future__ import annotations
 import warnings
 from contextlib import suppress
 
-from pyspark import SparkContext
 from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.spark.cluster import is_connect
+from dtkspark.spark.cluster import Cluster
 from dtkspark.spark.failures import SPARK_ERRORS, root_cause
 from dtkspark.spark.startup.options import SparkOptions
 
@@ -26,7 +25,7 @@ def connect(url: str, options: SparkOptions) -> SparkSession:
     try:
         _ = spark.version
     except SPARK_ERRORS as error:
-        stop(spark)
+        stop(Cluster(spark))
         address = url.partition(";")[0].rstrip("/")  # a token may follow
         raise DtkError(
             f"cannot use the Spark Connect server at {address} ({root_cause(str(error))}); "
@@ -54,9 +53,9 @@ def _set_on_server(spark: SparkSession, key: str, value: str) -> None:
         warnings.warn(message, DtkWarning, stacklevel=2)
 
 
-def stop(spark: SparkSession | SparkContext) -> None:
+def stop(cluster: Cluster) -> None:
     """If Spark has died, the error that says so is already on its way."""
     with warnings.catch_warnings(action="ignore"), suppress(*SPARK_ERRORS, ConnectionError):
-        if not isinstance(spark, SparkContext) and is_connect(spark):
-            _be_impatient(spark)
-        spark.stop()
+        if cluster.is_connect:
+            _be_impatient(cluster.spark)
+        cluster.entry.stop()
