@@ -12,7 +12,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from dtkspark import DtkError, read_trees
-from dtkspark.corpus.tree import Tree
+from dtkspark.syntax.tree import Tree
 
 
 def data_folder(corpus: str) -> Path:

@@ -17,10 +17,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import craft, data_folder, print_table
 from dtkspark import DtkError, DtkWarning, read_trees
-from dtkspark.corpus.tree import Tree
+from dtkspark.algebra.space import COMPOSITIONS, random_order
+from dtkspark.encoders.kernels.smoothed_tree import SmoothedTreeEncoder
 from dtkspark.encoders.registry import make_encoder
-from dtkspark.encoders.smoothed_tree import SmoothedTreeEncoder
-from dtkspark.space import COMPOSITIONS, random_order
+from dtkspark.syntax.tree import Tree
 
 DIM = 8192
 DECAYS = (0.2, 0.4, 0.6, 0.8, 1.0)

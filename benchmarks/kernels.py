@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import craft, print_table, rate
 from dtkspark import DtkWarning
-from dtkspark.batching import in_batches
-from dtkspark.corpus.tree import Tree
+from dtkspark.algebra.space import COMPOSITIONS, random_order
 from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.registry import make_encoder
-from dtkspark.space import COMPOSITIONS, random_order
+from dtkspark.io.batching import in_batches
+from dtkspark.syntax.tree import Tree
 
 TREE_KERNELS = ("tree", "subpath", "route", "partial-tree")
 MAX_RATIO = 2

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from nltk import Tree
 
-from dtkspark.space import LABEL_ROLE, WORD_ROLE, Space
+from dtkspark.algebra.space import LABEL_ROLE, WORD_ROLE, Space
 
 Encode = Callable[[Sequence[str]], object]
 

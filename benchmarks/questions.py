@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import data_folder, print_table
 from dtkspark import TreeEncoder, read_trees
-from dtkspark.corpus.tree import Tree
-from dtkspark.pages.page import new_figure
+from dtkspark.reports.page import new_figure
+from dtkspark.syntax.tree import Tree
 
 
 class Setup(NamedTuple):

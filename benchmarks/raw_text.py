@@ -10,9 +10,9 @@ from benchmarks.jobs import default_model
 from benchmarks.speed import HEADER, compared
 from benchmarks.tagging import tagging_accuracy, train_nltk_tagger
 from dtkspark import DRP
-from dtkspark.circuits.run import Scaled
-from dtkspark.corpus.records import Sentence
+from dtkspark.algebra.run import Scaled
 from dtkspark.evaluation.measures import cosines
+from dtkspark.syntax.sentence import Sentence
 from dtkspark.text.detokenize import detokenize
 
 

@@ -12,12 +12,12 @@ import numpy as np
 from benchmarks.common import craft, print_table, rates_in_turn
 from benchmarks.jobs import WORK, default_model, fit_on_craft
 from dtkspark import DRP
-from dtkspark.circuits.run import Scaled
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import Tree
-from dtkspark.evaluation.baseline.parser import Parser
+from dtkspark.algebra.run import Scaled
 from dtkspark.evaluation.measures import cosines, draw_pairs, pair_similarities, topology
-from dtkspark.pages.page import new_figure
+from dtkspark.reports.page import new_figure
+from dtkspark.research.baseline.parser import Parser
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 _LEXICAL_TARGETS = {0.0: 0.93, 0.2: 0.87, 0.4: 0.68}
 _FEW_TREES = 3000

@@ -14,12 +14,12 @@ from benchmarks.common import craft, print_table, rate
 from benchmarks.jobs import WORK, default_model, tagged_corpus
 from benchmarks.literal import kermit_encoder, literal_encoder
 from dtkspark import DRP, SentenceEncoder, TreeEncoder
-from dtkspark.corpus.options import ReadOptions
-from dtkspark.spark.apply import apply
-from dtkspark.spark.reading import Input
+from dtkspark.io.folders.vector_folder import VECTOR, part_writer, vector_column
+from dtkspark.io.readers.options import ReadOptions
+from dtkspark.pipeline.reading import Input
+from dtkspark.spark.jobs.apply import apply
 from dtkspark.spark.session import SparkOptions, spark_session
 from dtkspark.spark.vector_job import Output
-from dtkspark.storage.vector_folder import VECTOR, part_writer, vector_column
 
 DIM, DECAY = 4096, 0.4
 APPLY_ROWS = 307_200

@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from dtkspark.corpus.records import Sentence
+from dtkspark.syntax.sentence import Sentence
 
 
 def train_nltk_tagger(sentences: Sequence[Sentence]) -> Any:

@@ -13,7 +13,7 @@ find_java() {
     status=0
     found=$(.venv/bin/python -c "
 from dtkspark.errors import DtkError
-from dtkspark.spark.java import find_java_home
+from dtkspark.spark.startup.java import find_java_home
 try:
     print(find_java_home())
 except DtkError as error:

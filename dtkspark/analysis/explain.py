@@ -14,16 +14,16 @@ from dtkspark.analysis.fragments import fragment_vectors, spell
 from dtkspark.analysis.pursuit import pursue
 from dtkspark.analysis.queries import as_numbers, is_single
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
-from dtkspark.checks import check_whole
-from dtkspark.corpus.normalize import read_tree
-from dtkspark.corpus.reader import read_trees
-from dtkspark.corpus.tree import Tree
 from dtkspark.drp.inventory import Inventory
-from dtkspark.encoders.inputs import as_tree, convert_all, evenly_spaced
-from dtkspark.encoders.subset_tree import TreeEncoder
+from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError
-from dtkspark.pages.drawing import gallery, in_notebook
-from dtkspark.storage.location import PathLike
+from dtkspark.io.location import PathLike
+from dtkspark.io.readers.reader import read_trees
+from dtkspark.messages.checks import check_whole
+from dtkspark.reports.drawing import gallery, in_notebook
+from dtkspark.syntax.items import as_tree, convert_all, evenly_spaced
+from dtkspark.syntax.normalize import read_tree
+from dtkspark.syntax.tree import Tree
 
 TreebankLike = Iterable[Any] | PathLike
 MAX_TOP = 500

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.circuits.run import Scaled, run
-from dtkspark.circuits.tape import COLLECT, COMPOSE, Circuit, symbol
-from dtkspark.corpus.tree import Tree
+from dtkspark.algebra.run import Scaled, run
+from dtkspark.algebra.tape import COLLECT, COMPOSE, Circuit, symbol
 from dtkspark.encoders.forest import build_forest
-from dtkspark.encoders.subset_tree import TreeEncoder
+from dtkspark.encoders.kernels.subset_tree import TreeEncoder
+from dtkspark.syntax.tree import Tree
 
 _FRAGMENTS_A_CIRCUIT = 256
 

@@ -15,10 +15,10 @@ from dtkspark.analysis.fragments import spell
 from dtkspark.analysis.queries import Query, as_numbers
 from dtkspark.analysis.rows import Rows, open_rows
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
-from dtkspark.checks import check_whole
 from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.progress import step
-from dtkspark.storage.vector_folder import VectorFolder, with_columns
+from dtkspark.io.folders.vector_folder import VectorFolder, with_columns
+from dtkspark.messages.checks import check_whole
+from dtkspark.messages.progress import step
 
 _ORDER = [("cosine", "descending"), ("row", "ascending")]
 

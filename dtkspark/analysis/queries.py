@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.corpus.brackets import parse_tree
-from dtkspark.corpus.normalize import escape_literal_brackets, read_tree
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import WORD, Tree
-from dtkspark.encoders.inputs import as_tree
 from dtkspark.errors import DtkError, RecordError
+from dtkspark.syntax.brackets import parse_tree
+from dtkspark.syntax.items import as_tree
+from dtkspark.syntax.normalize import escape_literal_brackets, read_tree
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import WORD, Tree
 
 _OPENING = re.compile(r"\s*\(\s*([^\s()]*)\s*(.?)")
 _PENN_PHRASES = """ADJP ADVP CONJP FRAG INTJ LST NAC NML NP NX PP PRN PRT QP RRC S SBAR SBARQ SINV SQ UCP VP

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.queries import as_numbers
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import Tree
-from dtkspark.encoders.inputs import convert_all
 from dtkspark.errors import DtkError
-from dtkspark.storage.vector_folder import RowNumbers, VectorFolder
+from dtkspark.io.folders.vector_folder import RowNumbers, VectorFolder
+from dtkspark.syntax.items import convert_all
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 _FLOATS_A_BATCH = 2**22
 

@@ -16,18 +16,18 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.fragments import spell
 from dtkspark.analysis.queries import PENN, Labels, Query, check_not_a_path, is_single, read_query
-from dtkspark.checks import check_whole
-from dtkspark.corpus.formats.tagged import sentence_parser
-from dtkspark.corpus.tree import WORD, Tree
-from dtkspark.digests import digest
 from dtkspark.drp.estimator import DRP
 from dtkspark.encoders.base import Encoder
-from dtkspark.encoders.inputs import convert_all
+from dtkspark.encoders.kernels.sentence import SentenceEncoder
 from dtkspark.encoders.registry import make_encoder
-from dtkspark.encoders.sentence import SentenceEncoder
 from dtkspark.errors import DtkError, DtkWarning, RecordError
-from dtkspark.storage.location import PathLike
-from dtkspark.storage.vector_folder import VectorFolder
+from dtkspark.io.digests import digest
+from dtkspark.io.folders.vector_folder import VectorFolder
+from dtkspark.io.location import PathLike
+from dtkspark.io.readers.formats.tagged import sentence_parser
+from dtkspark.messages.checks import check_whole
+from dtkspark.syntax.items import convert_all
+from dtkspark.syntax.tree import WORD, Tree
 
 ModelLike = DRP | Encoder[Any] | PathLike
 _NOT_THE_ENCODERS = ("recipe", "components", "raw_labels")

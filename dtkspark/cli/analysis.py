@@ -10,25 +10,25 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.analysis.clustering import REDUCED_WIDTH, ClusterSettings, decoder_for
+from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, decoder_for
 from dtkspark.analysis.explain import MAX_TOP, NOTHING_FOUND, Decoder
+from dtkspark.analysis.lookup import read_rows, read_weights
 from dtkspark.analysis.neighbors import nearest, search
 from dtkspark.analysis.queries import check_not_a_path
-from dtkspark.analysis.stored import read_rows, read_weights
 from dtkspark.analysis.vector_space import VectorSpace
-from dtkspark.checks import check_whole
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
 from dtkspark.cli.summaries import print_summary
-from dtkspark.corpus.reader import read_trees
-from dtkspark.corpus.tree import Tree
 from dtkspark.errors import DtkError
-from dtkspark.pages.page import Page
-from dtkspark.progress import showing_progress
-from dtkspark.storage.cluster_folder import REPORT
-from dtkspark.storage.location import locate
-from dtkspark.storage.ownership import check_new_file
-from dtkspark.storage.vector_folder import VectorFolder
+from dtkspark.io.folders.cluster_folder import REPORT
+from dtkspark.io.folders.ownership import check_new_file
+from dtkspark.io.folders.vector_folder import VectorFolder
+from dtkspark.io.location import locate
+from dtkspark.io.readers.reader import read_trees
+from dtkspark.messages.checks import check_whole
+from dtkspark.messages.progress import showing_progress
+from dtkspark.reports.page import Page
+from dtkspark.syntax.tree import Tree
 
 _MOST_ROWS_UNASKED = 500
 # A corpus's text must not move the cursor, or break the line.
@@ -77,7 +77,7 @@ _json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
 @shared.spark
 def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: Any) -> None:
     """Group a vector folder's sentences by syntax, and report on the groups."""
-    from dtkspark.spark.clustering import cluster_folder
+    from dtkspark.spark.jobs.cluster import cluster_folder
     from dtkspark.spark.session import SparkOptions
     from dtkspark.spark.vector_job import Output
 

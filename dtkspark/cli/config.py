@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from dtkspark.errors import DtkError
-from dtkspark.storage.location import locate
+from dtkspark.io.location import locate
 
 
 def load_config(context: click.Context, flag: click.Parameter, path: str | None) -> None:

@@ -11,11 +11,11 @@ from typing import Any
 import click
 import numpy as np
 
-from dtkspark.circuits.run import Scaled
+from dtkspark.algebra.run import Scaled
 from dtkspark.cli import flags as shared
 from dtkspark.drp.estimator import DRP
-from dtkspark.storage.location import locate
-from dtkspark.storage.vector_folder import read_vectors
+from dtkspark.io.folders.vector_folder import read_vectors
+from dtkspark.io.location import locate
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 _QUERIES = (

@@ -28,7 +28,7 @@ def evaluate(
     inputs: Sequence[str], model: str, parsed: str | None, components: int | None, **flags: Any
 ) -> None:
     """Score a model against a treebank, and write a report."""
-    from dtkspark.spark.evaluate import evaluate as run
+    from dtkspark.spark.jobs.evaluate import evaluate as run
 
     with spark_job(flags) as job:
         print_metrics(*run(model, components, job.find(inputs), job.output, job.spark, parsed))

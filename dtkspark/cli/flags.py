@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import click
 
+from dtkspark.algebra.devices import DEVICES
+from dtkspark.algebra.space import COMPOSITIONS
 from dtkspark.cli.config import load_config
-from dtkspark.corpus.options import FORMATS, ReadOptions
-from dtkspark.devices import DEVICES
-from dtkspark.encoders.string import UNITS
-from dtkspark.space import COMPOSITIONS
+from dtkspark.encoders.kernels.string import UNITS
+from dtkspark.io.readers.options import FORMATS, ReadOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 Flags = dict[str, Any]

@@ -13,10 +13,10 @@ from dtkspark.cli.config import is_from_config
 from dtkspark.cli.spark_job import spark_job
 from dtkspark.cli.summaries import print_fit, print_summary
 from dtkspark.drp.settings import RECIPES, Settings
-from dtkspark.encoders.custom_file import load_encoder_class
+from dtkspark.encoders.custom.loading import load_encoder_class
 from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure
 from dtkspark.errors import DtkError
-from dtkspark.progress import note
+from dtkspark.messages.progress import note
 
 
 class _EncoderName(click.ParamType):
@@ -44,7 +44,7 @@ class _EncoderName(click.ParamType):
 @shared.spark
 def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
     """Encode trees or sentences as a Parquet matrix."""
-    from dtkspark.spark.encode import encode as run
+    from dtkspark.spark.jobs.encode import encode as run
 
     with spark_job(flags) as job:
         kind = ENCODERS.get(encoder) or load_encoder_class(encoder)
@@ -78,9 +78,9 @@ def fit(
     inputs: Sequence[str], dev: Sequence[str], sentences: str | None, trees: str | None, **flags: Any
 ) -> None:
     """Learn to predict a treebank's vectors from its sentences."""
-    from dtkspark.spark.encode import warn_if_input_is_noisy
-    from dtkspark.spark.fit import fit as run
-    from dtkspark.spark.stored_treebank import StoredPair
+    from dtkspark.spark.jobs.encode import warn_if_input_is_noisy
+    from dtkspark.spark.jobs.fit import fit as run
+    from dtkspark.spark.treebanks.from_vectors import StoredPair
 
     if bool(inputs) == bool(sentences) or bool(sentences) != bool(trees):
         raise click.UsageError("Give either a TREEBANK, or both --sentences and --trees.")
@@ -115,7 +115,7 @@ def fit(
 @shared.spark
 def apply(inputs: Sequence[str], model: str, components: int | None, **flags: Any) -> None:
     """Turn raw or tagged sentences into vectors."""
-    from dtkspark.spark.apply import apply as run
+    from dtkspark.spark.jobs.apply import apply as run
 
     with spark_job(flags) as job:
         print_summary("Wrote", run(model, components, job.find(inputs), job.output, job.spark))

@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 from dtkspark.cli import flags as shared
-from dtkspark.corpus.reader import read_records
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.sources import find_sources
-from dtkspark.corpus.tree import Tree
-from dtkspark.progress import note, showing_progress
+from dtkspark.io.readers.reader import read_records
+from dtkspark.io.readers.sources import find_sources
+from dtkspark.messages.progress import note, showing_progress
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 # Some tools take these for line ends, even inside a JSON string.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}

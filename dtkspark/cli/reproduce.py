@@ -9,7 +9,7 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
-from dtkspark.progress import showing_progress
+from dtkspark.messages.progress import showing_progress
 
 
 @click.command()
@@ -43,11 +43,11 @@ def reproduce(
     **flags: Any,
 ) -> None:
     """Run the paper's experiments on a treebank. Needs no Java."""
-    from dtkspark.reproduction.corpus import read_corpus
-    from dtkspark.reproduction.folder import REPORT, Folder
-    from dtkspark.reproduction.grid import Grid
-    from dtkspark.reproduction.run import run
-    from dtkspark.reproduction.tables import summary
+    from dtkspark.research.reproduction.corpus import read_corpus
+    from dtkspark.research.reproduction.folder import REPORT, Folder
+    from dtkspark.research.reproduction.grid import Grid
+    from dtkspark.research.reproduction.run import run
+    from dtkspark.research.reproduction.tables import summary
 
     options, skips_errors = shared.take_read_options(flags)
     if flags["quick"] and is_from_config("dim") and not is_from_config("quick"):

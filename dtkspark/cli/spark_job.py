@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from dtkspark.algebra.devices import using_device
 from dtkspark.cli import flags as shared
-from dtkspark.corpus.options import ReadOptions
-from dtkspark.devices import using_device
-from dtkspark.progress import showing_progress
+from dtkspark.io.readers.options import ReadOptions
+from dtkspark.messages.progress import showing_progress
 
 if TYPE_CHECKING:
-    from dtkspark.spark.reading import Input
+    from dtkspark.pipeline.reading import Input
     from dtkspark.spark.session import SparkOptions
     from dtkspark.spark.vector_job import Output
 
@@ -27,7 +27,7 @@ class Job:
     spark: SparkOptions
 
     def find(self, paths: Sequence[str]) -> Input:
-        from dtkspark.spark.reading import Input
+        from dtkspark.pipeline.reading import Input
 
         found = Input.find(paths, self.options, self.skips_errors, self.partitions)
         found.check_outside(self.output.path)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dtkspark.evaluation.verdict import parser_verdict
-from dtkspark.plurals import counted
-from dtkspark.storage.vector_folder import REJECTS
+from dtkspark.io.folders.vector_folder import REJECTS
+from dtkspark.messages.plurals import counted
 
 if TYPE_CHECKING:
-    from dtkspark.spark.fit import Fitted
+    from dtkspark.spark.jobs.fit import Fitted
     from dtkspark.spark.vector_job import Summary
 
 

@@ -8,13 +8,13 @@ from typing import Any
 import click
 
 from dtkspark.cli import flags as shared
-from dtkspark.corpus.reader import read_records
-from dtkspark.corpus.sources import find_sources
-from dtkspark.encoders.cooccurrence import learn_word_vectors
-from dtkspark.encoders.word_vectors import write_word_vectors
+from dtkspark.encoders.words.cooccurrence import learn_word_vectors
+from dtkspark.encoders.words.word_vectors import write_word_vectors
 from dtkspark.errors import DtkError
-from dtkspark.progress import note, showing_progress, step
-from dtkspark.storage.location import locate
+from dtkspark.io.location import locate
+from dtkspark.io.readers.reader import read_records
+from dtkspark.io.readers.sources import find_sources
+from dtkspark.messages.progress import note, showing_progress, step
 
 
 @click.command("word-vectors")

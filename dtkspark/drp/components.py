@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg
 
-from dtkspark.drp.table import Floats
-from dtkspark.space import Space
+from dtkspark.algebra.space import Space
+from dtkspark.algebra.table_sum import Floats
 
 MAX_COMPONENTS = 1024
 _SPARE_COLUMNS = 32

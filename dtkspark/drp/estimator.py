@@ -10,25 +10,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.batching import in_batches
-from dtkspark.corpus.brackets import parse_tree
-from dtkspark.corpus.formats.tagged import SEPARATORS, sentence_parser
-from dtkspark.corpus.records import Sentence
-from dtkspark.devices import using_device
+from dtkspark.algebra.devices import using_device
 from dtkspark.drp.examples import BLOCK_ROWS, Example, LocalTreebank
-from dtkspark.drp.files import load_model, save_model
+from dtkspark.drp.fitting import check_can_train, mean_cosine, train
 from dtkspark.drp.model import Model
 from dtkspark.drp.neural.checkpoint import Checkpoint
+from dtkspark.drp.saving import load_model, save_model
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.tags import check_sentences, check_tags
-from dtkspark.drp.training import check_can_train, mean_cosine, train
 from dtkspark.encoders.base import Encoder
-from dtkspark.encoders.inputs import as_sentence, as_tree, convert_all
 from dtkspark.encoders.noise import warn_if_noisy
+from dtkspark.encoders.scikit import Estimator
 from dtkspark.errors import DtkError, RecordError
-from dtkspark.estimators import Estimator
-from dtkspark.progress import showing_progress
-from dtkspark.storage.location import PathLike, locate
+from dtkspark.io.batching import in_batches
+from dtkspark.io.location import PathLike, locate
+from dtkspark.io.readers.formats.tagged import SEPARATORS, sentence_parser
+from dtkspark.messages.progress import showing_progress
+from dtkspark.syntax.brackets import parse_tree
+from dtkspark.syntax.items import as_sentence, as_tree, convert_all
+from dtkspark.syntax.sentence import Sentence
 
 
 @dataclass(eq=False)

@@ -10,11 +10,11 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.circuits.run import Scaled
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import Tree
+from dtkspark.algebra.run import Scaled
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.statistics import Products
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 R = TypeVar("R")
 BLOCK_ROWS = 1024

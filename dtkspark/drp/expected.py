@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.circuits.run import Scaled, rows_a_circuit, run
-from dtkspark.circuits.tape import ZERO, Circuit, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
-from dtkspark.compiled import njit
-from dtkspark.corpus.records import Sentence
+from dtkspark.algebra.compiled import njit
+from dtkspark.algebra.run import Scaled, rows_a_circuit, run
+from dtkspark.algebra.space import LABEL_ROLE
+from dtkspark.algebra.tape import ZERO, Circuit, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
 from dtkspark.drp.spans import Chain, Ints, Spans
-from dtkspark.encoders.sentence import token_symbols
-from dtkspark.encoders.subset_tree import UNCAPPED, TreeEncoder
-from dtkspark.space import LABEL_ROLE
+from dtkspark.encoders.kernels.sentence import token_symbols
+from dtkspark.encoders.kernels.subset_tree import UNCAPPED, TreeEncoder
+from dtkspark.syntax.sentence import Sentence
 
 Doubles = NDArray[np.float64]
 MIN_FLOW = 0.03

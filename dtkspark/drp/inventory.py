@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.corpus.tree import WORD, Tree
 from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.forest import Ints, number_labels
-from dtkspark.encoders.subset_tree import TreeEncoder
+from dtkspark.encoders.kernels.subset_tree import TreeEncoder
+from dtkspark.syntax.tree import WORD, Tree
 
 # Each takes a vector in memory while explaining.
 _MOST_PRODUCTIONS = 12_000

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.checks import check_whole
-from dtkspark.circuits.run import non_finite_rows
-from dtkspark.corpus.batch import SentenceBatch
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import Tree
+from dtkspark.algebra.run import non_finite_rows
+from dtkspark.algebra.simd import aligned_floats
+from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.inventory import Inventory
+from dtkspark.drp.linear.linear_map import TablePredictor
 from dtkspark.drp.neural.predictor import NeuralPredictor
-from dtkspark.drp.predictor import TablePredictor
 from dtkspark.drp.settings import Settings
-from dtkspark.drp.table import Floats
 from dtkspark.errors import RecordError
-from dtkspark.simd import aligned_floats
+from dtkspark.messages.checks import check_whole
+from dtkspark.syntax.batch import SentenceBatch
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 from dtkspark.text.pipeline import TextPipeline
 
 Predictor = TablePredictor | NeuralPredictor

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import Tree
 from dtkspark.drp.examples import Example, Treebank
 from dtkspark.drp.tags import check_sentences
 from dtkspark.errors import DtkError
-from dtkspark.limits import MAX_TAGS
+from dtkspark.messages.limits import MAX_TAGS
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 SAMPLE_SIZE = 50_000
 """Sentences from which the n-gram inventory, the tagger and the components are learned."""

@@ -6,12 +6,12 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-from dtkspark.checks import check_choice, check_number, check_whole
 from dtkspark.encoders.base import Encoder, plain_value
+from dtkspark.encoders.kernels.sentence import SentenceEncoder
 from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, make_encoder
-from dtkspark.encoders.sentence import SentenceEncoder
 from dtkspark.errors import DtkError
-from dtkspark.limits import MAX_FIT_DIM
+from dtkspark.messages.checks import check_choice, check_number, check_whole
+from dtkspark.messages.limits import MAX_FIT_DIM
 
 RECIPES = ("linear", "paper", "neural")
 _ONLY_FOR = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.syntax.tree import WORD, Tree
 
 Ints = NDArray[np.int64]
 Chain = tuple[str, ...]

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import blas
 
-from dtkspark.compiled import njit
-from dtkspark.devices import accelerator
+from dtkspark.algebra.compiled import njit
+from dtkspark.algebra.devices import accelerator
 
 Matrix = NDArray[np.float64]
 
@@ -33,7 +33,7 @@ class Products:
     ) -> Products:
         """From blocks of rows of S and T. ``shape`` is that of SᵀT."""
         if device := accelerator():
-            from dtkspark.drp.on_device import blocked_products
+            from dtkspark.algebra.torch_matrices import blocked_products
 
             return cls(*blocked_products(shape, blocks, device))
         total = cls.zeros(*shape)

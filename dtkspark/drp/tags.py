@@ -6,8 +6,8 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 
-from dtkspark.corpus.records import Sentence
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.syntax.sentence import Sentence
 
 _WARN_ABOVE = 0.05
 _REFUSE_ABOVE = 0.5

@@ -1,1 +1,1 @@
-"""One file a kernel, with its distributed and its exact form side by side."""
+"""From a tree or a sentence to the vector of its fragments."""

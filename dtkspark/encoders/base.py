@@ -11,16 +11,16 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.checks import check_flag
-from dtkspark.circuits.run import Scaled, rows_a_circuit, run
-from dtkspark.circuits.tape import Circuit
-from dtkspark.devices import using_device
-from dtkspark.digests import digest
-from dtkspark.encoders.inputs import convert_all
+from dtkspark.algebra.devices import using_device
+from dtkspark.algebra.run import Scaled, rows_a_circuit, run
+from dtkspark.algebra.space import Space
+from dtkspark.algebra.tape import Circuit
 from dtkspark.encoders.noise import warn_if_noisy
+from dtkspark.encoders.scikit import Estimator
 from dtkspark.errors import RecordError
-from dtkspark.estimators import Estimator
-from dtkspark.space import Space
+from dtkspark.io.digests import digest
+from dtkspark.messages.checks import check_flag
+from dtkspark.syntax.items import convert_all
 
 Structure = TypeVar("Structure")
 Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.checks import check_number
 from dtkspark.encoders.base import Encoder
-from dtkspark.encoders.inputs import convert_all, evenly_spaced
 from dtkspark.errors import DtkError
-from dtkspark.limits import MAX_DIM
+from dtkspark.messages.checks import check_number
+from dtkspark.messages.limits import MAX_DIM
+from dtkspark.syntax.items import convert_all, evenly_spaced
 
 _MEASURED_ITEMS = 256
 _PROBE_DIM = 2048

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.compiled import njit
-from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.algebra.compiled import njit
+from dtkspark.algebra.space import LABEL_ROLE, WORD_ROLE, Symbol
 from dtkspark.errors import DtkError
-from dtkspark.space import LABEL_ROLE, WORD_ROLE, Symbol
+from dtkspark.syntax.tree import WORD, Tree
 
 Ints = NDArray[np.int64]
 

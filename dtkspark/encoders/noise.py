@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.compiled import njit
-from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.algebra.compiled import njit
 from dtkspark.encoders.forest import Ints
-from dtkspark.encoders.inputs import evenly_spaced
 from dtkspark.errors import DtkWarning
+from dtkspark.syntax.items import evenly_spaced
+from dtkspark.syntax.tree import WORD, Tree
 
 _SUBSET_TREE_ENCODERS = ("tree", "smoothed-tree")
 _SAFE_RATIO = 10.0  # below this, any noise is due to a small dim, and a cap would not help

@@ -5,16 +5,16 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from dtkspark.checks import check_choice
 from dtkspark.encoders.base import Encoder
-from dtkspark.encoders.partial_tree import PartialTreeEncoder
-from dtkspark.encoders.route import RouteEncoder
-from dtkspark.encoders.sentence import SentenceEncoder
-from dtkspark.encoders.smoothed_tree import SmoothedTreeEncoder
-from dtkspark.encoders.string import StringEncoder
-from dtkspark.encoders.subpath import SubpathEncoder
-from dtkspark.encoders.subset_tree import TreeEncoder
+from dtkspark.encoders.kernels.partial_tree import PartialTreeEncoder
+from dtkspark.encoders.kernels.route import RouteEncoder
+from dtkspark.encoders.kernels.sentence import SentenceEncoder
+from dtkspark.encoders.kernels.smoothed_tree import SmoothedTreeEncoder
+from dtkspark.encoders.kernels.string import StringEncoder
+from dtkspark.encoders.kernels.subpath import SubpathEncoder
+from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError
+from dtkspark.messages.checks import check_choice
 
 _KINDS = (
     TreeEncoder,

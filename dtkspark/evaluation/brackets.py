@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import WORD, Tree
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import WORD, Tree
 
 PUNCTUATION = frozenset((",", ":", ".", "``", "''", "PUNCT"))
 _SAME_LABELS = {"PRT": "ADVP"}

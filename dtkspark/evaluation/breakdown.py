@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.corpus.records import Sentence
 from dtkspark.evaluation.measures import Doubles
+from dtkspark.syntax.sentence import Sentence
 
 UPPER_LENGTHS = (5, 10, 20, 30, 40, 50, 60, 80)
 """The last bin has all longer sentences."""

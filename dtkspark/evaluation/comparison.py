@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.batching import in_batches
-from dtkspark.corpus.tree import Tree
 from dtkspark.drp.examples import BLOCK_ROWS, Example
 from dtkspark.drp.model import Model
 from dtkspark.errors import DtkWarning
@@ -19,7 +17,9 @@ from dtkspark.evaluation.brackets import bracket_counts, flat_tree, scores_of
 from dtkspark.evaluation.breakdown import bin_sums, by_length, length_bins, mean_and_std
 from dtkspark.evaluation.measures import cosines, paired_t_test
 from dtkspark.evaluation.scoring import model_cosines, model_vectors
-from dtkspark.progress import step
+from dtkspark.io.batching import in_batches
+from dtkspark.messages.progress import step
+from dtkspark.syntax.tree import Tree
 
 _FAILED_ROOT = "S"
 _MIN_TAG_ACCURACY = 0.5

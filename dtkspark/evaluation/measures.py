@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata, ttest_1samp
 
-from dtkspark.circuits.run import Scaled
-from dtkspark.compiled import njit
-from dtkspark.space import hashed
+from dtkspark.algebra.compiled import njit
+from dtkspark.algebra.run import Scaled
+from dtkspark.algebra.space import hashed
 
 DRAWS = 100
 PAIRS_A_DRAW = 1000

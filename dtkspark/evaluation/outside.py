@@ -9,15 +9,15 @@ from heapq import merge
 from itertools import zip_longest
 from typing import NamedTuple
 
-from dtkspark.corpus.lines import Lines
-from dtkspark.corpus.options import ReadOptions
-from dtkspark.corpus.reader import SplitReader
-from dtkspark.corpus.records import Record, Reject
-from dtkspark.corpus.sources import Source, find_sources
-from dtkspark.corpus.splits import whole
-from dtkspark.corpus.tree import WORD, Tree
 from dtkspark.errors import DtkError
-from dtkspark.storage.location import PathLike, as_paths
+from dtkspark.io.location import PathLike, as_paths
+from dtkspark.io.readers.lines import Lines
+from dtkspark.io.readers.options import ReadOptions
+from dtkspark.io.readers.reader import SplitReader
+from dtkspark.io.readers.records import Record, Reject
+from dtkspark.io.readers.sources import Source, find_sources
+from dtkspark.io.readers.splits import whole
+from dtkspark.syntax.tree import WORD, Tree
 
 _FAILURE = re.compile(
     r"(?:[\s()]|ROOT|TOP|S1)*+"

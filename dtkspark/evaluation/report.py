@@ -9,7 +9,7 @@ import numpy as np
 from dtkspark.evaluation.breakdown import MIN_BEST_TOKENS
 from dtkspark.evaluation.measures import DRAWS, PAIRS_A_DRAW
 from dtkspark.evaluation.verdict import cautions, parser_verdict, verdict
-from dtkspark.pages.page import Page, new_figure
+from dtkspark.reports.page import Page, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.batching import in_batches
-from dtkspark.circuits.run import Scaled
+from dtkspark.algebra.run import Scaled
 from dtkspark.drp.examples import BLOCK_ROWS, Example, Treebank, target_vectors
 from dtkspark.drp.model import Model
 from dtkspark.drp.sampling import take_sample
@@ -19,7 +18,8 @@ from dtkspark.drp.tags import check_tags
 from dtkspark.errors import DtkError
 from dtkspark.evaluation.breakdown import Breakdown, bin_sums, by_length, length_bins, mean_and_std
 from dtkspark.evaluation.measures import Doubles, cosines, draw_pairs, pair_similarities, topology
-from dtkspark.progress import step
+from dtkspark.io.batching import in_batches
+from dtkspark.messages.progress import step
 
 TOPOLOGY_SAMPLE = 10_000
 _TAGS_SHOWN = 10

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from dtkspark.plurals import counted
+from dtkspark.messages.plurals import counted
 
 _SIGNIFICANT = 0.05
 _FEW_TREES = 100

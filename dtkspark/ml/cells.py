@@ -11,17 +11,17 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.circuits.run import non_finite_rows
-from dtkspark.corpus.formats.tagged import sentence_parser
-from dtkspark.corpus.normalize import check_token_count, escape_literal_brackets, read_tree
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import Tree
+from dtkspark.algebra.run import non_finite_rows
 from dtkspark.drp.estimator import DRP
 from dtkspark.drp.model import TOO_LARGE
 from dtkspark.drp.tags import check_tags
 from dtkspark.encoders.base import Encoder
 from dtkspark.errors import DtkError, RecordError
-from dtkspark.plurals import counted
+from dtkspark.io.readers.formats.tagged import sentence_parser
+from dtkspark.messages.plurals import counted
+from dtkspark.syntax.normalize import check_token_count, escape_literal_brackets, read_tree
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 Floats = NDArray[np.float32]
 _parse_tagged = sentence_parser("/")

@@ -14,22 +14,22 @@ from pyspark.sql import DataFrame, SparkSession, functions
 from pyspark.sql.types import BooleanType
 
 import dtkspark
-from dtkspark.devices import using_device
+from dtkspark.algebra.devices import using_device
 from dtkspark.drp import model as parser
-from dtkspark.drp.files import load_model, save_model
+from dtkspark.drp.fitting import train
+from dtkspark.drp.saving import load_model, save_model
 from dtkspark.drp.settings import Settings
-from dtkspark.drp.training import train
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.io.location import PathLike, locate
+from dtkspark.messages.plurals import counted
 from dtkspark.ml.cells import ModelCells
 from dtkspark.ml.columns import find_column, sentence_columns, string_column
 from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_param
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import shipped, with_vectors
 from dtkspark.ml.treebank import FrameTreebank, TreeReader
-from dtkspark.plurals import counted
-from dtkspark.spark.apply import model_by_path
-from dtkspark.spark.cluster import is_connect
-from dtkspark.storage.location import PathLike, locate
+from dtkspark.spark.executors import is_connect
+from dtkspark.spark.jobs.apply import model_by_path
 
 
 class _Predicts(Saved, ReadsSentences):

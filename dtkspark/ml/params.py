@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params, TypeConverters
 
-from dtkspark.checks import check_choice
-from dtkspark.devices import DEVICES, check_device
+from dtkspark.algebra.devices import DEVICES, check_device
 from dtkspark.errors import DtkError
-from dtkspark.storage.location import locate
+from dtkspark.io.location import locate
+from dtkspark.messages.checks import check_choice
 
 Converter = Callable[[Any], Any]
 _CONVERTERS: dict[str, Converter] = {

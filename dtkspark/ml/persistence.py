@@ -15,11 +15,11 @@ from pyspark.ml.util import (
 from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError
+from dtkspark.io.folders import model_folder
+from dtkspark.io.location import Location, locate
 from dtkspark.ml.params import Stage
-from dtkspark.spark.cluster import is_connect
+from dtkspark.spark.executors import is_connect
 from dtkspark.spark.hadoop import HadoopLocation
-from dtkspark.storage import model_folder
-from dtkspark.storage.location import Location, locate
 
 FORMAT_VERSION = 1
 _OUR_KEY = "dtkspark"

@@ -18,7 +18,7 @@ from dtkspark.errors import DtkError, RecordError
 from dtkspark.ml.cells import CellVectorizer, bad_row
 from dtkspark.ml.columns import InputColumns, by_name
 from dtkspark.ml.params import Stage
-from dtkspark.spark.cluster import as_task, is_connect
+from dtkspark.spark.executors import as_task, is_connect
 
 T = TypeVar("T")
 Batches = Iterator[tuple[pa.Array, pa.Array]]

@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from dtkspark.corpus.tree import WORD
-from dtkspark.devices import device_name
+from dtkspark.algebra.devices import device_name
 from dtkspark.drp.examples import Example
 from dtkspark.drp.statistics import Products
 from dtkspark.errors import RecordError
 from dtkspark.ml.cells import bad_row, read_cell
-from dtkspark.spark.cluster import Cluster, as_task
-from dtkspark.spark.tiles import sum_products
-from dtkspark.spark.treebank import product_tasks
+from dtkspark.spark.executors import Cluster, as_task
+from dtkspark.spark.treebanks.from_files import product_tasks
+from dtkspark.spark.treebanks.tiles import sum_products
+from dtkspark.syntax.tree import WORD
 
 R = TypeVar("R")
 

@@ -12,7 +12,7 @@ from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark.errors import PySparkException
 
 from dtkspark.errors import DtkError
-from dtkspark.storage.location import Location
+from dtkspark.io.location import Location
 
 _ENVELOPE = re.compile(r"dtkspark-failure:([A-Za-z0-9+/=]+);")
 _MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")

@@ -12,8 +12,8 @@ from pyarrow.fs import FileInfo, FileType
 from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError
+from dtkspark.io.location import Location
 from dtkspark.spark.failures import SPARK_ERRORS, describe, root_cause
-from dtkspark.storage.location import Location
 
 
 @contextmanager

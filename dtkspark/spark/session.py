@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
-from dtkspark.spark.cluster import Cluster
+from dtkspark.spark.executors import Cluster
 from dtkspark.spark.failures import explained
 from dtkspark.spark.startup.connect import connect, stop
 from dtkspark.spark.startup.embedded import handle_interrupt, launch

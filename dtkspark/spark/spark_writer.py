@@ -16,12 +16,12 @@ import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
-from dtkspark.batching import in_batches
 from dtkspark.errors import DtkError
-from dtkspark.spark.cluster import Cluster
+from dtkspark.io.batching import in_batches
+from dtkspark.io.folders.commit import Staging, new_id, staged_name
+from dtkspark.pipeline.task import Attempt, Task, TaskSetup
+from dtkspark.spark.executors import Cluster
 from dtkspark.spark.failures import SparkFailure
-from dtkspark.spark.vector_task import Attempt, Task, TaskSetup
-from dtkspark.storage.staging import Staging, new_id, staged_name
 
 _TASKS_A_CORE_A_WAVE = 8
 _SPARK_PART = re.compile(r"part-(\d+)-.*\.parquet")

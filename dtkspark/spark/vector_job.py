@@ -10,22 +10,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dtkspark._version import __version__
-from dtkspark.corpus.splits import Split, plan_tasks
-from dtkspark.digests import digest
 from dtkspark.errors import DtkError
-from dtkspark.plurals import counted
-from dtkspark.progress import note
-from dtkspark.spark.cluster import Cluster
+from dtkspark.io.digests import digest
+from dtkspark.io.folders import vector_folder
+from dtkspark.io.folders.commit import Plan, Receipt, Staging
+from dtkspark.io.location import is_remote, locate
+from dtkspark.io.readers.splits import Split, plan_tasks
+from dtkspark.messages.plurals import counted
+from dtkspark.messages.progress import note
+from dtkspark.pipeline.reading import Input, placed_rejects, write_rejects
+from dtkspark.pipeline.task import TaskSetup
+from dtkspark.pipeline.vectorizers import Vectorizer
+from dtkspark.spark.executors import Cluster
 from dtkspark.spark.failures import SparkFailure, explained, write_failure
 from dtkspark.spark.hadoop import HadoopLocation
-from dtkspark.spark.reading import Input, placed_rejects, write_rejects
 from dtkspark.spark.session import SparkOptions, spark_cluster
 from dtkspark.spark.spark_writer import write_through_spark
-from dtkspark.spark.vector_task import TaskSetup
-from dtkspark.spark.vectorizers import Vectorizer
-from dtkspark.storage import vector_folder
-from dtkspark.storage.location import is_remote, locate
-from dtkspark.storage.staging import Plan, Receipt, Staging
 
 # After a bad record, less work than this is dropped, so that the corrected job needs no flag.
 _ROWS_WORTH_KEEPING = 1_000_000

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dtkspark.compiled import njit
+from dtkspark.algebra.compiled import njit
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)

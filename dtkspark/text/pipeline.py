@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.corpus.records import Sentence
 from dtkspark.errors import DtkError
+from dtkspark.syntax.sentence import Sentence
 from dtkspark.text.joining import Joining
 from dtkspark.text.sentences import SentenceSplitter
 from dtkspark.text.tagger import Tagger

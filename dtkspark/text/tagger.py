@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dtkspark.corpus.records import Sentence
+from dtkspark.syntax.sentence import Sentence
 from dtkspark.text import perceptron
 from dtkspark.text.features import TEMPLATES, describe
 

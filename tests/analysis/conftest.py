@@ -4,9 +4,9 @@ import pytest
 
 from dtkspark import DRP, read_trees
 from dtkspark.analysis.vector_space import VectorSpace
-from dtkspark.storage import vector_folder
-from dtkspark.storage.location import locate
-from dtkspark.storage.staging import Plan, Receipt, Staging
+from dtkspark.io.folders import vector_folder
+from dtkspark.io.folders.commit import Plan, Receipt, Staging
+from dtkspark.io.location import locate
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.preprocessing import normalize
 
 from dtkspark import DtkError, DtkWarning, SubpathEncoder, TreeEncoder, cluster
-from dtkspark.analysis.clustering import Sample
-from dtkspark.analysis.kmeans import leading_directions, silhouette, units
-from dtkspark.analysis.tally import Tally
+from dtkspark.analysis.clusters.kmeans import leading_directions, silhouette, units
+from dtkspark.analysis.clusters.steps import Sample
+from dtkspark.analysis.clusters.tally import Tally
 
 pytestmark = pytest.mark.filterwarnings("ignore:the clusters get no fragments")
 

@@ -64,7 +64,7 @@ def test_the_other_tools_read_what_the_jobs_wrote(done, drp):
 
 
 def test_planted_groups_replace_earlier_output(done, cli, store, planted, tmp_path, monkeypatch):
-    monkeypatch.setattr("dtkspark.spark.clustering._BYTES_A_WAVE", 2 * 5 * 160 * 8)
+    monkeypatch.setattr("dtkspark.spark.jobs.cluster._BYTES_A_WAVE", 2 * 5 * 160 * 8)
     matrix, groups = np.vstack([np.zeros(160), planted[0]]), [-1, *planted[1]]
     folder, out = store(matrix, cluster=range(401)), shutil.copytree(done / "out", tmp_path / "out")
     result = cli("cluster", folder, "--out", out, "--overwrite", "--partitions", 3, "--reduce", 8)

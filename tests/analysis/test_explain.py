@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 from dtkspark import DRP, DtkError, SubpathEncoder, TreeEncoder, explain, read_trees
 from dtkspark.analysis.fragments import spell
-from dtkspark.corpus.brackets import parse_tree
 from dtkspark.drp.inventory import Inventory
+from dtkspark.syntax.brackets import parse_tree
 
 TREE = "(S (NP (DT the) (NN cat)) (VP (VBD saw) (NP (DT a) (NN dog))))"
 

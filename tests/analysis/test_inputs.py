@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from dtkspark import DtkError, TreeEncoder, cluster, explain, neighbors, read_vectors
-from dtkspark.corpus.brackets import parse_tree
-from dtkspark.corpus.normalize import is_raw, read_tree
+from dtkspark.syntax.brackets import parse_tree
+from dtkspark.syntax.normalize import is_raw, read_tree
 
 QUERY = "Who ordered the soup?"
 

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from dtkspark import DRP, DtkError, DtkWarning, SentenceEncoder, StringEncoder, TreeEncoder, neighbors
 from dtkspark.analysis.queries import PENN, read_query
-from dtkspark.storage.vector_folder import VectorFolder
+from dtkspark.io.folders.vector_folder import VectorFolder
 
 
 def brute_force(matrix, query, top):

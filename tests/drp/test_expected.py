@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dtkspark import TreeEncoder
-from dtkspark.circuits.run import add_to
-from dtkspark.corpus.brackets import parse_tree
-from dtkspark.corpus.records import Sentence
+from dtkspark.algebra.run import add_to
 from dtkspark.drp import expected
 from dtkspark.drp.spans import Spans, flat_phrases_of, phrases_of
+from dtkspark.syntax.brackets import parse_tree
+from dtkspark.syntax.sentence import Sentence
 
 SETTINGS = [
     {},

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 
-from dtkspark.space import Space
+from dtkspark.algebra.space import Space
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtkspark.circuits.run import Scaled
+from dtkspark.algebra.run import Scaled
 
 
 def gain_over_the_mean_vector(drp, train, test):

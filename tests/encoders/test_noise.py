@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import spearmanr
 
 from dtkspark import DtkWarning, PartialTreeEncoder, SmoothedTreeEncoder, TreeEncoder, read_trees
-from dtkspark.encoders.inputs import as_tree
 from dtkspark.encoders.noise import warn_if_noisy, weight_ratios
+from dtkspark.syntax.items import as_tree
 from tests.encoders.definitions import SUBSET_TREE
 from tests.encoders.properties import estimate
 

@@ -3,8 +3,8 @@ import random
 import nltk
 import pytest
 
-from dtkspark.corpus.brackets import parse_tree
 from dtkspark.evaluation.brackets import bracket_scores
+from dtkspark.syntax.brackets import parse_tree
 
 
 def random_brackets(tokens, chance):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from dtkspark.circuits.run import Scaled
-from dtkspark.corpus.records import Sentence
+from dtkspark.algebra.run import Scaled
 from dtkspark.evaluation.breakdown import Breakdown, by_length
 from dtkspark.evaluation.scoring import mean_vector_cosines
+from dtkspark.syntax.sentence import Sentence
 
 
 def test_parts_add_up_to_the_literal_figures():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr, t, ttest_rel
 
-from dtkspark.circuits.run import Scaled
+from dtkspark.algebra.run import Scaled
 from dtkspark.evaluation.measures import (
     PairedTest,
     Topology,

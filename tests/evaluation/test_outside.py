@@ -4,9 +4,9 @@ import itertools
 import pytest
 
 from dtkspark import DtkError
-from dtkspark.corpus.brackets import parse_tree
-from dtkspark.corpus.options import ReadOptions
 from dtkspark.evaluation.outside import read_parses
+from dtkspark.io.readers.options import ReadOptions
+from dtkspark.syntax.brackets import parse_tree
 
 WORDS = ["Dogs", "Cats", "Cows", "Hens"]
 GOLD = [parse_tree(f"(S (NP (NNS {word})) (VP (VBP eat)))") for word in WORDS]

@@ -3,7 +3,7 @@ from pyspark.sql.functions import col
 
 import dtkspark
 from dtkspark import DtkError, DtkWarning, ml
-from dtkspark.limits import MAX_TOKENS
+from dtkspark.messages.limits import MAX_TOKENS
 from dtkspark.ml.cells import ModelCells, bad_row
 from dtkspark.ml.transform import _vectors
 from tests.ml.support import PAIRS, TREE, assert_close, output, rows_of

@@ -5,8 +5,8 @@ from pyspark.ml.linalg import VectorUDT
 
 import dtkspark
 from dtkspark import DtkError, ml
-from dtkspark.corpus.brackets import parse_tree
 from dtkspark.ml import transform
+from dtkspark.syntax.brackets import parse_tree
 from tests.ml.support import PAIRS, TREE, assert_close, matrix, output, rows_of
 
 # At decay 1 its vector is past float32, though the tree is well formed.

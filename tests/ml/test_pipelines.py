@@ -9,9 +9,9 @@ from pyspark.ml import Pipeline, PipelineModel
 
 import dtkspark
 from dtkspark import DtkError, ml
-from tests.cluster.support import REPOSITORY, result_of, started
 from tests.encoders.manual import code_blocks
 from tests.ml.support import assert_close, matrix, rows_of
+from tests.spark.deployed.support import REPOSITORY, result_of, started
 
 V1 = Path(__file__).parents[1] / "fixtures" / "v1"
 LOAD_AND_APPLY = """

@@ -5,8 +5,8 @@ import pytest
 
 from dtkspark import DRP, read_trees
 from dtkspark.drp.statistics import Products
-from dtkspark.spark.cluster import Cluster
-from dtkspark.spark.tiles import sum_products
+from dtkspark.spark.executors import Cluster
+from dtkspark.spark.treebanks.tiles import sum_products
 
 pytestmark = pytest.mark.usefixtures("spark")
 

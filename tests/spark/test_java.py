@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from dtkspark.errors import DtkError
-from dtkspark.spark import java
-from dtkspark.spark.java import find_java_home, install_command
+from dtkspark.spark.startup import java
+from dtkspark.spark.startup.java import find_java_home, install_command
 
 
 def program(path, body="exit 1"):

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from dtkspark import DRP, read_trees, read_vectors
-from dtkspark.devices import TORCH_ON_CPU, accelerator, using_device
-from dtkspark.drp.files import load_model
-from dtkspark.spark.cluster import Cluster
-from dtkspark.storage.location import locate
+from dtkspark.algebra.devices import TORCH_ON_CPU, accelerator, using_device
+from dtkspark.drp.saving import load_model
+from dtkspark.io.location import locate
+from dtkspark.spark.executors import Cluster
 
 torch = pytest.importorskip("torch", reason="needs the neural extra")
 pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.filterwarnings("ignore:the network is barely")]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from dtkspark import SmoothedTreeEncoder, read_trees, read_vectors
-from dtkspark.corpus.options import ReadOptions
-from dtkspark.spark.encode import encode
-from dtkspark.spark.reading import Input
+from dtkspark.io.readers.options import ReadOptions
+from dtkspark.pipeline.reading import Input
+from dtkspark.spark.jobs.encode import encode
 from dtkspark.spark.session import SparkOptions
 from dtkspark.spark.vector_job import Output
 

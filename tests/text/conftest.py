@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import dtkspark
-from dtkspark.corpus.brackets import parse_tree
-from dtkspark.corpus.records import Sentence
+from dtkspark.syntax.brackets import parse_tree
+from dtkspark.syntax.sentence import Sentence
 from dtkspark.text.pipeline import TextPipeline
 
 

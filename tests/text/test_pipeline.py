@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from benchmarks.tagging import tagging_accuracy, train_nltk_tagger
-from dtkspark.corpus.records import Sentence
 from dtkspark.errors import DtkError
+from dtkspark.syntax.sentence import Sentence
 from dtkspark.text.detokenize import detokenize
 from dtkspark.text.pipeline import TextPipeline
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dtkspark.corpus.records import Sentence
+from dtkspark.syntax.sentence import Sentence
 from dtkspark.text import cache, features, tagger
 from dtkspark.text.tagger import Tagger
 

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 
 from dtkspark.errors import DtkError
-from dtkspark.storage.location import Location
+from dtkspark.io.location import Location
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dtkspark.algebra.space import hashed
 from dtkspark.drp.neural.batches import by_length
 from dtkspark.drp.neural.network import Network, candidate_cuts
 from dtkspark.drp.neural.shards import Shard
 from dtkspark.drp.neural.vocabulary import END, UNKNOWN, WORD_COLUMN
 from dtkspark.drp.spans import Ints
-from dtkspark.space import hashed
 
 _RATE = 6e-3
 _WARM_UP_STEPS = 30

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dtkspark.corpus.records import Sentence
-from dtkspark.devices import import_torch, network_device
+from dtkspark.algebra.devices import import_torch, network_device
+from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.expected import expected_trees
 from dtkspark.drp.neural.batches import MAX_LENGTH, Ragged, by_length, spread
 from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.spans import Spans
-from dtkspark.drp.table import Floats
-from dtkspark.encoders.subset_tree import TreeEncoder
+from dtkspark.encoders.kernels.subset_tree import TreeEncoder
+from dtkspark.syntax.sentence import Sentence
 
 if TYPE_CHECKING:
     from dtkspark.drp.neural.network import Network

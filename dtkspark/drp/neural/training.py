@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.devices import network_device
-from dtkspark.digests import digest
+from dtkspark.algebra.devices import network_device
 from dtkspark.drp.examples import Treebank
 from dtkspark.drp.neural import checkpoint as checkpoints
 from dtkspark.drp.neural.checkpoint import Checkpoint, Progress
@@ -25,8 +24,9 @@ from dtkspark.drp.sampling import Survey
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.spans import Ints
 from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.plurals import counted
-from dtkspark.progress import note, step
+from dtkspark.io.digests import digest
+from dtkspark.messages.plurals import counted
+from dtkspark.messages.progress import note, step
 
 _TOKENS_A_CHECK = 30_000, 500_000  # one epoch, within these bounds
 _MIN_GAIN = 1e-3

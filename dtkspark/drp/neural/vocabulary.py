@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.corpus.batch import SentenceBatch
-from dtkspark.corpus.records import Sentence
-from dtkspark.corpus.tree import Tree
 from dtkspark.drp.spans import Chain, Ints, phrases_of
 from dtkspark.encoders.forest import number_labels
+from dtkspark.syntax.batch import SentenceBatch
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 T = TypeVar("T", str, Chain)
 UNKNOWN, START, END = range(3)

@@ -9,7 +9,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.spark.cluster import Cluster
+from dtkspark.spark.executors import Cluster
 from dtkspark.spark.failures import SPARK_ERRORS, root_cause
 from dtkspark.spark.startup.options import SparkOptions
 

@@ -19,7 +19,7 @@ from pyspark.java_gateway import launch_gateway
 
 from dtkspark.errors import DtkError
 from dtkspark.spark.failures import SparkFailure, root_cause
-from dtkspark.spark.java import find_java_home
+from dtkspark.spark.startup.java import find_java_home
 from dtkspark.spark.startup.options import SparkOptions, conf_folder
 
 _LOOPBACK = "127.0.0.1"

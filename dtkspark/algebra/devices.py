@@ -1,0 +1,100 @@
+"""Where the arithmetic runs: on the default path, or through PyTorch on one device.
+
+The choice is made once, around a call or a task. It is looked up only where there is work to do, so a
+driver with no GPU can start a job whose executors have them.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dtkspark.errors import DtkError
+from dtkspark.messages.checks import check_choice
+
+if TYPE_CHECKING:
+    import torch
+
+DEVICES = ("cpu", "cuda", "auto")
+TORCH_ON_CPU = "torch-cpu"
+"""The GPU's code on PyTorch's CPU device, so that it can be tested anywhere."""
+
+
+class _Choice(NamedTuple):
+    name: str
+    assigned: str | None
+    """The address of the GPU that Spark gave this task."""
+
+
+_choice = ContextVar("device", default=_Choice("cpu", None))  # noqa: B039 (a tuple cannot change)
+
+
+def check_device(name: str) -> None:
+    if name != TORCH_ON_CPU:
+        check_choice("device", name, DEVICES)
+
+
+@contextmanager
+def using_device(name: str, assigned: str | None = None) -> Iterator[None]:
+    check_device(name)
+    earlier = _choice.get()
+    _choice.set(_Choice(name, assigned))
+    try:
+        yield
+    finally:
+        _choice.set(earlier)  # a token would fail if a generator is closed in another context
+
+
+def device_name() -> str:
+    return _choice.get().name
+
+
+def accelerator() -> torch.device | None:
+    """The device to compute on, or None for the default path."""
+    name, assigned = _choice.get()
+    if name == "cpu" or (name == "auto" and not find_spec("torch")):
+        return None
+    torch = import_torch(f"device {name}")
+    if name == TORCH_ON_CPU:
+        return torch.device("cpu")
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    index = None if assigned is None else gpu_index(assigned, os.environ.get("CUDA_VISIBLE_DEVICES"))
+    if (index or 0) in range(count):
+        return torch.device("cuda", index)
+    if name == "auto":
+        return None
+    wanted = "a GPU" if assigned is None else f"GPU {assigned}, which Spark assigned to this task"
+    cause = f"sees {count or 'none'} here" if torch.version.cuda else "was built without CUDA"
+    raise DtkError(
+        f"device cuda needs {wanted}, but PyTorch {torch.__version__} {cause}; "
+        "choose cpu, or auto to use a GPU only where there is one"
+    )
+
+
+def network_device() -> torch.device:
+    """A network runs in PyTorch even on the default path."""
+    torch = import_torch("the neural recipe")
+    return accelerator() or torch.device("cpu")
+
+
+def gpu_index(address: str, visible: str | None) -> int:
+    """CUDA numbers only the GPUs that it may see. Gives -1 for one that is hidden."""
+    if visible is None:
+        return int(address) if address.isdecimal() else -1
+    addresses = [each.strip() for each in visible.split(",")]
+    if address in addresses:
+        return addresses.index(address)
+    # A container may list its GPUs by UUID, while the discovery script counts them from 0.
+    return int(address) if address.isdecimal() and not addresses[0].isdecimal() else -1
+
+
+def import_torch(purpose: str) -> Any:
+    try:
+        import torch
+    except ImportError:
+        raise DtkError(f"{purpose} needs PyTorch; install it with: pip install 'dtkspark[neural]'") from None
+    return torch

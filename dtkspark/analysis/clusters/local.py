@@ -1,0 +1,77 @@
+"""``cluster`` in this process, for notebooks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtkspark.analysis.clusters.kmeans import Floats, by_size, spherical_kmeans
+from dtkspark.analysis.clusters.result import Clusters
+from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, Sample, analyse, decoder_for
+from dtkspark.analysis.clusters.tally import Tally
+from dtkspark.analysis.explain import TreebankLike
+from dtkspark.analysis.rows import InMemory, Rows, open_rows
+from dtkspark.analysis.vector_space import ModelLike
+from dtkspark.encoders.kernels.subset_tree import TreeEncoder
+
+
+def cluster(
+    items: Any,
+    model: ModelLike | None = None,
+    *,
+    k: int | None = None,
+    reduce: int = REDUCED_WIDTH,
+    sample: int | None = None,
+    seed: int = 0,
+    treebank: TreebankLike | None = None,
+    components: int | None = None,
+) -> Clusters:
+    """Group sentences by syntax, with k-means by cosine, and name the groups. It needs no Java.
+
+    Args:
+        items: what the model's ``transform`` takes, or a matrix, or a vector folder, which is streamed.
+        model: a DRP, its folder or an encoder. Vectors can do without one, but then get no fragments.
+        k: the number of clusters. By default, the one up to 32 at which more stop paying.
+        reduce: k-means sees the vectors reduced to this many numbers. 0 keeps them whole.
+        sample: about how many rows k-means is fitted on. By default up to 2²⁵ numbers. All are assigned.
+        treebank: trees, or their path, whose fragments are sought in place of those that the DRP kept.
+        components: K, if the vectors are the DRP's first K components. A folder records its own.
+    """
+    settings = ClusterSettings(k, reduce, sample, seed)
+    rows, space = open_rows(items, model, components)
+    settings.check(rows.rows)
+    if treebank is None and isinstance(rows, InMemory) and space and not space.drp:
+        treebank = rows.items if type(space.encoder) is TreeEncoder else None
+    engine = _LocalEngine(rows)
+    clusters = analyse(engine, settings, decoder_for(space, treebank))
+    clusters.labels = np.concatenate(engine.labels)
+    return clusters
+
+
+@dataclass
+class _LocalEngine:
+    rows: Rows
+    labels: list[NDArray[np.int32]] = field(default_factory=list)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.rows, self.rows.width
+
+    def collect(self, sample: Sample) -> Floats:
+        batches = self.rows.select(sample.among(range(self.shape[0])))
+        return np.concatenate([sample.reduce(vectors) for _, vectors in batches])
+
+    def fit(self, sample: Sample, k: int) -> Floats:
+        rows = self.collect(sample)
+        centres = spherical_kmeans(rows, k, np.random.default_rng(sample.seed))
+        return by_size(centres, np.bincount((rows @ centres.T).argmax(axis=1), minlength=len(centres)))
+
+    def assign(self, centres: Floats) -> Tally:
+        tally, read = Tally(*centres.shape), 0
+        for table, vectors in self.rows.select(range(self.shape[0])):
+            self.labels.append(tally.assign(centres, read, table["text"].to_pylist(), vectors)[0])
+            read += len(table)
+        return tally

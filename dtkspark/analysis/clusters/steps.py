@@ -1,0 +1,214 @@
+"""The steps of a cluster analysis, which an engine runs in this process or on Spark."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtkspark.analysis.clusters.charts import Map
+from dtkspark.analysis.clusters.kmeans import (
+    Floats,
+    Trial,
+    bend,
+    leading_directions,
+    mean_cosine,
+    silhouette,
+    spherical_kmeans,
+    units,
+)
+from dtkspark.analysis.clusters.result import Clusters
+from dtkspark.analysis.clusters.tally import Tally
+from dtkspark.analysis.explain import Decoder, Explanation, NoFragments, TreebankLike
+from dtkspark.analysis.vector_space import VectorSpace
+from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.messages.checks import check_whole
+from dtkspark.messages.plurals import counted
+from dtkspark.messages.progress import step
+
+MAX_K = 500
+REDUCED_WIDTH = 128
+_CANDIDATES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32)
+_FLOATS_FITTED = 2**25
+_FLOATS_GLANCED = 2**24
+_ROWS_GLANCED = 4096
+_ROWS_A_CLUSTER = 10  # the fewest with which a k is tried unasked
+_FRAGMENTS = 6
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ
+
+
+@dataclass(frozen=True)
+class ClusterSettings:
+    k: int | None = None
+    reduce: int = REDUCED_WIDTH
+    sample: int | None = None
+    seed: int = 0
+
+    def check(self, rows: int) -> None:
+        if self.k is not None:
+            check_whole("k", self.k, 2, MAX_K)
+        check_whole("reduce", self.reduce, 0, 1024)
+        if self.reduce == 1:
+            raise DtkError(
+                "reducing to one number leaves no direction to cluster by; give more, or 0 to keep all"
+            )
+        if self.sample is not None:
+            check_whole("sample", self.sample, _ROWS_A_CLUSTER * (self.k or _CANDIDATES[-1]))
+        check_whole("seed", self.seed, 0, 2**31 - 1)
+        if rows < (self.k or 2):
+            remedy = "give more rows, or lower k" if rows > 1 else "give more rows"
+            raise DtkError(f"{counted(rows, 'row')} cannot make {self.k or 2} clusters; {remedy}")
+
+    def fitted_shape(self, rows: int, width: int) -> tuple[int, int]:
+        """About how many rows k-means sees, and how wide they are."""
+        width = min(self.reduce or width, width)
+        most = self.sample or max(_FLOATS_FITTED // width, _ROWS_A_CLUSTER * (self.k or _CANDIDATES[-1]))
+        return min(rows, most), width
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A share of the rows, reduced. Membership is by number alone, so any task can tell its own part."""
+
+    share: float
+    seed: int
+    basis: Floats | None = None
+
+    def among(self, rows: range) -> NDArray[np.int64]:
+        """Steps of 1/φ around a circle spread evenly, and fall in step with no period in the corpus."""
+        numbers = np.arange(rows.start, rows.stop)
+        places = (numbers.astype(np.uint64) + np.uint64(self.seed << 32)) * _GOLDEN / 2.0**64
+        return numbers if self.share >= 1 else numbers[places < self.share]
+
+    def project(self, vectors: NDArray[np.floating]) -> Floats:
+        return units(vectors) if self.basis is None else units(units(vectors) @ self.basis)
+
+    def reduce(self, vectors: NDArray[np.floating]) -> Floats:
+        """Rows of length 1. Those with no direction are dropped."""
+        rows = self.project(vectors)
+        return rows[rows.any(axis=1)]
+
+
+class Engine(Protocol):
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of rows, and their width."""
+
+    def collect(self, sample: Sample) -> Floats: ...
+
+    def fit(self, sample: Sample, k: int) -> Floats:
+        """The centres of up to k clusters, the largest first."""
+
+    def assign(self, centres: Floats) -> Tally: ...
+
+
+def decoder_for(space: VectorSpace | None, treebank: TreebankLike | None) -> Decoder | None:
+    """Clusters can do without fragments, unless the user asked for those of a treebank."""
+    try:
+        if space is None:
+            raise NoFragments("the vectors' space is not known; name the model that made them")
+        return Decoder(space, treebank)
+    except NoFragments as error:
+        if treebank is not None:
+            raise
+        warnings.warn(f"the clusters get no fragments or names: {error}", DtkWarning, stacklevel=3)
+        return None
+
+
+def analyse(engine: Engine, settings: ClusterSettings, decoder: Decoder | None) -> Clusters:
+    """A glance at a few thousand rows gives the reduction, k and the map. The engine does the rest."""
+    (rows, width), rng = engine.shape, np.random.default_rng(settings.seed)
+    fitted_rows, fitted_width = settings.fitted_shape(rows, width)
+    glance = engine.collect(Sample(min(_ROWS_GLANCED, _FLOATS_GLANCED / width) / rows, settings.seed))
+    if len(glance) < 2:
+        raise DtkError(
+            "nearly all the vectors are zero, so there is nothing to cluster; check the input and the model"
+        )
+    with step("Trying values of k"):
+        basis = leading_directions(glance, fitted_width, rng) if fitted_width < width else None
+        sample = Sample(fitted_rows / rows, settings.seed, basis)
+        trials = _trials(glance, sample, settings.k)
+    k = settings.k or max(bend(trials), 2)
+    centres = restored(engine.fit(sample, k), basis)
+    if len(centres) < 2:
+        raise DtkError("the vectors all point the same way, so there is nothing to cluster; check the input")
+    if len(centres) < k:
+        message = f"too few vectors differ for {k} clusters, so there are {len(centres)}"
+        warnings.warn(message, DtkWarning, stacklevel=3)
+    tally = engine.assign(centres)
+    with step("Describing the clusters"):
+        fragments = [Explanation()] * len(centres)
+        if decoder:
+            fragments = decoder.decode(_contrasts(tally), _FRAGMENTS, only_positive=True)
+        return Clusters(
+            names=_names(fragments),
+            sizes=tally.sizes,
+            centroids=(tally.sums / np.maximum(tally.sizes, 1)[:, None]).astype(np.float32),
+            fragments=fragments,
+            typical=[[text or f"Row {row}" for _, row, text in each] for each in tally.typical],
+            _rows=rows,
+            _trials=trials,
+            _map=_map(glance, centres, rng),
+            _settings={
+                "k": k,
+                "k_was_given": settings.k is not None,
+                "reduce": None if basis is None else basis.shape[1],
+                "sample": fitted_rows,
+                "seed": settings.seed,
+            },
+            _has_fragments=decoder is not None,
+        )
+
+
+def restored(centres: Floats, basis: Floats | None) -> Floats:
+    """A row is nearest to the same centre before and after it is reduced."""
+    return units(centres if basis is None else centres @ basis.T)
+
+
+def _trials(glance: Floats, sample: Sample, given: int | None) -> list[Trial]:
+    """Each k is fitted on the reduced rows, and judged on the full ones."""
+    reduced, trials = sample.reduce(glance), {}
+    candidates = [k for k in _CANDIDATES if k * _ROWS_A_CLUSTER <= len(glance)] or [2]
+    for k in sorted({1, *candidates, given or 1}):
+        rng = np.random.default_rng([sample.seed, k])
+        centres = restored(spherical_kmeans(reduced, k, rng), sample.basis)
+        labels = (glance @ centres.T).argmax(axis=1)
+        trials[len(centres)] = Trial(len(centres), silhouette(glance, labels), mean_cosine(glance, centres))
+    return list(trials.values())
+
+
+def _contrasts(tally: Tally) -> NDArray[np.float64]:
+    """Each cluster's mean, less that of all other rows."""
+    inside = tally.sums / np.maximum(tally.sizes, 1)[:, None]
+    outside = (tally.sums.sum(axis=0) - tally.sums) / np.maximum(tally.sizes.sum() - tally.sizes, 1)[:, None]
+    return np.where(tally.sizes[:, None] > 0, inside - outside, 0)
+
+
+def _names(fragments: list[Explanation]) -> list[str]:
+    """A cluster's strongest fragment, and its next ones for as long as another cluster has the same name."""
+    names = [""] * len(fragments)
+    for length in range(1, _FRAGMENTS + 1):
+        counts = Counter(names)
+        names = [
+            " + ".join(list(each)[:length]) if not name or counts[name] > 1 else name
+            for name, each in zip(names, fragments, strict=True)
+        ]
+    return [name or f"Cluster {number}" for number, name in enumerate(names)]
+
+
+def _map(glance: Floats, centres: Floats, rng: np.random.Generator) -> Map:
+    """The plane in which the clusters differ most. Two clusters leave its second axis to the rows."""
+    labels = (glance @ centres.T).argmax(axis=1)
+    shares = np.bincount(labels, minlength=len(centres))[:, None] / len(labels)
+    spread = np.sqrt(shares) * (centres - shares.T @ centres)
+    axes = leading_directions(spread.astype(np.float32), min(2, len(centres) - 1), rng)
+    points = glance @ axes
+    if points.shape[1] < 2:
+        rest = glance - points @ axes.T
+        rest -= rest.mean(axis=0)
+        points = np.column_stack([points, rest @ leading_directions(rest, 1, rng)])
+    return Map(points, labels)

@@ -1,1 +1,0 @@
-"""Trees, sentences and the readers that make them from files."""

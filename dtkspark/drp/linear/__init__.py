@@ -1,0 +1,1 @@
+"""The ``linear`` and ``paper`` recipes: a regression from tag n-grams to distributed trees."""

@@ -1,0 +1,1 @@
+"""One file a kernel, with its distributed and its exact form side by side."""

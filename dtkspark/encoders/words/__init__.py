@@ -1,0 +1,1 @@
+"""Head words and word vectors, for the smoothed tree kernel."""

@@ -1,0 +1,1 @@
+"""Locations, readers and stored folders."""

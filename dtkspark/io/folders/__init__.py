@@ -1,0 +1,1 @@
+"""The folders that dtkspark writes, and how each is committed."""

@@ -1,0 +1,210 @@
+"""How a job's output becomes a vector folder, whatever fails on the way.
+
+Each attempt at a task writes files of its own under ``_staging``, then a receipt. The driver takes one
+receipt a task, so retries and speculation cannot duplicate a row. It records its choice before it
+touches the old output, so a commit that is cut short can be finished.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from dtkspark.errors import DtkError
+from dtkspark.io.folders.ownership import check_only_holds
+from dtkspark.io.folders.vector_folder import MANIFEST, PART, REJECTS, STAGING, SUCCESS, read_manifest
+from dtkspark.io.location import Location
+
+_PLAN = "plan.json"
+_COMMIT = "commit.json"
+_RECEIPT = re.compile(r"task-\d+-[0-9a-f]{8}\.json")
+_OURS = re.compile(rf"{PART.pattern}|({MANIFEST}|{SUCCESS}|{REJECTS}|{STAGING})(\.[0-9a-f]{{8}}\.tmp)?")
+_THREADS = 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    identity: dict[str, str]
+    """Digests of the input, the model and the settings."""
+    task_bytes: int
+    skips_errors: bool
+    run: str = field(default_factory=lambda: new_id())
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Proof that one attempt finished one task."""
+
+    run: str
+    task: int
+    attempt: str
+    files: dict[str, int]
+    """Staged Parquet files in order, with their sizes."""
+    counts: dict[str, int]
+    line_counts: list[int]
+    unknown_tags: dict[str, int]
+
+    @property
+    def rejects_file(self) -> str:
+        return staged_name(self.task, self.attempt, "rejects")
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[:8]
+
+
+def staged_name(task: int, attempt: str, suffix: str) -> str:
+    return f"task-{task:05d}-{attempt}.{suffix}"
+
+
+@dataclass(frozen=True)
+class Staging:
+    out: Location
+
+    @property
+    def folder(self) -> Location:
+        return self.out / STAGING
+
+    def check(
+        self, identity: dict[str, str], skips_errors: bool, overwrite: bool, resume: bool
+    ) -> Plan | None:
+        """Refuse what the flags do not allow. Gives the earlier run's plan if that is to go on."""
+        names = check_only_holds(self.out, _OURS, "a dtkspark vector folder")
+        earlier = self.read_plan()
+        if earlier and resume:
+            changed = [part for part, value in identity.items() if earlier.identity.get(part) != value]
+            # Tasks that finished under --on-error fail had no rejects, so they stand under skip too.
+            if earlier.skips_errors and not skips_errors:
+                changed.append("--on-error")
+            if not changed:
+                return earlier
+            raise self._changed(changed)
+        if earlier and not overwrite:
+            raise DtkError(f"{self.out} holds an unfinished run; pass --resume to go on, or --overwrite")
+        if set(names) - {STAGING} and not overwrite:
+            if resume and SUCCESS in names:
+                done = read_manifest(self.out).get("identity", {})
+                raise self._changed([part for part, value in identity.items() if done.get(part) != value])
+            raise DtkError(f"{self.out} already holds vectors; choose another --out, or pass --overwrite")
+        return None
+
+    def finished_manifest(self, identity: dict[str, str]) -> dict[str, Any] | None:
+        """The manifest, if this very job is already complete."""
+        if (
+            not self.out.is_folder()
+            or self.read_plan()
+            or not {SUCCESS, MANIFEST} <= self.out.entries().keys()
+        ):
+            return None
+        manifest = read_manifest(self.out)
+        return manifest if manifest.get("identity") == identity else None
+
+    def read_plan(self) -> Plan | None:
+        try:
+            return Plan(**(self.folder / _PLAN).read_json()) if (self.folder / _PLAN).exists() else None
+        except (ValueError, TypeError):
+            return None
+
+    def begin(self, plan: Plan, resumed: bool) -> None:
+        if not resumed:
+            self.finish_commit()  # else a run that fails now would leave neither old output nor new
+            self.discard()
+            self.folder.make_folder()
+        (self.folder / _PLAN).write_json(asdict(plan))
+
+    def write_receipt(self, receipt: Receipt) -> None:
+        (self.folder / staged_name(receipt.task, receipt.attempt, "json")).write_json(asdict(receipt))
+
+    def receipts(self, plan: Plan) -> dict[int, Receipt]:
+        """One receipt for each finished task whose files are all there."""
+        entries = self.folder.entries()
+        with ThreadPoolExecutor(_THREADS) as pool:
+            found = pool.map(self._read_receipt, filter(_RECEIPT.fullmatch, entries))
+            return {
+                receipt.task: receipt
+                for receipt in found
+                if receipt
+                and receipt.run == plan.run
+                and all(
+                    name in entries and entries[name].size == size for name, size in receipt.files.items()
+                )
+                and (not receipt.counts["rejects"] or receipt.rejects_file in entries)
+            }
+
+    def clear_unfinished(self, receipts: dict[int, Receipt]) -> None:
+        """Free the space that cut-off attempts take, since a full disk may be why they stopped."""
+        stems = {staged_name(receipt.task, receipt.attempt, "") for receipt in receipts.values()}
+        for name in self.folder.entries():
+            if name != _PLAN and name.partition(".")[0] + "." not in stems:
+                (self.folder / name).delete()
+
+    def commit(self, plan: Plan, receipts: list[Receipt], manifest: dict[str, Any]) -> dict[str, Any]:
+        """Publish the receipts' files, and ``REJECTS`` if it is staged. Gives the full manifest."""
+        moves, parts = {}, []
+        for receipt in receipts:
+            for piece, (name, size) in enumerate(receipt.files.items()):
+                moves[name] = f"part-{receipt.task:05d}-{piece}-{plan.run}.parquet"
+                parts.append({"name": moves[name], "bytes": size})
+        if manifest["counts"]["rejects"]:
+            moves[REJECTS] = REJECTS
+        manifest = manifest | {"identity": plan.identity, "parts": parts}
+        (self.folder / _COMMIT).write_json({"moves": moves, "manifest": manifest})
+        if not self.finish_commit():
+            raise FileNotFoundError(f"a finished task's file went missing from {self.folder}")
+        return manifest
+
+    def finish_commit(self) -> dict[str, Any] | None:
+        """Carry out the recorded commit, if there is one and its files are all there. Safe to repeat."""
+        if not (self.folder / _COMMIT).exists():
+            return None
+        record = (self.folder / _COMMIT).read_json()
+        moves, staged, published = record["moves"], self.folder.entries(), self.out.entries()
+        if any(name not in staged and target not in published for name, target in moves.items()):
+            (self.folder / _COMMIT).delete()  # before the old output is touched; --resume redoes the tasks
+            return None
+        (self.out / SUCCESS).delete()
+        old = filter(_OURS.fullmatch, published.keys() - {STAGING, SUCCESS, *moves.values()})
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(lambda name: (self.out / name).delete(), old))
+            waiting = moves.keys() & staged.keys()
+            list(pool.map(lambda name: (self.folder / name).move_to(self.out / moves[name]), waiting))
+        (self.out / MANIFEST).write_json(record["manifest"])
+        (self.out / SUCCESS).write_bytes(b"")
+        self.discard()
+        return dict(record["manifest"])
+
+    def drop_if_under(self, rows: int, plan: Plan) -> bool:
+        """Remove a failed run that finished fewer rows than this. True if nothing of it is left to resume."""
+        current = self.read_plan()
+        if current and current.run != plan.run:
+            return True  # the folder is another job's by now
+        finished = sum(receipt.counts["rows"] for receipt in self.receipts(plan).values())
+        if finished >= rows or (self.folder / _COMMIT).exists():
+            return False
+        self.discard()
+        return True
+
+    def discard(self) -> None:
+        (self.folder / _PLAN).delete()  # first, so that tasks that start from now on write nothing
+        for _ in range(5):
+            with suppress(OSError):  # a task that Spark is still stopping may add a file
+                self.folder.delete()
+                return
+            time.sleep(0.5)
+
+    def _read_receipt(self, name: str) -> Receipt | None:
+        try:
+            return Receipt(**(self.folder / name).read_json())
+        except (ValueError, TypeError, FileNotFoundError):
+            return None
+
+    def _changed(self, parts: list[str]) -> DtkError:
+        return DtkError(
+            f"cannot resume {self.out}: the {' and the '.join(parts)} changed since that run. "
+            "Restore what changed, or pass --overwrite without --resume to start again."
+        )

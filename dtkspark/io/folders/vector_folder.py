@@ -1,0 +1,233 @@
+"""A vector folder: Parquet parts, ``_manifest.json`` that lists them in input order, and ``_SUCCESS``."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from dtkspark.errors import DtkError
+from dtkspark.io.location import Location, PathLike, as_paths, locate
+
+FORMAT = "dtkspark-vectors"
+ASSIGNMENTS_FORMAT = "dtkspark-assignments"
+FORMAT_VERSION = 1
+MANIFEST = "_manifest.json"
+SUCCESS = "_SUCCESS"
+REJECTS = "_rejects.jsonl"
+STAGING = "_staging"
+PART = re.compile(r"part-\d{5,}-\d+-[0-9a-f]{8}\.parquet")
+
+VECTOR = pa.field("vector", pa.list_(pa.field("element", pa.float32(), nullable=False)), nullable=False)
+_KEYS = [pa.field("source", pa.string(), False), pa.field("offset", pa.int64(), False), ("text", pa.string())]
+_SPACE_KEY = b"dtkspark.space"
+_MISCOUNTED = "it does not hold the rows that its manifest counts"
+
+RowNumbers = Sequence[int] | NDArray[np.int64]
+"""Places in a folder's input order, from 0 and rising."""
+
+
+def folder_schema(other_columns: Sequence[pa.Field], space: str) -> pa.Schema:
+    return pa.schema([*_KEYS, *other_columns, VECTOR], metadata={_SPACE_KEY: space})
+
+
+def vector_column(vectors: NDArray[np.float32]) -> pa.Array:
+    """The matrix as a list column, with no copy."""
+    offsets = np.arange(len(vectors) + 1, dtype=np.int32) * vectors.shape[1]
+    return pa.ListArray.from_arrays(offsets, vectors.reshape(-1), type=VECTOR.type)
+
+
+def with_columns(table: pa.Table, place: int, **columns: Any) -> pa.Table:
+    """Adds results to rows of a folder. A kept column that has a result's name becomes ``input_NAME``."""
+    names = table.column_names
+    for index, name in enumerate(names):
+        if name.lower() in columns:
+            while name.lower() in map(str.lower, names):  # Spark ignores case
+                name = f"input_{name}"
+            names[index] = name
+    table = table.rename_columns(names).replace_schema_metadata()
+    for name, values in reversed(columns.items()):
+        table = table.add_column(place, name, pa.array(values))
+    return table
+
+
+def part_writer(stream: Any, schema: pa.Schema) -> pq.ParquetWriter:
+    """Floats neither compress nor repeat, so trying only costs time."""
+    return pq.ParquetWriter(
+        stream,
+        schema,
+        compression="none",
+        use_dictionary=["source"],
+        write_statistics=["source", "offset"],
+        write_batch_size=2**16,  # twice as fast as the default on long lists
+    )
+
+
+@dataclass(frozen=True)
+class VectorFolder:
+    location: Location
+    manifest: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: PathLike | Location) -> VectorFolder:
+        """Refuses a folder that is incomplete, damaged, or mixed with other files."""
+        location = locate(path)
+        entries = location.entries() if location.is_folder() else {}
+        if not entries.keys() & {MANIFEST, STAGING}:
+            cause = f"has no {MANIFEST}" if location.exists() else "does not exist"
+            raise DtkError(f"{location} {cause}; name a folder that `dtkspark encode` or `apply` wrote")
+        if SUCCESS not in entries or MANIFEST not in entries:
+            raise DtkError(f"{location} is incomplete: it has no {SUCCESS}. Run its job again with --resume.")
+        if holds_assignments(location):
+            raise DtkError(f"{location} holds assignments, not vectors; name the folder that was clustered")
+        manifest = read_manifest(location)
+        sizes = {part["name"]: part["bytes"] for part in manifest["parts"]}
+        for name in entries.keys() - sizes.keys():
+            if name.endswith(".parquet") and not name.startswith((".", "_")):
+                raise DtkError(
+                    f"{location / name} is not in the manifest, and may be of another space; move it out"
+                )
+        for name, size in sizes.items():
+            if name not in entries or entries[name].size != size:
+                raise _damaged(location / name, "it is missing or has changed in size")
+        return cls(location, manifest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker opens the file system with its own settings, and need not count the rows again."""
+        return _located, (self.location.name, self.manifest), {"_part_starts": self._part_starts}
+
+    @property
+    def parts(self) -> list[str]:
+        return [part["name"] for part in self.manifest["parts"]]
+
+    @property
+    def rows(self) -> int:
+        return int(self.manifest["counts"]["rows"])
+
+    @property
+    def width(self) -> int:
+        return int(self.manifest["width"])
+
+    @contextmanager
+    def open_part(self, name: str) -> Iterator[pq.ParquetFile]:
+        try:
+            with (self.location / name).open_input() as stream:
+                part = pq.ParquetFile(stream)
+                space = (part.schema_arrow.metadata or {}).get(_SPACE_KEY)
+                if space is not None and space.decode() != self.manifest["space"]:
+                    raise _damaged(self.location / name, "its vectors are of another space than the folder's")
+                yield part
+        except (pa.ArrowException, OSError) as error:
+            raise _damaged(self.location / name, error) from None
+
+    def batches(self, name: str) -> Iterator[tuple[pa.Table, NDArray[np.float32]]]:
+        """One part, a few megabytes at a time: the other columns, and the vectors."""
+        with self.open_part(name) as part:
+            for group in range(part.num_row_groups):
+                yield self.split(part.read_row_group(group))
+
+    def select(self, rows: RowNumbers) -> Iterator[tuple[pa.Table, NDArray[np.float32]]]:
+        """These rows, in batches. Only the row groups that hold them are read."""
+        for name, (start, end) in zip(self.parts, pairwise(self._part_starts), strict=True):
+            if bisect_left(rows, start) == bisect_left(rows, end):
+                continue
+            with self.open_part(name) as part:
+                sizes = (part.metadata.row_group(group).num_rows for group in range(part.num_row_groups))
+                for group, (first, stop) in enumerate(pairwise(accumulate(sizes, initial=start))):
+                    wanted = rows[bisect_left(rows, first) : bisect_left(rows, stop)]
+                    if len(wanted):
+                        table, vectors = self.split(part.read_row_group(group))
+                        if not np.isfinite(vectors).all():
+                            raise _damaged(self.location / name, "a vector is not finite")
+                        places = np.array(wanted) - first
+                        is_whole = len(wanted) == len(table)
+                        yield (table, vectors) if is_whole else (table.take(places), vectors[places])
+
+    @cached_property
+    def _part_starts(self) -> list[int]:
+        starts = [0]
+        for name in self.parts:
+            with self.open_part(name) as part:
+                starts.append(starts[-1] + part.metadata.num_rows)
+        if starts[-1] != self.rows:
+            raise _damaged(self.location, _MISCOUNTED)
+        return starts
+
+    def split(self, table: pa.Table) -> tuple[pa.Table, NDArray[np.float32]]:
+        values = table["vector"].combine_chunks().flatten().to_numpy()
+        if len(values) != len(table) * self.width:
+            raise _damaged(self.location, f"a vector does not have {self.width} elements")
+        return table.drop_columns("vector"), values.reshape(len(table), self.width)
+
+
+def holds_assignments(location: Location) -> bool:
+    """The assignments of ``cluster`` have a manifest too, which starts with the name of its format."""
+    with (location / MANIFEST).open_input() as stream:
+        return f'"format": "{ASSIGNMENTS_FORMAT}"'.encode() in stream.read(64)
+
+
+def _located(name: str, manifest: dict[str, Any]) -> VectorFolder:
+    return VectorFolder(locate(name), manifest)
+
+
+def read_manifest(location: Location) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = (location / MANIFEST).read_json()
+        is_newer = manifest["format_version"] > FORMAT_VERSION
+        if not is_newer:
+            if manifest["format"] != FORMAT or not all(PART.fullmatch(p["name"]) for p in manifest["parts"]):
+                raise ValueError("it is not a dtkspark manifest")
+            _ = manifest["space"], manifest["width"], manifest["counts"]["rows"], manifest["settings"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(location / MANIFEST, repr(error)) from None
+    if is_newer:
+        raise DtkError(
+            f"{location} is in format {manifest['format_version']}, which is too new; upgrade dtkspark"
+        )
+    return manifest
+
+
+def read_vectors(path: PathLike | Sequence[PathLike]) -> tuple[pa.Table, NDArray[np.float32]]:
+    """A vector folder as a table of its other columns and an (n, dim) matrix, in input order.
+
+    Several folders are read one after another, if their vectors are of one space.
+    """
+    folders = [VectorFolder.open(each) for each in as_paths(path)]
+    if not folders:
+        raise DtkError("no folder to read; name one that `dtkspark encode` or `apply` wrote")
+    for folder in folders[1:]:
+        if folder.manifest["space"] != folders[0].manifest["space"]:
+            raise DtkError(
+                f"{folder.location} and {folders[0].location} hold vectors of different spaces, which cannot "
+                "be compared; make both with the same settings and seed"
+            )
+    matrix = np.empty((sum(folder.rows for folder in folders), folders[0].width), np.float32)
+    tables, end = [], 0
+    for folder in folders:
+        start, end = end, end + folder.rows
+        for table, vectors in (batch for name in folder.parts for batch in folder.batches(name)):
+            matrix[start:end][: len(vectors)] = vectors[: max(end - start, 0)]
+            tables.append(table)
+            start += len(vectors)
+        if start != end:
+            raise _damaged(folder.location, _MISCOUNTED)
+    try:
+        return pa.concat_tables(tables, promote_options="permissive").replace_schema_metadata(), matrix
+    except pa.ArrowException as error:
+        raise DtkError(f"the folders' kept columns do not agree ({error}); read them one at a time") from None
+
+
+def _damaged(location: Location, cause: object) -> DtkError:
+    return DtkError(
+        f"{location} is damaged ({cause}); copy the folder again, or run its job with --overwrite"
+    )

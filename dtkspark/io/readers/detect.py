@@ -1,0 +1,131 @@
+"""Work out, once for each file, how it is to be read."""
+
+from __future__ import annotations
+
+import io
+import re
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from dtkspark.errors import DtkError
+from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees
+from dtkspark.io.readers.formats.conventions import is_marker
+from dtkspark.io.readers.formats.tabular import KINDS
+from dtkspark.io.readers.layout import Layout, Source
+from dtkspark.io.readers.lines import Line, head_lines
+from dtkspark.io.readers.options import ReadOptions
+from dtkspark.io.readers.streams import HEAD_BUFFER_BYTES, open_file, read_head
+
+_KINDS = {"trees": "tree", "tagged": "sentence", "conll": "sentence", "conllu": "sentence", "text": "text"}
+_EXTENSION = re.compile(r"\.(\w+)(?:\.(?:gz|bz2|xz|zst))?$")
+_EXTENSIONS = {
+    **dict.fromkeys(("mrg", "tree", "trees", "ptb", "penn", "parse"), "trees"),
+    **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonl"),
+    **dict.fromkeys(("csv", "tsv"), "csv"),
+    **dict.fromkeys(("conll", "conllx"), "conll"),
+    "conllu": "conllu",
+    "tagged": "tagged",
+}
+_FOREIGN = (
+    (re.compile(r"\s*<(?:\?xml|!doctype|html)", re.IGNORECASE), "XML or HTML"),
+    (re.compile(r"\s*\[\.?[A-Z]+ \[\.?[A-Z]+ "), "trees in square brackets, where round ones are needed"),
+    (re.compile(r"version https://git-lfs"), "a Git LFS pointer (git lfs pull fetches the data)"),
+)
+_SNIFFERS = {
+    "trees": trees.sniff,
+    "tagged": tagged.sniff,
+    "conll": conll.sniff,
+    "conllu": lambda sample, options: conll.sniff(sample, options, conllu=True),
+    "text": text.sniff,
+    "jsonl": jsonl.sniff,
+    "csv": delimited.sniff,
+}
+
+
+@dataclass(frozen=True)
+class Detected:
+    source: Source
+    parquet_types: list[pa.DataType] = field(default_factory=list)
+    """The types of a Parquet file's kept columns."""
+
+
+def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Detected | None:
+    """Look at the start of one file. None if it is empty."""
+    with open_file(name, size) as file:
+        buffered = io.BufferedReader(file, HEAD_BUFFER_BYTES)
+        is_parquet = buffered.peek().startswith((parquet.MAGIC + b"\x15", parquet.MAGIC + b"\x00"))
+        try:
+            if size and (is_parquet or options.format == "parquet" or name.endswith(".parquet")):
+                if options.format not in ("auto", "parquet"):
+                    raise DtkError(f"this is Parquet; drop --format {options.format}, and use --column")
+                layout, length, types = parquet.sniff(file, options)
+                source = Source(name, size, mtime_ns, "parquet", KINDS[layout.style], length, layout=layout)
+                return Detected(source, types) if layout.rows else None
+            head = read_head(buffered, size, options.encoding)
+            sample = head_lines(head)
+            if head.complete and not any(line[2].strip() for line in sample):
+                return None
+            chosen = _choose_format(name, sample, options) if options.format == "auto" else options.format
+            layout = _sniff(chosen, sample, options)
+        except DtkError as error:
+            raise DtkError(f"{name}: {error}") from None
+    if head.complete and not any(text.strip() for offset, _, text in sample if offset >= layout.body_offset):
+        return None  # only a header
+    kind = _KINDS.get(chosen) or KINDS[layout.style]
+    return Detected(Source(name, size, mtime_ns, chosen, kind, head.length, head.storage, layout))
+
+
+def _sniff(chosen: str, sample: list[Line], options: ReadOptions) -> Layout:
+    if chosen in _KINDS and options.keep:
+        raise DtkError(f"--keep needs Parquet, JSON Lines or CSV, and this is read as {chosen}; drop --keep")
+    if chosen in ("trees", "tagged", "text") and options.column and options.format != "auto":
+        raise DtkError(f"--format {chosen} has no columns; drop --column, or drop --format for a table")
+    return _SNIFFERS[chosen](sample, options)
+
+
+def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
+    extension = _EXTENSION.search(name.lower())
+    by_name = _EXTENSIONS.get(extension[1]) if extension else None
+    content = (line[2][:2000] for line in sample[:400] if line[2].strip() and not is_marker(line[2]))
+    texts = [text for text in content if not text.startswith(("# ", "*x*"))][:30]
+    if not texts:
+        return by_name or "text"
+    if by_name == "conllu":
+        return by_name
+    if by_name == "jsonl" or jsonl.resembles(texts):
+        return "jsonl"
+    numbered = not options.keep and len(options.column) != 1 and all(map(str.isdecimal, options.column))
+    commas = by_name == "csv" and not any("\t" in text for text in texts)
+    if numbered and not commas and (columnar := conll.resembles(sample)):
+        return columnar
+    if by_name == "conll":
+        return by_name
+    if not _has_tabs_as_spaces(texts[0]) and delimited.resembles(sample, options, by_name == "csv"):
+        return "csv"
+    tree_share = trees.tree_share(texts)
+    if by_name == "csv" and (options.column or tree_share < 1):
+        return "csv"
+    if tree_share >= 1 / 3:
+        return "trees"
+    tagged_share = tagged.tagged_share(texts)
+    if tagged_share >= 1 / 3:
+        return "tagged"
+    if options.column:
+        return "csv"
+    if by_name:
+        return by_name
+    if tree_share or tagged_share:
+        looks, flag = ("bracketed trees", "trees") if tree_share else ("word/TAG tokens", "tagged")
+        raise DtkError(f"this may be {looks} or raw text; say which with --format {flag} or --format text")
+    for pattern, what in _FOREIGN:
+        if pattern.match(sample[0][2]) or pattern.match(texts[0]):
+            raise DtkError(f"this looks like {what}; convert it, or read it as it is with --format text")
+    return "text"
+
+
+def _has_tabs_as_spaces(text: str) -> bool:
+    """Whether tabs in this line fall inside a tree or a tagged sentence, and so separate no columns."""
+    first, tab, _ = text.strip().partition("\t")
+    in_tree = "|BT" in text or (first.startswith("(") and first.count("(") > first.count(")"))
+    return in_tree or (bool(tab) and " " not in first and tagged.tagged_share([first]) == 1)

@@ -1,0 +1,149 @@
+"""Expand files, folders and globs into a list of files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from pyarrow import fs as arrow_fs
+
+from dtkspark.errors import DtkError
+from dtkspark.io.folders.ownership import output_marks
+from dtkspark.io.location import Location, PathLike, locate
+
+_WILDCARD = re.compile(r"[*?[]")
+_DOCUMENTATION = re.compile(
+    r"(?:\d*read_?me|licen[cs]e|copying|copyright|notice|changelog|changes|citation|contents|manifest"
+    r"|contributing|authors|(?:md5|sha\d+)sums?)(?:[-_.][a-z]{2,3})?(?:\.(?:txt|md|rst|html|cff|1st))?"
+    r"|(?:readme|licen[cs]e)\b.*",
+    re.IGNORECASE,
+)
+_NOT_DATA = re.compile(
+    r".*(?:\.(?:crc|md5|sha\d+|pdf|png|jpe?g|gif|svg|py|pyc|sh|ipynb|dtd|bak|swp|tmp)|~|_\$folder\$)"
+    r"|thumbs\.db|desktop\.ini",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    size: int
+    mtime_ns: int
+    is_local: bool
+
+
+def list_files(inputs: Sequence[PathLike]) -> tuple[list[File], list[tuple[str, str]]]:
+    """The files in input order, each once, and what was passed over with the reason."""
+    walk = _Walk()
+    for name in inputs:
+        location = locate(name)
+        try:
+            info = location.info()
+            if info.type != arrow_fs.FileType.NotFound:
+                walk.add(location, info)
+            elif not _WILDCARD.search(location.name):
+                raise DtkError(f"{location}: no such file or folder; check the path")
+            elif not walk.add_glob(location):
+                raise DtkError(f"{location}: no file matches; check the pattern")
+        except OSError as error:
+            raise DtkError(
+                f"{location}: cannot be listed ({error}); check the path and its permissions"
+            ) from None
+    taken = {file.name for file in walk.files}
+    return walk.files, [(name, why) for name, why in walk.skipped.items() if name not in taken]
+
+
+def _why_skipped(base_name: str) -> str | None:
+    if base_name.startswith("."):
+        return "hidden"
+    if base_name.startswith("_"):
+        return "marker"
+    if _DOCUMENTATION.fullmatch(base_name):
+        return "documentation"
+    return "not corpus data" if _NOT_DATA.fullmatch(base_name) else None
+
+
+def _natural_order(name: str) -> tuple[list[str | int], str]:
+    """Sorts part-2 before part-10."""
+    pieces = re.split(r"([0-9]+)", name)
+    return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)], name
+
+
+def _children(folder: Location) -> list[tuple[Location, arrow_fs.FileInfo]]:
+    entries = folder.entries()
+    if "_SUCCESS" not in entries and output_marks(folder, entries) & {"_manifest.json", "_staging"}:
+        raise DtkError(
+            f"{folder}: this output is incomplete (it has no _SUCCESS); finish its job with --resume"
+        )
+    return [(folder / name, entries[name]) for name in sorted(entries, key=_natural_order) if name]
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.files: list[File] = []
+        self.skipped: dict[str, str] = {}
+        self._seen: set[object] = set()
+
+    def add(self, root: Location, root_info: arrow_fs.FileInfo) -> None:
+        waiting = [(root, root_info)]
+        while waiting:
+            location, info = waiting.pop()
+            if info.type not in (arrow_fs.FileType.File, arrow_fs.FileType.Directory):
+                raise DtkError(
+                    f"{location}: this is a pipe, a device or a broken link; save the data to a file"
+                )
+            # Real paths also end the loops that symbolic links can make.
+            identity = os.path.realpath(location.path) if location.is_local else location.name
+            if identity in self._seen:
+                continue
+            self._seen.add(identity)
+            if info.is_file:
+                self.files.append(File(location.name, info.size, info.mtime_ns or 0, location.is_local))
+            else:
+                waiting += reversed([child for child in _children(location) if self._wanted(*child)])
+
+    def add_glob(self, pattern: Location) -> bool:
+        """Add what matches, and say whether anything did. ``**`` stands for any depth of folders."""
+        wildcard = _WILDCARD.search(pattern.name)
+        cut = pattern.name.rfind("/", 0, wildcard.start() if wildcard else None)
+        root = locate(pattern.name[:cut] or "/")
+        waiting = [(root, root.info(), pattern.name[cut + 1 :].split("/"))]
+        matches = []
+        expanded = set()
+        while waiting:
+            location, info, parts = waiting.pop()
+            if not parts:
+                matches.append((location, info))
+                continue
+            identity = (os.path.realpath(location.path) if location.is_local else location.name, len(parts))
+            if info.type != arrow_fs.FileType.Directory or identity in expanded:
+                continue
+            expanded.add(identity)
+            part, rest = parts[0], parts[1:]
+            if part == "**":
+                waiting.append((location, info, rest))
+            for child, child_info in _children(location):
+                if part == "**" and rest and not child_info.is_file and self._wanted(child, child_info):
+                    waiting.append((child, child_info, parts))
+                elif part != "**" and fnmatchcase(child_info.base_name, part):
+                    spelled_out = not _WILDCARD.match(part)
+                    if spelled_out or self._wanted(child, child_info):
+                        waiting.append((child, child_info, rest))
+        for match in sorted(matches, key=lambda match: _natural_order(match[0].name)):
+            self.add(*match)
+        return bool(matches)
+
+    def _wanted(self, location: Location, info: arrow_fs.FileInfo) -> bool:
+        why = _why_skipped(info.base_name)
+        if why and (info.is_file or why in ("hidden", "marker")):
+            self.skipped[location.name] = why
+            return False
+        # Or a job whose --out lies inside its input would read its own results.
+        if info.type == arrow_fs.FileType.Directory and output_marks(location, location.entries()):
+            self.skipped[location.name] = "dtkspark's output"
+            return False
+        return True

@@ -1,0 +1,167 @@
+"""A job's input: what to read, how it is cut into tasks, and what becomes of bad records."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.io.folders.vector_folder import REJECTS
+from dtkspark.io.location import Location, is_remote, locate
+from dtkspark.io.readers.options import ReadOptions
+from dtkspark.io.readers.reader import SplitReader
+from dtkspark.io.readers.records import Record, Reject
+from dtkspark.io.readers.sources import Listing, Source, find_sources
+from dtkspark.io.readers.splits import Split, input_bytes
+from dtkspark.spark.failures import SparkFailure, unshared
+
+_TASKS_A_CORE = 4
+_MIN_TASK_BYTES = 2**16
+_MAX_TASK_BYTES = 2**23
+KIND_NAMES = {"tree": "trees", "sentence": "tagged sentences", "text": "raw text"}
+
+TaskReject = tuple[int, int, int, str, str]
+"""The split's index in its task, then a ``Reject``'s offset, line, reason and text."""
+
+
+@dataclass(frozen=True)
+class Input:
+    listing: Listing
+    options: ReadOptions
+    skips_errors: bool = False
+    partitions: int | None = None
+
+    @classmethod
+    def find(
+        cls,
+        paths: Sequence[str],
+        options: ReadOptions,
+        skips_errors: bool = False,
+        partitions: int | None = None,
+    ) -> Input:
+        listing = find_sources(paths, options)
+        listing.warn_of_skipped()
+        return cls(listing, options, skips_errors, partitions)
+
+    def labelled_like(self, raw_labels: bool | None, what: str) -> Input:
+        """Trees must be read as those were that ``what`` came from. None if that is not known."""
+        if raw_labels is False and self.options.raw_labels:
+            raise DtkError(f"{what} came from normalised trees; leave out --raw-labels")
+        return replace(self, options=replace(self.options, raw_labels=True)) if raw_labels else self
+
+    def apart_from(self, dev: Input) -> Input:
+        """Trees that are both learned and tuned on would choose far too little ridge."""
+        names = {source.name for source in dev.listing.sources}
+        rest = [source for source in self.listing.sources if source.name not in names]
+        if len(rest) < len(self.listing.sources):
+            outcome = "they are left out of training" if rest else "the dev score will be far too high"
+            warnings.warn(f"--dev names files of the treebank itself: {outcome}", DtkWarning, stacklevel=2)
+        return replace(self, listing=replace(self.listing, sources=rest or self.listing.sources))
+
+    def check_outside(self, out: str) -> None:
+        folder = (out if is_remote(out) else locate(out).name).rstrip("/") + "/"
+        for source in self.listing.sources:
+            if source.name.startswith(folder):
+                raise DtkError(f"{source.name} is an input, but lies inside --out; choose another --out")
+
+    def require(self, kinds: Sequence[str], user: str) -> None:
+        for source in self.listing.sources:
+            if source.kind not in kinds:
+                raise DtkError(
+                    f"{source.name} holds {KIND_NAMES[source.kind]}, but {user} needs "
+                    f"{' or '.join(KIND_NAMES[kind] for kind in kinds)}. If it was misread, set --format "
+                    "or --column. For vectors from sentences with no trees, use `dtkspark apply`."
+                )
+
+    def task_bytes(self, parallelism: int) -> int:
+        """Several tasks a core even out the load. The cap bounds what a retry or a resume repeats."""
+        total = input_bytes(self.listing.sources)
+        if self.partitions:
+            return max(1, -(-total // self.partitions))
+        return min(max(-(-total // (_TASKS_A_CORE * parallelism)), _MIN_TASK_BYTES), _MAX_TASK_BYTES)
+
+    def no_records(self, first_reject: dict[str, Any] | None) -> DtkError:
+        names = ", ".join(f"{source.name} (read as {source.format})" for source in self.listing.sources[:3])
+        if first_reject:
+            where = f"{first_reject['source']}, line {first_reject['line']}"
+            return DtkError(f"no records in {names}: all were rejected. {where}: {first_reject['reason']}")
+        return DtkError(f"no records in {names}; check the contents and --format")
+
+
+@dataclass
+class TaskReader:
+    """The good records of one task, each with the index of its split."""
+
+    splits: Sequence[Split]
+    options: ReadOptions
+    skips_errors: bool
+    rejects: list[TaskReject] = field(default_factory=list)
+    line_counts: list[int] = field(default_factory=list)
+    n_items: int = 0
+    """Records read, good and bad."""
+
+    def __iter__(self) -> Iterator[tuple[int, Record]]:
+        for index, split in enumerate(self.splits):
+            _check_same_file(split.source)
+            reader = SplitReader(split, self.options)
+            for item in reader:
+                self.n_items += 1
+                if isinstance(item, Record):
+                    yield index, item
+                else:
+                    self.reject(index, item)
+            self.line_counts.append(reader.line_count)
+
+    def reject(self, index: int, item: Reject) -> None:
+        if not self.skips_errors:
+            where = SplitReader(self.splits[index], self.options).where(item.line)
+            raise DtkError(
+                f"{where}: {item.reason.rstrip('.')}. To set such records aside, pass --on-error skip."
+            )
+        self.rejects.append((index, item.offset, item.line, item.reason, item.text))
+
+
+def _check_same_file(source: Source) -> None:
+    """On another machine, a local path may name another file or none."""
+    location = locate(source.name)
+    if not location.is_local:
+        return
+    size = location.info().size
+    if size is None:
+        raise unshared(location)
+    if size != source.size:
+        raise SparkFailure(
+            f"{location} has {size:,} bytes on an executor but had {source.size:,} on the driver: "
+            "it changed during the job, or the machines do not share it"
+        )
+
+
+def placed_rejects(
+    tasks: Iterable[tuple[Sequence[Split], Sequence[int], Iterable[TaskReject]]],
+) -> Iterator[dict[str, Any]]:
+    """Rejects with their true line numbers, from each task's splits, line counts and rejects, in order."""
+    lines_read = 0
+    for splits, line_counts, rejects in tasks:
+        lines_before = []
+        for split, count in zip(splits, line_counts, strict=True):
+            lines_before.append(lines_read if split.start else 0)
+            lines_read = lines_before[-1] + count
+        for index, offset, line, reason, text in sorted(rejects):
+            source, number = splits[index].source.name, lines_before[index] + line + 1
+            yield {"source": source, "line": number, "offset": offset, "reason": reason, "text": text}
+
+
+def write_rejects(rejects: Iterable[dict[str, Any]], stream: Any) -> None:
+    for reject in rejects:
+        stream.write(json.dumps(reject).encode() + b"\n")
+
+
+def save_rejects(rejects: Sequence[dict[str, Any]], folder: Location) -> None:
+    """Put this run's rejects beside its output, in place of any earlier run's."""
+    (folder / REJECTS).delete()
+    if rejects:
+        with (folder / REJECTS).open_output() as stream:
+            write_rejects(rejects, stream)

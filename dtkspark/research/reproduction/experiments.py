@@ -1,0 +1,203 @@
+"""Score every system in every space. Each score is a stage, and gold vectors are encoded once for all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dtkspark.algebra.run import Scaled
+from dtkspark.algebra.simd import aligned_floats
+from dtkspark.algebra.table_sum import Floats
+from dtkspark.drp.examples import BLOCK_ROWS, Example, LocalTreebank
+from dtkspark.drp.fitting import fit_predictor
+from dtkspark.drp.linear.linear_map import TablePredictor
+from dtkspark.evaluation.measures import cosines, draw_pairs, pair_similarities, topology
+from dtkspark.messages.progress import note, showing_progress, step
+from dtkspark.research.reproduction.corpus import Corpus
+from dtkspark.research.reproduction.folder import Folder
+from dtkspark.research.reproduction.grid import (
+    DRPS,
+    DSP_TAGS,
+    DSP_WORDS,
+    LINEAR,
+    MEAN,
+    PAPER,
+    Grid,
+    Target,
+    Trial,
+    space_name,
+)
+from dtkspark.research.reproduction.inputs import sentence_matrices
+from dtkspark.research.reproduction.lengths import length_bins, seconds_an_item
+from dtkspark.research.reproduction.parses import parse_test, parsed_trees
+from dtkspark.research.reproduction.threads import Task, run_tasks
+from dtkspark.research.reproduction.truncation import truncated_fits
+from dtkspark.syntax.sentence import Sentence
+
+TIMING = "timing"
+_FITS_AT_ONCE = 2  # each takes about 2 GB at d=8192
+_TIMED_PARSES_A_BIN = 128
+_TREES_A_TASK = 256
+_MAX_EXPONENT = 60  # keeps a row within float32. The linear recipe gives so large a tree no weight anyway.
+
+
+def run_missing(corpus: Corpus, grid: Grid, folder: Folder) -> None:
+    for system in corpus.parsers:
+        if not folder.has(system):
+            folder.save(system, parse_test(corpus, system))
+    timed = None if folder.has(TIMING) else Trial(LINEAR, grid.featured)
+    missing = [
+        trial for trial in grid.trials(corpus.parsers) if trial == timed or not folder.has(trial.stage)
+    ]
+    for _, group in groupby(missing, lambda trial: trial.target[:2]):
+        _Group(corpus, grid, folder, list(group)).run(timed)
+
+
+class _Group:
+    """Trials of one dimension and one kind of tree. They share S, and their T fit in memory together."""
+
+    def __init__(self, corpus: Corpus, grid: Grid, folder: Folder, missing: list[Trial]) -> None:
+        self.corpus, self.grid, self.folder, self.missing = corpus, grid, folder, missing
+        self.pairs = draw_pairs(len(corpus.test), grid.seed)
+        self.golds: dict[Target, Scaled] = {}
+        self.gold_pairs: dict[Target, tuple[np.ndarray, np.ndarray]] = {}
+        self.timed: dict[str, TablePredictor] = {}
+        self.finished = 0
+
+    def run(self, timed: Trial | None) -> None:
+        space = space_name(*self.missing[0].target[:2])
+        for target in dict.fromkeys(trial.target for trial in self.missing):
+            with step(f"{space}: encoding at λ={target.decay:g}"):
+                self._encode_gold(target)
+        with step(f"{space}: fitting and scoring", len(self.missing), lambda: self.finished):
+            run_tasks(self._tasks(is_timed=timed in self.missing), _FITS_AT_ONCE)
+        if timed in self.missing:
+            with step("Timing"), threadpool_limits(1):
+                self.folder.save(TIMING, self._timing())
+
+    def _encode_gold(self, target: Target) -> None:
+        trees, encoder = self.corpus.trees, self.grid.settings(target)._tree_encoder()
+        gold = self.golds[target] = Scaled.zeros(len(trees), target.dim)
+
+        def encode(rows: slice) -> None:
+            block = encoder._encode(trees[rows])
+            gold.vectors[rows], gold.exponents[rows] = block.vectors, block.exponents
+
+        only_parsers = all(
+            trial.system in self.corpus.parsers for trial in self.missing if trial.target == target
+        )
+        starts = range(self.corpus.rows["test"].start if only_parsers else 0, len(trees), _TREES_A_TASK)
+        run_tasks(partial(encode, slice(start, start + _TREES_A_TASK)) for start in starts)
+        self.gold_pairs[target] = pair_similarities(gold[self.corpus.rows["test"]], self.pairs)
+
+    def _tasks(self, is_timed: bool) -> Iterator[Task]:
+        """The long ones first."""
+        papers = [trial for trial in self.missing if trial.system == PAPER]
+        if papers:
+            longest = max(trial.max_ngram or 0 for trial in papers)
+            encoder = self.grid.settings(papers[0].target, PAPER, max_ngram=longest)._sentence_encoder()
+            for j, inputs in enumerate(sentence_matrices(self.corpus.sentences, encoder), 1):
+                if of_j := [trial for trial in papers if trial.max_ngram == j]:
+                    yield partial(self._paper, inputs, of_j)
+        if is_timed:
+            yield self._fit_paper_to_time
+        for trial in sorted(self.missing, key=lambda trial: trial.system != LINEAR):
+            if trial.system != PAPER:
+                yield partial({LINEAR: self._linear, MEAN: self._mean}.get(trial.system, self._dsp), trial)
+
+    def _paper(self, inputs: Floats, of_j: Sequence[Trial]) -> None:
+        fits = truncated_fits(inputs, [self.golds[trial.target] for trial in of_j], self.corpus.rows)
+        for trial, fit in zip(of_j, fits, strict=True):
+            tuning = {"dev_cosine": fit.dev_scores[fit.rank], "dev_scores": list(fit.dev_scores.items())}
+            self._score(trial, Scaled.of(fit.predicted), {"rank": fit.rank} | tuning)
+
+    def _linear(self, trial: Trial) -> None:
+        gold, unused = self.golds[trial.target], np.empty(0, np.float32)
+        examples = [
+            Example(
+                sentence, tree, (unused, np.ldexp(row, min(exponent, _MAX_EXPONENT)) if exponent else row)
+            )
+            for sentence, tree, row, exponent in zip(
+                self.corpus.sentences, self.corpus.trees, gold.vectors, gold.exponents.tolist(), strict=True
+            )
+        ]
+        train, dev = (LocalTreebank(examples[self.corpus.rows[split]]) for split in ("train", "dev"))
+        with showing_progress(False):
+            predictor, record, _ = fit_predictor(self.grid.settings(trial.target), train, dev)
+        if trial.target == self.grid.featured:
+            self.timed[LINEAR] = predictor
+        predicted = Scaled.of(_predict(predictor, self.corpus.test_sentences))
+        self._score(trial, predicted, {key: record[key] for key in ("ridge", "dev_cosine", "dev_scores")})
+
+    def _dsp(self, trial: Trial) -> None:
+        parses = parsed_trees(self.folder.load(trial.system))
+        wrong = [row for row, tree in enumerate(self.corpus.test) if parses[row] != tree]
+        encoded = self.grid.settings(trial.target)._tree_encoder()._encode([parses[row] for row in wrong])
+        gold = self.golds[trial.target][self.corpus.rows["test"]]
+        predicted = Scaled(gold.vectors.copy(), gold.exponents.copy())
+        predicted.vectors[wrong], predicted.exponents[wrong] = encoded.vectors, encoded.exponents
+        self._score(trial, predicted, {})
+
+    def _mean(self, trial: Trial) -> None:
+        """The mean of the unit vectors: of all constant guesses, it has the best cosine on train.
+
+        A constant has no topology. In its place stands that of the product of a pair's numbers of words.
+        """
+        train = self.golds[trial.target][self.corpus.rows["train"]]
+        blocks = (train[start : start + BLOCK_ROWS] for start in range(0, len(train.vectors), BLOCK_ROWS))
+        total = sum(block.directions()[0].sum(axis=0, dtype=np.float64) for block in blocks)
+        predicted = Scaled.of(np.tile(np.asarray(total, np.float32), (len(self.corpus.test), 1)))
+        words = np.array([len(sentence.words) for sentence in self.corpus.test_sentences], float)
+        alone = topology(words[self.pairs].prod(axis=0), self.gold_pairs[trial.target][0])
+        self._score(
+            trial, predicted, {"spearman_of_lengths": alone.mean, "spearman_of_lengths_std": alone.std}
+        )
+
+    def _score(self, trial: Trial, predicted: Scaled, details: dict[str, Any]) -> None:
+        values = cosines(predicted, self.golds[trial.target][self.corpus.rows["test"]])
+        dots, angles = map(topology, pair_similarities(predicted, self.pairs), self.gold_pairs[trial.target])
+        stage = {
+            "spearman": dots.mean,
+            "spearman_std": dots.std,
+            "spearman_of_cosines": angles.mean,
+            "spearman_of_cosines_std": angles.std,
+            "cosines": [None if np.isnan(value) else round(value, 8) for value in values.tolist()],
+        }
+        self.folder.save(trial.stage, stage | details)
+        self.finished += 1
+        note(f"  λ={trial.target.decay:<4g} {trial.name:<20} cosine {np.nanmean(values):.4f}")
+
+    def _fit_paper_to_time(self) -> None:
+        """The grid never builds the table that ``apply`` uses. Its speed depends on neither λ nor k."""
+        settings = self.grid.settings(self.grid.featured._replace(decay=0.0), PAPER, rank=1)
+        with showing_progress(False):
+            self.timed[PAPER] = fit_predictor(settings, self.corpus.treebank("train"), None)[0]
+
+    def _timing(self) -> dict[str, list[float]]:
+        """Seconds from a tagged sentence to its vector, for each bin of lengths."""
+        sentences = self.corpus.test_sentences
+        encoder = self.grid.settings(self.grid.featured)._tree_encoder()
+        bins = length_bins(sentences)
+        timing = {
+            system: seconds_an_item(partial(_predict, self.timed[system]), sentences, bins) for system in DRPS
+        }
+        samples = [rows[:: -(-len(rows) // _TIMED_PARSES_A_BIN)] for rows in bins]
+        for system in (DSP_TAGS, DSP_WORDS):
+            stage = self.folder.load(system)
+            parsing = [np.take(stage["seconds"], rows).mean() for rows in bins]
+            timing[system] = np.add(
+                parsing, seconds_an_item(encoder._encode, parsed_trees(stage), samples)
+            ).tolist()
+        return timing
+
+
+def _predict(predictor: TablePredictor, sentences: Sequence[Sentence]) -> Floats:
+    out = aligned_floats(len(sentences), predictor.width)
+    for start in range(0, len(sentences), BLOCK_ROWS):
+        predictor.predict(sentences[start : start + BLOCK_ROWS], out[start : start + BLOCK_ROWS])
+    return out

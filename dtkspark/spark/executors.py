@@ -1,0 +1,166 @@
+"""Run Python functions as Spark tasks, on classic Spark or over Spark Connect."""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from pyspark import SparkContext, TaskContext
+from pyspark.sql import DataFrame, SparkSession
+from threadpoolctl import threadpool_limits
+
+from dtkspark.algebra.devices import device_name, using_device
+from dtkspark.messages.progress import step
+from dtkspark.spark.failures import SPARK_ERRORS, explained, sent_to_driver
+
+T = TypeVar("T")
+R = TypeVar("R")
+# A Connect client cannot ask how many cores the server has.
+_CONNECT_PARALLELISM = 8
+# Tasks make millions of small lists and no cycles, so frequent collections only cost time.
+_GC_THRESHOLD = 100_000
+
+
+def is_connect(spark: SparkSession | SparkContext) -> bool:
+    return type(spark).__module__.startswith("pyspark.sql.connect")
+
+
+class Cluster:
+    def __init__(self, entry: SparkSession | SparkContext) -> None:
+        self.entry = entry
+        self.is_connect = is_connect(entry)
+
+    @property
+    def spark(self) -> SparkSession:
+        """Made on first use, since the SQL engine takes seconds to start and most jobs never need it."""
+        if isinstance(self.entry, SparkContext):
+            with explained("Spark did not start"):
+                self.entry = SparkSession(self.entry)
+        return self.entry
+
+    @property
+    def _context(self) -> SparkContext:
+        return self.entry if isinstance(self.entry, SparkContext) else self.entry.sparkContext
+
+    @property
+    def parallelism(self) -> int:
+        if self.is_connect:
+            return int(self.spark.conf.get("spark.default.parallelism", None) or _CONNECT_PARALLELISM)
+        return self._context.defaultParallelism
+
+    @property
+    def shared_memory(self) -> int | None:
+        """This machine's memory in bytes, if all tasks run on it."""
+        if self.is_connect or not str(self._context.master).startswith("local") or os.name != "posix":
+            return None
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+    @contextmanager
+    def share(self, value: T, reload: Callable[[], T] | None = None) -> Iterator[Callable[[], T]]:
+        """A function that gives ``value`` on a worker, which receives it once.
+
+        Spark Connect has no broadcast. There ``reload`` makes the value, or else each task carries it.
+        """
+        if self.is_connect:
+            yield reload or (lambda: value)
+            return
+        with explained():
+            broadcast = self._context.broadcast(value)
+        try:
+            yield lambda: broadcast.value
+        finally:
+            with suppress(*SPARK_ERRORS, OSError):
+                broadcast.destroy()
+
+    def frame(
+        self, items: Sequence[T], work: Callable[[T], Iterable[pa.RecordBatch]], schema: Any
+    ) -> DataFrame:
+        """A lazy DataFrame in which partition i holds the batches of ``work(items[i])``."""
+        # Pickled one by one, so that a task unpickles only its own.
+        packed, device = [pickle.dumps(item) for item in items], device_name()
+
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for index in [index for batch in batches for index in batch["id"].to_pylist()]:
+                with as_task(device):
+                    yield from work(pickle.loads(packed[index]))
+
+        return self.spark.range(len(items), numPartitions=len(items)).mapInArrow(run, schema)
+
+    def map(self, label: str, items: Sequence[T], work: Callable[[T], R]) -> list[R]:
+        """``work(item)`` for each item, as one task each, in order."""
+
+        with self.running(label, len(items)):
+            return list(map(pickle.loads, self._collect(items, lambda item: pickle.dumps(work(item)))))
+
+    def _collect(self, items: Sequence[T], work: Callable[[T], bytes]) -> list[bytes]:
+        """An RDD needs no SQL engine, and sends a task only its own item. Spark Connect has none."""
+        if self.is_connect:
+            return self._collect_frame(items, work)
+        device = device_name()
+
+        def run(item: T) -> bytes:
+            with as_task(device):
+                return work(item)
+
+        return self._context.parallelize(items, len(items) or 1).map(run).collect()
+
+    def _collect_frame(self, items: Sequence[T], work: Callable[[T], bytes]) -> list[bytes]:
+        def run(item: T) -> Iterator[pa.RecordBatch]:
+            yield pa.record_batch({"result": pa.array([work(item)], pa.binary())})
+
+        return [row.result for row in self.frame(items, run, "result binary").collect()]
+
+    @contextmanager
+    def running(self, label: str, n_tasks: int) -> Iterator[None]:
+        """Around an action: show how many of its tasks are done, and explain a failure."""
+        finished = 0
+
+        def on_progress(stages: Any, **_: Any) -> None:
+            nonlocal finished
+            finished = sum(stage.num_completed_tasks for stage in stages or ())
+
+        def count_finished() -> int:
+            nonlocal finished
+            if self.is_connect:
+                return finished
+            with suppress(*SPARK_ERRORS, ConnectionError):  # the action itself reports a lost JVM
+                tracker = self._context.statusTracker()
+                stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+                finished = max([finished, *(stage.numCompletedTasks for stage in stages)])
+            return finished
+
+        if self.is_connect:
+            self.spark.registerProgressHandler(on_progress)  # type: ignore[arg-type]
+        try:
+            with explained(), step(label, n_tasks, count_finished):
+                yield
+        finally:
+            if self.is_connect:
+                self.spark.removeProgressHandler(on_progress)  # type: ignore[arg-type]
+
+
+@contextmanager
+def as_task(device: str = "cpu") -> Iterator[None]:
+    """Keep to the task's own cores and GPU, and send clear errors to the driver."""
+    context = TaskContext.get()
+    gpus = context.resources().get("gpu") if context else None
+    if not gc.get_freeze_count():
+        # Spark collects after every task, and would walk all the imported modules each time.
+        gc.collect()
+        gc.freeze()
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_GC_THRESHOLD)
+    try:
+        with (
+            sent_to_driver(),
+            threadpool_limits(max(1, int(context.cpus())) if context else 1),
+            using_device(device, gpus.addresses[0] if gpus and gpus.addresses else None),
+        ):
+            yield
+    finally:
+        gc.set_threshold(*thresholds)

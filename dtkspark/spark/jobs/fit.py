@@ -1,0 +1,93 @@
+"""``fit``: products on the executors, the decomposition on the driver, and a model folder."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dtkspark.drp.fitting import check_can_train, train
+from dtkspark.drp.neural.checkpoint import Checkpoint
+from dtkspark.drp.saving import save_model
+from dtkspark.drp.settings import Settings
+from dtkspark.errors import DtkError
+from dtkspark.io.folders import model_folder
+from dtkspark.io.location import Location, locate
+from dtkspark.messages.progress import note
+from dtkspark.pipeline.reading import Input, save_rejects
+from dtkspark.spark.session import SparkOptions, spark_cluster
+from dtkspark.spark.treebanks.from_files import FileTreebank
+from dtkspark.spark.treebanks.from_vectors import StoredPair, StoredTreebank
+from dtkspark.spark.vector_job import Output, Summary
+
+# Tiles stream through the JVM a few at a time, so its memory does not grow with the dimension.
+_PAYLOAD_MB = 512
+_LIMITS = ("max_minutes", "max_epochs")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    summary: Summary
+    training: dict[str, Any]
+
+
+def fit(
+    settings: Settings,
+    source: Input | StoredPair,
+    dev: Input | None,
+    output: Output,
+    spark_options: SparkOptions,
+    partitions: int | None = None,
+) -> Fitted:
+    check_can_train(settings)
+    is_neural = settings.recipe == "neural"
+    if is_neural and isinstance(source, StoredPair):
+        raise DtkError(
+            "the neural recipe learns from trees, not from their vectors; give the treebank itself"
+        )
+    for each in (source, dev):
+        if isinstance(each, Input):
+            each.require(["tree"], "fit")
+    raw_labels = source.options.raw_labels if isinstance(source, Input) else source.raw_labels
+    if dev:
+        dev = dev.labelled_like(raw_labels, "--trees")
+        source = source.apart_from(dev) if isinstance(source, Input) else source
+    out = locate(output.path)
+    checkpoint = _checkpoint(out, settings, output) if is_neural else None
+    model_folder.check_writable(out, output.overwrite or bool(checkpoint and checkpoint.resumes))
+    out.check_can_write()
+    with spark_cluster(spark_options, _PAYLOAD_MB) as cluster:
+        started = time.perf_counter()
+        files = FileTreebank(cluster, source) if isinstance(source, Input) else None
+        treebank = StoredTreebank(cluster, source, partitions) if isinstance(source, StoredPair) else files
+        dev_treebank = FileTreebank(cluster, dev) if dev else None
+        assert treebank is not None
+        model = train(settings, treebank, dev_treebank, checkpoint)
+    model = replace(model, training=model.training | {"raw_labels": raw_labels})
+    # While dev still improves, a larger budget can go on from the checkpoint.
+    is_unfinished = is_neural and model.training["stopped_by"] != "dev"
+    save_model(model, out, output.overwrite or is_neural, keep_checkpoint=is_unfinished)
+    rejects = [reject for each in (files, dev_treebank) if each for reject in each.rejects]
+    save_rejects(rejects, out)
+    summary = Summary(out.name, model.training["rows"], len(rejects), time.perf_counter() - started)
+    return Fitted(summary, model.training)
+
+
+def _checkpoint(out: Location, settings: Settings, output: Output) -> Checkpoint:
+    """--resume replaces a model only by the same one, trained for longer."""
+    file = out / model_folder.CHECKPOINT
+    guards_model = output.resume and not output.overwrite and (out / model_folder.HEADER).exists()
+    if guards_model and not file.exists():
+        raise DtkError(
+            f"{out} holds a finished model, with nothing to resume; to start again, pass --overwrite"
+        )
+    if guards_model:
+        earlier, now = model_folder.read_header(out)[0]["settings"], settings._values()
+        if changed := [name for name in now if name not in _LIMITS and earlier.get(name) != now[name]]:
+            raise DtkError(
+                f"{out} holds a model with {', '.join(f'{name}={earlier.get(name)}' for name in changed)}; "
+                "give the same settings, or add --overwrite to replace it"
+            )
+    if output.resume and not file.exists():
+        note(f"Resuming: {out} has no checkpoint, so training starts from the beginning")
+    return Checkpoint(file, output.resume and file.exists())

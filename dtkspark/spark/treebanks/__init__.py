@@ -1,0 +1,1 @@
+"""Training examples held on executors, and the sums of their products."""

@@ -1,1 +1,0 @@
-"""Paths and URIs, and the folders that dtkspark writes."""

@@ -1,0 +1,1 @@
+"""Trees and sentences, with no knowledge of files or vectors."""

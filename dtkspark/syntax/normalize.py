@@ -1,0 +1,119 @@
+"""Turn a treebank's brackets into a checked, normalised tree."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from itertools import accumulate
+
+from dtkspark.errors import RecordError
+from dtkspark.messages import limits
+from dtkspark.syntax.brackets import TOKEN, parse_tree
+from dtkspark.syntax.tree import WORD, Tree
+
+WRAPPERS = ("", "ROOT", "TOP", "S1")
+
+# Only under a tag for punctuation: elsewhere "(B ))" is a childless node and its parent's end.
+_LITERAL_BRACKET = re.compile(r"\((-[LR][RSC]B-|PUNCT|punct|PU|SYM|NFP|[.,:])[ \t]+([()])\)")
+_BRACKET_AS_TAG = re.compile(r"\(([()]) (\1)\)")
+_ESCAPES = {"(": "-LRB-", ")": "-RRB-"}
+_EMPTY_TREE = "the tree is empty, as when a parser fails; remove it, or pass over it with --on-error skip"
+
+
+def escape_literal_brackets(text: str) -> str:
+    """Rewrite ``(-LRB- ()`` as ``(-LRB- -LRB-)``, so that the brackets can be counted."""
+    if " ()" not in text and " ))" not in text:
+        return text
+    text = _LITERAL_BRACKET.sub(lambda found: f"({found[1]} {_ESCAPES[found[2]]})", text)
+    return _BRACKET_AS_TAG.sub(lambda found: f"({_ESCAPES[found[1]]} {_ESCAPES[found[2]]})", text)
+
+
+def check_token_count(tokens: int) -> None:
+    if tokens > limits.MAX_TOKENS:
+        raise RecordError(
+            f"{tokens:,} tokens are more than the limit of {limits.MAX_TOKENS:,}; "
+            "give one sentence a record, or use --split-sentences for raw documents"
+        )
+
+
+def read_tree(text: str, raw_labels: bool) -> Tree:
+    """The one tree in ``text``, within the limits, and normalised unless ``raw_labels``."""
+    tree = parse_tree(text) if raw_labels else _parse_normalized(text)
+    if raw_labels and not any(tree.labels):
+        raise RecordError(_EMPTY_TREE)
+    if len(tree.arities) > min(limits.MAX_TOKENS, limits.MAX_DEPTH):
+        check_token_count(tree.arities.count(WORD) + tree.arities.count(0))
+        depth = max(accumulate(1 if bracket == "(" else -1 for bracket in re.findall(r"[()]", text)))
+        if depth > limits.MAX_DEPTH:
+            raise RecordError(
+                f"the tree is {depth:,} levels deep and the limit is {limits.MAX_DEPTH:,}; check its brackets"
+            )
+    return tree
+
+
+@lru_cache(maxsize=4096)
+def phrase_category(label: str) -> str:
+    """``NP-SBJ-1`` and ``NP=2`` are ``NP``. A label such as ``-LRB-`` stays whole."""
+    return re.split("[-=]", label, maxsplit=1)[0] or label
+
+
+def is_raw(tree: Tree) -> bool:
+    """Whether the tree has a wrapper, a trace or a function tag, which normalising would remove."""
+    nodes = zip(tree.labels[1:], tree.arities[1:], tree.arities, strict=False)
+    phrases = [(label, arity) for label, arity, before in nodes if arity > 0 and before != WORD]
+    is_wrapped = bool(phrases) and phrases[-1] == (tree.labels[-1], 1) and tree.labels[-1] in WRAPPERS
+    return is_wrapped or "-NONE-" in tree.labels or any(phrase_category(each) != each for each, _ in phrases)
+
+
+def _parse_normalized(text: str) -> Tree:
+    labels: list[str] = []
+    arities: list[int] = []
+    open_nodes: list[tuple[str, int]] = []
+    children = 0
+    pruned = False  # tells a node that lost all its children from one that had none
+    for bracket, label, word, bare_word in TOKEN.findall(text):
+        if word:
+            if label == "-NONE-":
+                pruned = True
+            else:
+                labels += (word, label)
+                arities += (WORD, 1)
+                children += 1
+        elif bracket:
+            open_nodes.append((label, children))
+            children = 0
+            pruned = False
+        elif bare_word or not open_nodes:
+            raise _fault(text, bare_word)
+        else:
+            label, older_siblings = open_nodes.pop()
+            if children:
+                labels.append(phrase_category(label))
+                arities.append(children)
+                children = older_siblings + 1
+            elif pruned or label == "-NONE-":
+                children, pruned = older_siblings, True
+            else:
+                labels.append(label)
+                arities.append(0)
+                children = older_siblings + 1
+    if open_nodes or children != 1:
+        raise _fault(text, "")
+    while labels[-1] in WRAPPERS and arities[-1] == 1 and arities[-2] != WORD:
+        del labels[-1], arities[-1]
+    if not any(labels) or (len(labels) == 1 and labels[0] in WRAPPERS):
+        raise RecordError(_EMPTY_TREE)
+    labels[-1] = labels[-1] or "ROOT"
+    if "" in labels:
+        raise RecordError("a bracket inside the tree has no label; label it, or use --raw-labels")
+    return Tree(labels, arities)
+
+
+def _fault(text: str, stray_word: str) -> RecordError:
+    parse_tree(text)  # raises if the brackets themselves are at fault
+    if not stray_word:
+        return RecordError("the tree has only -NONE- nodes; remove it, or keep them with --raw-labels")
+    return RecordError(
+        f"the word {stray_word[:40]!r} has no tag of its own; write each word as (TAG word), with brackets "
+        "in words as -LRB- and -RRB-, or take the tree as it is with --raw-labels"
+    )

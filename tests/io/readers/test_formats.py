@@ -1,0 +1,187 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dtkspark.errors import DtkError
+from dtkspark.io.readers.formats.tagged import from_tokens, sentence_parser
+from dtkspark.io.readers.options import ReadOptions
+from dtkspark.io.readers.sources import find_sources
+from dtkspark.messages import limits
+
+A, B = "(S (NN a) (VB b))", "(S (NN c))"
+
+
+def test_each_format_is_detected_without_an_extension(save, sample):
+    name, text, _ = sample
+    assert find_sources([save(text)], ReadOptions()).sources[0].format == name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(Applause)\n(Laughter)\n",
+        "(a) first and/or second\n(b) third (see (1) above)\n",
+        "and/or\n",
+        "I/O and/or TCP/IP\nIt works.\n",
+        "Come in\nGo to\n",
+        "Bees hum .\nMoths fly .\n",
+        "Chapter I\nChapter II\n",
+        "The text, he said\nis short, I think\n",
+        "# 1 is best\n#tags are words\n",
+    ],
+)
+def test_prose_is_not_taken_for_anything_else(read, text):
+    assert read(text) == text.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("El/da perro/nc ladra/vm ./f\n", "--format tagged or --format text"),
+        (f"One.\nTwo.\nThree.\nFour.\n{A}\n", "--format trees or --format text"),
+        (f"1\t{A}\n2\t{B}\n", "--column"),
+        (f"{A}\tyes\n{B}\tno\n", "--column"),
+        ("1\tMoths/NNS fly/VBP\n2\tGo/VB on/RP\n", "--column"),
+        ("Oslo B-LOC\nsleeps O\n", "--column 1 --column 2"),
+        ("DT The\nNN moth\n", "before the words"),
+        ("The DT\r\r\nmoth NN\r\r\n" * 4, "converted twice"),
+        ("Go VB\n. .\n" * 60, "run together"),
+        ("The|the|DT moth|moth|NN flies|fly|VBZ\n", "three or more parts"),
+        ('[\n {"text": "Go."}\n]\n', "one JSON object a line"),
+        ('<?xml version="1.0"?>\n<w>Go</w>\n', "XML"),
+        ("[S [NP [NN a]]]\n", "square brackets"),
+        (b"PK\x03\x04\x14\x00", "unpack"),
+        (bytes(range(256)), "not a text file"),
+    ],
+)
+def test_an_ambiguous_file_names_its_cause(read, text, message):
+    with pytest.raises(DtkError, match=f"corpus: .*{message}"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(TOP (S-1 (NP=2 (-NONE- *)) (NN-TL a-b)))", ["(S (NN-TL a-b))"]),
+        ("( (NN a) (NN b) )", ["(ROOT (NN a) (NN b))"]),
+        ("(A (B) (C ))", ["(A (B) (C))"]),
+        ("(NP (-LRB- () (NN a) (-RRB- )))", ["(NP (-LRB- -LRB-) (NN a) (-RRB- -RRB-))"]),
+        (f"{A} {B}\ufeff{A}", [A, B, A]),
+        ("(S\n(NN a)\n(VB b)\n)\n(S\n(NN c)\n)\n", [A, B]),
+        (f"<DOC id=1>\n; a (note\n{A}\n</DOC>\n-DOCSTART-\n{B}\n", [A, B]),
+        (f"+1\t|BT| {A} |ET| 1:2\n-1\t|BT| {A} |BT| {B} |ET|\n", [A, "!2"]),
+        (f"{A}\n(S (NN x)\n{B}\n(S (NN x)))\n{A}\n", [A, "!2", B, "!4", A]),
+        (f"  {A}\n  (S (NN x)\n  {B}\n", [A, "!2", B]),
+        (f"( {A} )\n( (S (NN x)\n     (NN y) )\n( {B} )\n", [A, "!2", B]),
+        (f"(S (NN x))\n   (NN y)\n   (NN z))\n{B}\n", ["!1", B]),
+        (f"A stray line\n{A}\n", ["!1", A]),
+        (f"(())\n(ROOT)\n(S (-NONE- *))\n(S (NN a b))\n(S ((NN a)))\n{B}", ["!1", "!2", "!3", "!4", "!5", B]),
+    ],
+)
+def test_trees(read, text, expected):
+    assert read(text) == expected
+
+
+def test_raw_labels_keep_a_tree_as_written(read):
+    text = "( (S-1 (NP (-NONE- *)) two words))"
+    assert read(text, raw_labels=True) == [text]
+
+
+def test_depth_is_limited_but_needs_no_recursion(read):
+    deep, too_deep = ("(A " * depth + "a" + ")" * depth for depth in (limits.MAX_DEPTH, limits.MAX_DEPTH + 1))
+    assert read(f"{deep}\n{too_deep}\n") == [deep, "!2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a_b_NN c/d_VB ._.\n", ["a_b=NN c/d=VB .=."]),
+        ("a|NN\tb|VB  c|NN \n", ["a=NN b=VB c=NN"]),
+        (
+            "#/# 1/2/CD //SYM\n# a note\n<doc id=2>\n-DOCSTART-/-X-\n<s> Go/VB </s>\n",
+            ["#=# 1/2=CD /=SYM", "Go=VB"],
+        ),
+        (
+            "a/NN b/VB\nno tags here\nc/d/NN e\n/NN a/NN\nc/NN d/VB\n",
+            ["a=NN b=VB", "!2", "!3", "!4", "c=NN d=VB"],
+        ),
+        ("a/NN b/VB\ufeffc/NN\nd/NN e/VB\n", ["!1", "d=NN e=VB"]),
+        ("[ a/NN ]\nb/VB\n=====\n[ c/NN ]\nd\n\n[ e/NN ]\n", ["a=NN b=VB", "!5", "e=NN"]),
+        ("a/NN\nb/VB\n\nc/NN\n", ["a=NN b=VB", "c=NN"]),
+    ],
+)
+def test_tagged(read, text, expected):
+    assert read(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "-DOCSTART- -X- -X- O\n\n# # I-NP O\n5 CD I-NP O\n\n# a note\nGo VB B-VP O\n",
+            ["#=# 5=CD", "Go=VB"],
+        ),
+        ("word\tpos\n#\t#\nice cream\tNN\n", ["#=# ice cream=NN"]),
+        ("1 Moths moth NNS\n2 fly fly VBP\n1 Go go VB\n", ["Moths=NNS fly=VBP", "Go=VB"]),
+        ("0\tMoths\tNNS\n1\tfly\tVBP\n\n0\tGo\tVB\n", ["Moths=NNS fly=VBP", "Go=VB"]),
+        ("1 CD B-NP\n2 CD B-NP\n", ["1=CD 2=CD"]),
+        ("Der ART\nHund NN\nbellt VVFIN\n", ["Der=ART Hund=NN bellt=VVFIN"]),
+        ("El\tda0ms0\nperro\tncms000\n\nLadra\tvmip3s0\n", ["El=da0ms0 perro=ncms000", "Ladra=vmip3s0"]),
+        ("Go\tVV\tgo\n.\tSENT\t.\nRain\tNN\train\n", ["Go=VV .=SENT", "Rain=NN"]),
+        (
+            "#begin document (a)\na 0 0 Moths NNS (S*\na 0 1 fly VBP *)\n#end document\n",
+            ["Moths=NNS fly=VBP"],
+        ),
+        ("1\tGo\t_\tVERB\t_\t_\t_\t_\t_\t_\n1.1\tgo\t_\tX\t_\t_\t_\t_\t_\t_\n", ["Go=VERB"]),
+        ("1\ta\tDT\n2\tb\tNN\n3\tc\tVB\n\n4\td\tNN\n\n1\te\tNN\n", ["a=DT b=NN c=VB", "!5", "e=NN"]),
+        ("Snow NN\nice cream NN\n\nGo VB\n\nalone\n", ["!2", "Go=VB", "!6"]),
+    ],
+)
+def test_conll(read, text, expected):
+    assert read(text) == expected
+
+
+def test_conll_columns_by_number(read):
+    assert read("DT The\nNN moth\n", column=("2", "1")) == ["The=DT moth=NN"]
+
+
+def test_text_drops_document_markers(read):
+    assert read('<doc id="1">\n Go. \n\n</doc>\n<|endoftext|>\n<3 you\n') == ["Go.", "<3 you"]
+
+
+def test_wrapped_documents_are_joined(read):
+    lines = ["The Mill", "The old mill by the river was sold last spring to Dr.", "Moss, who", "keeps bees."]
+    assert read("\n".join(lines) + "\n\nIt still turns.\n", documents=True) == [
+        "The Mill",
+        " ".join(lines[1:]),
+        "It still turns.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Rain fell. The river rose over both of its banks.", "Moths fly. Bees hum."],
+        ["a long post " * 20 + "ends", "and another"],
+        ["no stop here", "nor in this rather longer post about the weather", "ok", "fine by me", "see you"],
+    ],
+)
+def test_one_document_a_line_is_left_alone(read, lines):
+    assert read("\n".join(lines), documents=True) == lines
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(["a/NN", "é", "/", " ", " ", "\t", "\0", "\xa0", "</s>", "["]), max_size=8))
+def test_the_quick_tagged_parser_agrees_with_the_plain_one(pieces):
+    text = "".join(pieces)
+
+    def outcome(parse, *arguments):
+        try:
+            return parse(*arguments)
+        except DtkError as error:
+            return str(error)
+
+    tokens = re.findall(r"[^ \t]+", text)
+    assert outcome(sentence_parser("/"), text) == outcome(from_tokens, tokens, "/")
