@@ -6,23 +6,27 @@ import io
 import json
 import os
 import re
+import socket
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
-from urllib.parse import unquote
+from typing import Any, NoReturn
+from urllib.parse import quote, unquote
 
-from pyarrow import ArrowException
+from pyarrow import ArrowException, OSFile
 from pyarrow import fs as arrow_fs
+from pyarrow.fs import FileType
 
 from dtkspark.errors import DtkError
 
 PathLike = str | os.PathLike[str]
 
-_URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://([^/]*)(.*)", re.DOTALL)
+_URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?://([^/]*)|(?=/))(.*)", re.DOTALL)  # Hadoop prints file:/a
 _BUCKET_SCHEMES = ("s3", "s3a", "gs", "gcs")
+_SURROGATE = re.compile("[\ud800-\udfff]")  # how Python shows the bytes of a name that are not UTF-8
+_LOCAL = arrow_fs.LocalFileSystem()
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,14 @@ class Location:
         return self.name
 
     def __truediv__(self, child: str) -> Location:
+        if self.is_local:
+            return _local(os.path.join(self.path, child))
         return replace(self, name=f"{self.name.rstrip('/')}/{child}", path=f"{self.path.rstrip('/')}/{child}")
 
     @property
     def parent(self) -> Location:
+        if self.is_local:
+            return _local(os.path.dirname(self.path))
         name, path = (each.rpartition("/")[0] or "/" for each in (self.name, self.path))
         return replace(self, name=name, path=path)
 
@@ -52,21 +60,26 @@ class Location:
         return self.fs.get_file_info(self.path)
 
     def exists(self) -> bool:
-        return bool(self.info().type != arrow_fs.FileType.NotFound)
+        return bool(self.info().type != FileType.NotFound)
 
     def is_folder(self) -> bool:
-        return bool(self.info().type == arrow_fs.FileType.Directory)
+        return bool(self.info().type == FileType.Directory)
 
     def entries(self) -> dict[str, arrow_fs.FileInfo]:
         """What this folder holds, by name, sorted. Empty if there is no such folder."""
         found = self.fs.get_file_info(arrow_fs.FileSelector(self.path, allow_not_found=True))
-        return {info.base_name: info for info in sorted(found, key=lambda info: info.base_name)}
+        try:
+            return {info.base_name: info for info in sorted(found, key=lambda info: info.base_name)}
+        except UnicodeError:
+            if not self.is_local:
+                raise DtkError(f"{self} holds a file whose name is not UTF-8; rename it") from None
+            return _ByteNamed(self.name, self.fs, self.path).entries()
 
     def make_folder(self) -> None:
         if self._is_object_store:
             bucket = self.path.partition("/")[0]
             # pyarrow would create it, or advise an option that does.
-            if self.fs.get_file_info(bucket).type == arrow_fs.FileType.NotFound:
+            if self.fs.get_file_info(bucket).type == FileType.NotFound:
                 raise DtkError(
                     f"cannot write {self}: there is no bucket {bucket}; check the name, or create it"
                 )
@@ -130,6 +143,43 @@ class Location:
         self.write_bytes(json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
 
 
+class _ByteNamed(Location):
+    """A local path that is not UTF-8, which pyarrow cannot name. It can be read, under a file:// URI."""
+
+    def info(self) -> arrow_fs.FileInfo:
+        if os.path.isfile(self.path):
+            stat = os.stat(self.path)
+            return arrow_fs.FileInfo(self.name, FileType.File, size=stat.st_size, mtime_ns=stat.st_mtime_ns)
+        other = FileType.Unknown if os.path.exists(self.path) else FileType.NotFound
+        return arrow_fs.FileInfo(self.name, FileType.Directory if os.path.isdir(self.path) else other)
+
+    def entries(self) -> dict[str, arrow_fs.FileInfo]:
+        names = sorted(os.listdir(self.path)) if self.exists() else []
+        return {name: (self / name).info() for name in names}
+
+    def open_input(self) -> Any:
+        return OSFile(os.fsencode(self.path))
+
+    def check_can_write(self) -> NoReturn:
+        raise DtkError(f"cannot write {self}: its name is not UTF-8; choose another path")
+
+    make_folder = open_output = delete = check_can_write
+
+
+def _local(path: str) -> Location:
+    if _SURROGATE.search(path):
+        return _ByteNamed(f"file://{quote(os.fsencode(path), safe='/=')}", _LOCAL, path)
+    return Location(path, _LOCAL, path)
+
+
+def _path_of_file_uri(name: str, host: str | None, path: str) -> str:
+    if host and host.lower() not in ("localhost", "127.0.0.1", socket.gethostname().lower()):
+        raise DtkError(f"{name} names the machine {host!r}; write a local path as file:///PATH")
+    # A URI escapes its path, but Hadoop prints it as it is, and Hive puts % in the names of folders.
+    decoded = unquote(path, errors="surrogateescape")
+    return path if os.path.exists(path) and not os.path.exists(decoded) else decoded
+
+
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
     """One path or several, as a list. ``locate`` refuses an item that is no path."""
     is_one = isinstance(paths, str | bytes | io.IOBase) or not isinstance(paths, Iterable)
@@ -142,7 +192,7 @@ def is_remote(name: str) -> bool:
 
 
 def locate(name: PathLike | Location) -> Location:
-    """Resolve a local path, or a file://, s3://, gs:// or hdfs:// URI."""
+    """Resolve a local path, or a file:, s3://, gs:// or hdfs:// URI."""
     if isinstance(name, Location):
         return name
     if not isinstance(name, str | os.PathLike):
@@ -152,9 +202,11 @@ def locate(name: PathLike | Location) -> Location:
         raise DtkError("a path is empty; name a file or folder")
     uri = _URI.fullmatch(name)
     if uri is None or not is_remote(name):
-        path = os.path.abspath(os.path.expanduser(unquote(uri[3]) if uri else name))
-        return Location(path, arrow_fs.LocalFileSystem(), path)
-    scheme, authority, path = uri[1].lower(), uri[2], uri[3].rstrip("/")
+        path = _path_of_file_uri(name, uri[2], uri[3]) if uri else name
+        return _local(os.path.abspath(os.path.expanduser(path)))
+    if _SURROGATE.search(name):
+        raise DtkError(f"{name!a}: a URI must be UTF-8; rename the file")
+    scheme, authority, path = uri[1].lower(), uri[2] or "", uri[3].rstrip("/")
     if scheme in _BUCKET_SCHEMES and (not authority or "@" in authority):
         # The name is not echoed, nor stored in a vector folder, since it may hold a secret.
         raise DtkError(f"write the URI as {scheme}://BUCKET/PATH, and put credentials in the environment")

@@ -19,7 +19,7 @@ def numbered_lines(location: Location, expected: str) -> Iterator[tuple[int, str
         raise DtkError(f"{location}: no such file; name a text file with {expected}")
     with open_file(location.name, info.size) as file:
         try:
-            head = read_head(io.BufferedReader(file, HEAD_BUFFER_BYTES), info.size, None)
+            head = read_head(io.BufferedReader(file, HEAD_BUFFER_BYTES), location.name, info.size, None)
         except DtkError:
             raise DtkError(
                 f"{location}: this is binary or an archive; unpack it, or save it as text with {expected}"

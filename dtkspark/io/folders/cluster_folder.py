@@ -45,7 +45,7 @@ class ClusterFolder:
         outer, inner = sorted(f"{each.name}/" for each in (self.out, source.location))
         if inner.startswith(outer):
             raise DtkError(f"--out overlaps the vectors in {source.location}; choose a folder beside them")
-        names = check_only_holds(self.out, _OURS, "a dtkspark clustering")
+        names = check_only_holds(self.out, _OURS, "a dtkspark clustering", (ASSIGNMENTS, CENTROIDS))
         for staging in (self.assignments, self._centroids):
             staging.check({}, False, overwrite=True, resume=False)  # which refuses other people's files
         if names and not self._is_ours(names):

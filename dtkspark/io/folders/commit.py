@@ -16,12 +16,19 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from dtkspark.errors import DtkError
-from dtkspark.io.folders.ownership import check_only_holds
-from dtkspark.io.folders.vector_folder import MANIFEST, PART, REJECTS, STAGING, SUCCESS, read_manifest
+from dtkspark.io.folders.ownership import (
+    COMMIT,
+    PLAN,
+    STAGING,
+    check_only_holds,
+    not_ours,
+    output_marks,
+    staged_names,
+)
+from dtkspark.io.folders.vector_folder import MANIFEST, PART, REJECTS, SUCCESS, check_whole, read_manifest
 from dtkspark.io.location import Location
 
-_PLAN = "plan.json"
-_COMMIT = "commit.json"
+_KIND = "a dtkspark vector folder"
 _RECEIPT = re.compile(r"task-\d+-[0-9a-f]{8}\.json")
 _OURS = re.compile(rf"{PART.pattern}|({MANIFEST}|{SUCCESS}|{REJECTS}|{STAGING})(\.[0-9a-f]{{8}}\.tmp)?")
 _THREADS = 16
@@ -74,7 +81,7 @@ class Staging:
         self, identity: dict[str, str], skips_errors: bool, overwrite: bool, resume: bool
     ) -> Plan | None:
         """Refuse what the flags do not allow. Gives the earlier run's plan if that is to go on."""
-        names = check_only_holds(self.out, _OURS, "a dtkspark vector folder")
+        names = self._our_names()
         earlier = self.read_plan()
         if earlier and resume:
             changed = [part for part, value in identity.items() if earlier.identity.get(part) != value]
@@ -88,13 +95,15 @@ class Staging:
             raise DtkError(f"{self.out} holds an unfinished run; pass --resume to go on, or --overwrite")
         if set(names) - {STAGING} and not overwrite:
             if resume and SUCCESS in names:
-                done = read_manifest(self.out).get("identity", {})
+                manifest = read_manifest(self.out)
+                check_whole(self.out, manifest)
+                done = manifest.get("identity", {})
                 raise self._changed([part for part, value in identity.items() if done.get(part) != value])
             raise DtkError(f"{self.out} already holds vectors; choose another --out, or pass --overwrite")
         return None
 
     def finished_manifest(self, identity: dict[str, str]) -> dict[str, Any] | None:
-        """The manifest, if this very job is already complete."""
+        """The manifest, if this very job is already complete and its files are all there."""
         if (
             not self.out.is_folder()
             or self.read_plan()
@@ -102,11 +111,15 @@ class Staging:
         ):
             return None
         manifest = read_manifest(self.out)
+        try:
+            check_whole(self.out, manifest)
+        except DtkError:
+            return None  # ``check`` says why, unless --overwrite lets the job run again
         return manifest if manifest.get("identity") == identity else None
 
     def read_plan(self) -> Plan | None:
         try:
-            return Plan(**(self.folder / _PLAN).read_json()) if (self.folder / _PLAN).exists() else None
+            return Plan(**(self.folder / PLAN).read_json()) if (self.folder / PLAN).exists() else None
         except (ValueError, TypeError):
             return None
 
@@ -115,7 +128,7 @@ class Staging:
             self.finish_commit()  # else a run that fails now would leave neither old output nor new
             self.discard()
             self.folder.make_folder()
-        (self.folder / _PLAN).write_json(asdict(plan))
+        (self.folder / PLAN).write_json(asdict(plan))
 
     def write_receipt(self, receipt: Receipt) -> None:
         (self.folder / staged_name(receipt.task, receipt.attempt, "json")).write_json(asdict(receipt))
@@ -139,8 +152,8 @@ class Staging:
     def clear_unfinished(self, receipts: dict[int, Receipt]) -> None:
         """Free the space that cut-off attempts take, since a full disk may be why they stopped."""
         stems = {staged_name(receipt.task, receipt.attempt, "") for receipt in receipts.values()}
-        for name in self.folder.entries():
-            if name != _PLAN and name.partition(".")[0] + "." not in stems:
+        for name in staged_names(self.folder)[0]:
+            if name != PLAN and name.partition(".")[0] + "." not in stems:
                 (self.folder / name).delete()
 
     def commit(self, plan: Plan, receipts: list[Receipt], manifest: dict[str, Any]) -> dict[str, Any]:
@@ -153,19 +166,19 @@ class Staging:
         if manifest["counts"]["rejects"]:
             moves[REJECTS] = REJECTS
         manifest = manifest | {"identity": plan.identity, "parts": parts}
-        (self.folder / _COMMIT).write_json({"moves": moves, "manifest": manifest})
+        (self.folder / COMMIT).write_json({"moves": moves, "manifest": manifest})
         if not self.finish_commit():
             raise FileNotFoundError(f"a finished task's file went missing from {self.folder}")
         return manifest
 
     def finish_commit(self) -> dict[str, Any] | None:
         """Carry out the recorded commit, if there is one and its files are all there. Safe to repeat."""
-        if not (self.folder / _COMMIT).exists():
+        if not (self.folder / COMMIT).exists():
             return None
-        record = (self.folder / _COMMIT).read_json()
+        record = (self.folder / COMMIT).read_json()
         moves, staged, published = record["moves"], self.folder.entries(), self.out.entries()
         if any(name not in staged and target not in published for name, target in moves.items()):
-            (self.folder / _COMMIT).delete()  # before the old output is touched; --resume redoes the tasks
+            (self.folder / COMMIT).delete()  # before the old output is touched; --resume redoes the tasks
             return None
         (self.out / SUCCESS).delete()
         old = filter(_OURS.fullmatch, published.keys() - {STAGING, SUCCESS, *moves.values()})
@@ -184,18 +197,35 @@ class Staging:
         if current and current.run != plan.run:
             return True  # the folder is another job's by now
         finished = sum(receipt.counts["rows"] for receipt in self.receipts(plan).values())
-        if finished >= rows or (self.folder / _COMMIT).exists():
+        if finished >= rows or (self.folder / COMMIT).exists():
             return False
         self.discard()
         return True
 
     def discard(self) -> None:
-        (self.folder / _PLAN).delete()  # first, so that tasks that start from now on write nothing
+        """Remove what jobs have staged, and the folder unless someone else has put a file in it."""
         for _ in range(5):
             with suppress(OSError):  # a task that Spark is still stopping may add a file
-                self.folder.delete()
+                ours, foreign = staged_names(self.folder)
+                if PLAN in ours:
+                    (self.folder / PLAN).delete()  # first, so that tasks that start later write nothing
+                if foreign:
+                    for name in ours:
+                        (self.folder / name).delete()
+                elif self.folder.is_folder():
+                    self.folder.delete()
                 return
             time.sleep(0.5)
+
+    def _our_names(self) -> list[str]:
+        names = check_only_holds(self.out, _OURS, _KIND, [STAGING])
+        staged, foreign = staged_names(self.folder)
+        if foreign:
+            raise not_ours(self.out, f"{STAGING}/{foreign[0]}", _KIND)
+        has_work = staged or any(map(PART.fullmatch, names))  # whose manifest may be damaged
+        if MANIFEST in names and not has_work and not output_marks(self.out, names):
+            raise not_ours(self.out, MANIFEST, _KIND)
+        return names
 
     def _read_receipt(self, name: str) -> Receipt | None:
         try:

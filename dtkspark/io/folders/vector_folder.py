@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from dtkspark.errors import DtkError
+from dtkspark.io.folders.ownership import REJECTS, STAGING
 from dtkspark.io.location import Location, PathLike, as_paths, locate
 
 FORMAT = "dtkspark-vectors"
@@ -24,8 +25,6 @@ ASSIGNMENTS_FORMAT = "dtkspark-assignments"
 FORMAT_VERSION = 1
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"
-REJECTS = "_rejects.jsonl"
-STAGING = "_staging"
 PART = re.compile(r"part-\d{5,}-\d+-[0-9a-f]{8}\.parquet")
 
 VECTOR = pa.field("vector", pa.list_(pa.field("element", pa.float32(), nullable=False)), nullable=False)
@@ -91,15 +90,12 @@ class VectorFolder:
         if holds_assignments(location):
             raise DtkError(f"{location} holds assignments, not vectors; name the folder that was clustered")
         manifest = read_manifest(location)
-        sizes = {part["name"]: part["bytes"] for part in manifest["parts"]}
-        for name in entries.keys() - sizes.keys():
+        for name in entries.keys() - {part["name"] for part in manifest["parts"]}:
             if name.endswith(".parquet") and not name.startswith((".", "_")):
                 raise DtkError(
                     f"{location / name} is not in the manifest, and may be of another space; move it out"
                 )
-        for name, size in sizes.items():
-            if name not in entries or entries[name].size != size:
-                raise _damaged(location / name, "it is missing or has changed in size")
+        check_parts(location, manifest)
         return cls(location, manifest)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -168,6 +164,20 @@ class VectorFolder:
         if len(values) != len(table) * self.width:
             raise _damaged(self.location, f"a vector does not have {self.width} elements")
         return table.drop_columns("vector"), values.reshape(len(table), self.width)
+
+
+def check_parts(location: Location, manifest: dict[str, Any]) -> None:
+    entries = location.entries()
+    for part in manifest["parts"]:
+        if part["name"] not in entries or entries[part["name"]].size != part["bytes"]:
+            raise _damaged(location / part["name"], "it is missing or has changed in size")
+
+
+def check_whole(location: Location, manifest: dict[str, Any]) -> None:
+    """Refuse a finished job's folder that has lost any of its files, or gained a part."""
+    VectorFolder.open(location)
+    if manifest["counts"].get("rejects") and not (location / REJECTS).exists():
+        raise _damaged(location / REJECTS, "it is missing")
 
 
 def holds_assignments(location: Location) -> bool:

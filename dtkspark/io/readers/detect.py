@@ -15,10 +15,9 @@ from dtkspark.io.readers.formats.tabular import KINDS
 from dtkspark.io.readers.layout import Layout, Source
 from dtkspark.io.readers.lines import Line, head_lines
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.streams import HEAD_BUFFER_BYTES, open_file, read_head
+from dtkspark.io.readers.streams import COMPRESSED_NAME, HEAD_BUFFER_BYTES, open_file, read_head
 
 _KINDS = {"trees": "tree", "tagged": "sentence", "conll": "sentence", "conllu": "sentence", "text": "text"}
-_EXTENSION = re.compile(r"\.(\w+)(?:\.(?:gz|bz2|xz|zst))?$")
 _EXTENSIONS = {
     **dict.fromkeys(("mrg", "tree", "trees", "ptb", "penn", "parse"), "trees"),
     **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonl"),
@@ -62,7 +61,7 @@ def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Detecte
                 layout, length, types = parquet.sniff(file, options)
                 source = Source(name, size, mtime_ns, "parquet", KINDS[layout.style], length, layout=layout)
                 return Detected(source, types) if layout.rows else None
-            head = read_head(buffered, size, options.encoding)
+            head = read_head(buffered, name, size, options.encoding)
             sample = head_lines(head)
             if head.complete and not any(line[2].strip() for line in sample):
                 return None
@@ -85,8 +84,7 @@ def _sniff(chosen: str, sample: list[Line], options: ReadOptions) -> Layout:
 
 
 def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
-    extension = _EXTENSION.search(name.lower())
-    by_name = _EXTENSIONS.get(extension[1]) if extension else None
+    by_name = _EXTENSIONS.get(COMPRESSED_NAME.sub("", name).rpartition(".")[2].lower())
     content = (line[2][:2000] for line in sample[:400] if line[2].strip() and not is_marker(line[2]))
     texts = [text for text in content if not text.startswith(("# ", "*x*"))][:30]
     if not texts:

@@ -11,7 +11,8 @@ from fnmatch import fnmatchcase
 from pyarrow import fs as arrow_fs
 
 from dtkspark.errors import DtkError
-from dtkspark.io.folders.ownership import output_marks
+from dtkspark.io.folders.ownership import STAGING, output_marks
+from dtkspark.io.folders.vector_folder import MANIFEST, SUCCESS, check_parts, holds_assignments, read_manifest
 from dtkspark.io.location import Location, PathLike, locate
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -45,7 +46,7 @@ def list_files(inputs: Sequence[PathLike]) -> tuple[list[File], list[tuple[str, 
             info = location.info()
             if info.type != arrow_fs.FileType.NotFound:
                 walk.add(location, info)
-            elif not _WILDCARD.search(location.name):
+            elif not _WILDCARD.search(location.path):
                 raise DtkError(f"{location}: no such file or folder; check the path")
             elif not walk.add_glob(location):
                 raise DtkError(f"{location}: no file matches; check the pattern")
@@ -60,11 +61,15 @@ def list_files(inputs: Sequence[PathLike]) -> tuple[list[File], list[tuple[str, 
 def _why_skipped(base_name: str) -> str | None:
     if base_name.startswith("."):
         return "hidden"
-    if base_name.startswith("_"):
+    if base_name.startswith("_") and "=" not in base_name:  # a partition's column may start with one
         return "marker"
     if _DOCUMENTATION.fullmatch(base_name):
         return "documentation"
     return "not corpus data" if _NOT_DATA.fullmatch(base_name) else None
+
+
+def _base_name(location: Location) -> str:
+    return location.path.rpartition("/")[2]
 
 
 def _natural_order(name: str) -> tuple[list[str | int], str]:
@@ -75,11 +80,27 @@ def _natural_order(name: str) -> tuple[list[str | int], str]:
 
 def _children(folder: Location) -> list[tuple[Location, arrow_fs.FileInfo]]:
     entries = folder.entries()
-    if "_SUCCESS" not in entries and output_marks(folder, entries) & {"_manifest.json", "_staging"}:
+    marks = output_marks(folder, entries)
+    if SUCCESS not in entries and marks & {MANIFEST, STAGING}:
         raise DtkError(
             f"{folder}: this output is incomplete (it has no _SUCCESS); finish its job with --resume"
         )
+    if MANIFEST in marks and not holds_assignments(folder):
+        check_parts(folder, read_manifest(folder))
+    if ".hoodie" in entries or ("_delta_log" in entries and _has_removed_files(folder / "_delta_log")):
+        raise DtkError(
+            f"{folder}: this Delta or Hudi table may keep the files of deleted and replaced rows; "
+            "export it as plain Parquet"
+        )
     return [(folder / name, entries[name]) for name in sorted(entries, key=_natural_order) if name]
+
+
+def _has_removed_files(delta_log: Location) -> bool:
+    """A checkpoint, which sums up older commits, is taken to have some."""
+    return any(
+        "checkpoint" in name or (name.endswith(".json") and b'"remove":' in (delta_log / name).read_bytes())
+        for name in delta_log.entries()
+    )
 
 
 class _Walk:
@@ -108,10 +129,11 @@ class _Walk:
 
     def add_glob(self, pattern: Location) -> bool:
         """Add what matches, and say whether anything did. ``**`` stands for any depth of folders."""
-        wildcard = _WILDCARD.search(pattern.name)
-        cut = pattern.name.rfind("/", 0, wildcard.start() if wildcard else None)
-        root = locate(pattern.name[:cut] or "/")
-        waiting = [(root, root.info(), pattern.name[cut + 1 :].split("/"))]
+        text = pattern.path if pattern.is_local else pattern.name
+        wildcard = _WILDCARD.search(text)
+        cut = text.rfind("/", 0, wildcard.start() if wildcard else None)
+        root = locate(text[:cut] or "/")
+        waiting = [(root, root.info(), text[cut + 1 :].split("/"))]
         matches = []
         expanded = set()
         while waiting:
@@ -129,7 +151,7 @@ class _Walk:
             for child, child_info in _children(location):
                 if part == "**" and rest and not child_info.is_file and self._wanted(child, child_info):
                     waiting.append((child, child_info, parts))
-                elif part != "**" and fnmatchcase(child_info.base_name, part):
+                elif part != "**" and fnmatchcase(_base_name(child), part):
                     spelled_out = not _WILDCARD.match(part)
                     if spelled_out or self._wanted(child, child_info):
                         waiting.append((child, child_info, rest))
@@ -138,7 +160,7 @@ class _Walk:
         return bool(matches)
 
     def _wanted(self, location: Location, info: arrow_fs.FileInfo) -> bool:
-        why = _why_skipped(info.base_name)
+        why = _why_skipped(_base_name(location))
         if why and (info.is_file or why in ("hidden", "marker")):
             self.skipped[location.name] = why
             return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bz2
 import codecs
 import gzip
 import io
@@ -25,13 +26,17 @@ BLOCK_BYTES = 2**16
 # Each read from an object store is a request, and decompressors ask for a few kilobytes at a time.
 HEAD_BUFFER_BYTES = 2**17
 _BUFFER_BYTES = 2**21
+_PACKED_BYTES = 2**13
 
 _COMPRESSIONS = {
     "gzip": re.compile(rb"\x1f\x8b"),
     "bz2": re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"),
     "xz": re.compile(rb"\xfd7zXZ\x00"),
-    "zstd": re.compile(rb"\x28\xb5\x2f\xfd"),
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # pzstd starts with a skippable frame
 }
+_CUT_IN_MAGIC = re.compile(rb"\x1f|BZ?|BZh[1-9]?(?:1[AY&S]*)?|\xfd[7zXZ]*|\x28\xb5?\x2f?")
+_OTHER_CODECS = (".snappy", ".sz", ".lz4", ".lzo", ".br", ".lzma", ".Z")
+COMPRESSED_NAME = re.compile(r"\.(?:gz|bz2|xz|zstd?|deflate)$", re.IGNORECASE)
 # UTF-32 comes first: its little-endian mark starts with that of UTF-16.
 _MARKED_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
@@ -86,11 +91,10 @@ def read_blocks(source: Source, start: int) -> Iterator[bytes]:
             start = max(start - len(block), 0)
 
 
-def read_head(file: Any, size: int, encoding: str | None) -> Head:
+def read_head(file: Any, name: str, size: int, encoding: str | None) -> Head:
     """Detect the compression and encoding, and read enough lines to detect the format."""
-    magic = file.read(10)
+    compression = _detect_compression(name, file.read(10))
     file.seek(0)
-    compression = next((kind for kind, pattern in _COMPRESSIONS.items() if pattern.match(magic)), None)
     stored = _decompress(file, compression)
     first = next(stored, b"")
     storage = _detect_storage(first, compression, encoding)
@@ -116,15 +120,46 @@ def _estimate_length(file: Any, size: int, blocks: Iterator[bytes], decoded: int
     return decoded
 
 
+def _detect_compression(name: str, magic: bytes) -> str | None:
+    found = next((kind for kind, pattern in _COMPRESSIONS.items() if pattern.match(magic)), None)
+    if found or not magic:
+        return found
+    if name.endswith(_OTHER_CODECS):
+        raise DtkError(
+            f"{name.rpartition('.')[2]} compression is not read; decompress the file, or write it with gzip"
+        )
+    if COMPRESSED_NAME.search(name) and _CUT_IN_MAGIC.fullmatch(magic):
+        raise EOFError("it ends inside its header")
+    return "zlib" if name.endswith(".deflate") else None  # Hadoop's default, which has no magic number
+
+
 def _decompress(file: Any, compression: str | None) -> Iterator[bytes]:
+    if compression in ("xz", "bz2"):
+        return _joined_streams(file, lzma.LZMADecompressor if compression == "xz" else bz2.BZ2Decompressor)
     if compression == "gzip":
         file = gzip.GzipFile(fileobj=file, mode="rb")
-    elif compression == "xz":
-        file = lzma.LZMAFile(file)  # noqa: SIM115
     elif compression:
-        # Python's bz2 would take a damaged second member for the end of the file.
-        file = pa.CompressedInputStream(file, compression)
+        file = pa.CompressedInputStream(file, "gzip" if compression == "zlib" else compression)
     return iter(lambda: file.read(BLOCK_BYTES), b"")
+
+
+def _joined_streams(file: Any, new_decompressor: Any) -> Iterator[bytes]:
+    """Python's own readers take padding, or a damaged second stream, for the end of the file."""
+    data = block = b""
+    while data := data or file.read(_PACKED_BYTES):
+        if not (data := data.lstrip(b"\0")):
+            continue
+        stream = new_decompressor()
+        while not stream.eof:
+            if stream.needs_input and not (data := data or file.read(_PACKED_BYTES)):
+                raise EOFError("it ends inside a stream")
+            block, data = block + stream.decompress(data, BLOCK_BYTES - len(block)), b""
+            if len(block) == BLOCK_BYTES:
+                yield block
+                block = b""
+        data = stream.unused_data
+    if block:
+        yield block
 
 
 def _transcode(blocks: Iterator[bytes], storage: Storage) -> Iterator[bytes]:
@@ -142,6 +177,8 @@ def _detect_storage(start: bytes, compression: str | None, declared: str | None)
         b"ustar ",
     ):
         raise DtkError("this is an archive or an office file; unpack it, or export it as CSV or text")
+    if start.startswith((b"ORC\x11", b"ORC\0", b"Obj\x01", b"ARROW1\0", b"SEQ\x06")):
+        raise DtkError("ORC, Avro, Arrow and sequence files are not read; convert this one to Parquet")
     if compression and start.startswith(b"PAR1\x15"):
         raise DtkError("this Parquet file is compressed as a whole; decompress it first")
     encoding = _detect_encoding(start[:4096], declared and codecs.lookup(declared).name)

@@ -30,7 +30,7 @@ class Folder:
         out = locate(name)
         self.out, self._stages, self._lock = out, out / "_stages", threading.Lock()
         self._run = self._stages / "run.json"
-        names = set(check_only_holds(out, _OURS, _KIND)) - {"_stages"}
+        names = set(check_only_holds(out, _OURS, _KIND, ["_stages"])) - {"_stages"}
         check_only_holds(self._stages, _OUR_STAGES, _KIND)
         marks = [file for file in (out / METRICS, self._run) if file.exists()]
         if (names and not marks) or not all(FORMAT.encode() in file.read_bytes()[:64] for file in marks):

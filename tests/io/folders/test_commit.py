@@ -206,3 +206,51 @@ def test_a_failed_run_spares_the_job_that_took_its_folder(staging):
     staging.drop_if_under(1, first)
     assert staging.read_plan() == second
     assert list(staging.receipts(second)) == [0]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "_staging",
+        "_staging/thesis.tex",
+        "_staging/.git/HEAD",
+        "_staging/plan.json",
+        "_staging/commit.json",
+        "_staging/_rejects.jsonl",
+        "_SUCCESS/notes.txt",
+        "_manifest.json",
+        "_rejects.jsonl",
+    ],
+)
+def test_our_names_do_not_make_a_file_ours(tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("{}")
+    staging = Staging(locate(tmp_path))
+    for overwrite in (False, True):
+        with pytest.raises(DtkError, match="will not touch it"):
+            staging.check(IDENTITY, False, overwrite, resume=False)
+    staging.discard()
+    assert (tmp_path / name).read_text() == "{}"
+
+
+def test_a_file_put_among_the_staged_ones_outlives_the_job(staging):
+    plan = staged_job(staging, [1])
+    (staging.folder / "notes.txt").write_bytes(b"mine")
+    staging.clear_unfinished(staging.receipts(plan))
+    commit(staging, plan)
+    assert values(staging) == [1]
+    assert list(staging.folder.entries()) == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [("part-00001*", os.remove), ("part-00000*", lambda path: os.truncate(path, 9)), ("_rej*", os.remove)],
+)
+def test_resume_does_not_take_a_damaged_folder_for_finished(tmp_path, staging, pattern, damage):
+    commit(staging, staged_job(staging, [1, 2]), b"rejects")
+    assert staging.finished_manifest(IDENTITY)
+    damage(file := next((tmp_path / "out").glob(pattern)))
+    assert staging.finished_manifest(IDENTITY) is None
+    with pytest.raises(DtkError, match=f"{file.name} is damaged.*--overwrite"):
+        staging.check(IDENTITY, False, overwrite=False, resume=True)
+    assert staging.check(IDENTITY, False, overwrite=True, resume=True) is None

@@ -1,8 +1,13 @@
+import os
 import pickle
+import shutil
+from pathlib import Path
 
 import pytest
 
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.io.folders.commit import Plan, Staging
+from dtkspark.io.location import locate
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import read_sentences, read_trees
 from dtkspark.io.readers.sources import find_sources
@@ -47,7 +52,7 @@ def test_nothing_to_read(folder, name, message):
 
 @pytest.mark.parametrize("name", ["deep", "deep/*.txt"])
 def test_unfinished_output_is_skipped_in_a_folder_and_refused_by_name(folder, name):
-    (folder / "sub/deep/_staging").mkdir()
+    Staging(locate(folder / "sub/deep")).begin(Plan({}, 1, False), resumed=False)
     assert (str(folder / "sub/deep"), "dtkspark's output") in find_sources([folder], ReadOptions()).skipped
     with pytest.raises(DtkError, match="incomplete"):
         names(folder / "sub", name)
@@ -74,3 +79,61 @@ def test_public_readers(save):
 def test_bad_options(flags):
     with pytest.raises(DtkError, match=f"--{next(iter(flags))}"):
         ReadOptions(**flags)
+
+
+def write(path, text="Go on.\n"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.mark.filterwarnings("ignore:skipped")
+def test_a_staging_folder_of_the_users_own_hides_no_data(tmp_path):
+    write(tmp_path / "day/a.txt")
+    write(tmp_path / "day/_staging/plan.json", '{"steps": []}')
+    assert read_sentences(tmp_path) == read_sentences(tmp_path / "day") == ["Go on."]
+
+
+@pytest.mark.parametrize("prefix", ["file:", "file://", "FILE:", "file://localhost"])
+def test_file_uris_as_hadoop_and_spark_print_them(tmp_path, prefix):
+    write(tmp_path / "at=12%3A30/a b.txt")
+    for name in ("at=12%3A30/a b.txt", "at=12%253A30/a%20b.txt", "at=*/*.txt"):
+        assert read_sentences(f"{prefix}{tmp_path}/{name}") == ["Go on."]
+
+
+@pytest.mark.parametrize(("name", "message"), [("file://tmp/a", "file:///PATH"), ("s3:/b/a", "s3://BUCKET")])
+def test_a_uri_that_lacks_a_slash_names_no_local_path(name, message):
+    with pytest.raises(DtkError, match=message):
+        locate(name)
+
+
+def test_names_that_are_not_utf8_are_read_under_a_uri(tmp_path):
+    odd = os.fsdecode(b"caf\xe9")
+    try:
+        file = write(tmp_path / odd / f"{odd} 100%.txt")
+    except OSError:
+        pytest.skip("this file system allows only UTF-8 names")
+    for name in (tmp_path, file.parent, file, tmp_path / "**/*.txt", tmp_path / odd / f"{odd}*"):
+        [source] = find_sources([name], ReadOptions()).sources
+        assert source.name == file.as_uri()
+        assert read_sentences(name) == read_sentences(source.name) == ["Go on."]
+    with pytest.raises(DtkError, match="caf%E9/out: its name is not UTF-8"):
+        locate(tmp_path / odd / "out").check_can_write()
+
+
+@pytest.mark.filterwarnings("ignore:skipped")
+def test_a_table_that_keeps_deleted_rows_is_refused(tmp_path):
+    write(tmp_path / "part-0.txt")
+    write(tmp_path / "_delta_log/0.json", '{"add":{"path":"part-0.txt"}}')
+    assert read_sentences(tmp_path) == ["Go on."]
+    write(tmp_path / "_delta_log/1.json", '{"remove":{"path":"part-0.txt"}}')
+    with pytest.raises(DtkError, match="Delta"):
+        read_sentences(tmp_path)
+
+
+def test_a_vector_folder_is_input_only_when_whole(tmp_path):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures/v1/vectors", tmp_path / "vectors")
+    assert len(names(tmp_path, "vectors")) == 1
+    next((tmp_path / "vectors").glob("part-*")).rename(tmp_path / "vectors/other.parquet")
+    with pytest.raises(DtkError, match="missing"):
+        names(tmp_path, "vectors")

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import tracemalloc
+import zlib
 
 import pyarrow as pa
 import pytest
@@ -66,6 +67,32 @@ def test_a_truncated_archive_is_an_error(read, compress):
     packed = compress("".join(f"Moth {n} flies.\n" for n in range(20_000)).encode())
     with pytest.raises(DtkError, match="truncated"):
         read(packed[:-20])
+
+
+@pytest.mark.parametrize("compress", COMPRESSORS)
+def test_joined_streams_cut_or_damaged_anywhere_are_never_read_in_part(read, compress):
+    first, second = compress(b"Moths fly.\n"), compress(b"Rain fell.\n")
+    assert read(compress(b"") + first + compress(b"") + second) == ["Moths fly.", "Rain fell."]
+    cuts = [(first + second)[:end] for end in range(1, len(first + second)) if end != len(first)]
+    for packed in [*cuts, first + b"?" + second[1:], first + b"Plain text.\n"]:
+        with pytest.raises(DtkError, match="truncated, corrupt"):
+            read(packed, "corpus.gz")
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("zeros", [4, 2**17])
+def test_padding_between_streams_is_passed_over(read, compress, zeros):
+    texts = [f"Moth {n} flies." for n in range(12_000)]
+    halves = ("".join(f"{text}\n" for text in half).encode() for half in (texts[:6_000], texts[6_000:]))
+    assert read(b"".join(compress(half) + bytes(zeros) for half in halves)) == texts
+
+
+def test_streams_as_pzstd_and_hadoop_write_them(read):
+    skippable = b"\x50\x2a\x4d\x18\x04\0\0\0size"
+    assert read((skippable + pa.compress(b"Go on.\n", "zstd", asbytes=True)) * 2) == ["Go on."] * 2
+    assert read(zlib.compress(b"text\nGo on.\n"), "t.csv.deflate") == ["Go on."]
+    with pytest.raises(DtkError, match="snappy compression is not read"):
+        read(b"\0\0\0\x07\0\0\0\x09\x07\x18Go on.\n", "t.txt.snappy")
 
 
 def test_a_file_that_changes_or_vanishes_after_listing(save):
