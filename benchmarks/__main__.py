@@ -9,6 +9,7 @@ from dtkspark import DtkError
 SUITES = {
     "speed": ("speed", "run"),
     "raw-text": ("raw_text", "run"),
+    "sentences": ("sentences", "run"),
     "scale": ("scale", "run"),
     "quality": ("quality", "run"),
     "lexical": ("recipes", "run_lexical"),

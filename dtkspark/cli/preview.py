@@ -15,6 +15,7 @@ from dtkspark.io.readers.sources import find_sources
 from dtkspark.messages.progress import note, showing_progress
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
+from dtkspark.text.sentences import SentenceSplitter
 
 # Some tools take these for line ends, even inside a JSON string.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -25,6 +26,7 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 @click.option(
     "--limit", type=click.IntRange(0), default=10, show_default=True, metavar="N", help="0 shows all."
 )
+@click.option("--split-sentences", is_flag=True, help="The input is documents: show each sentence.")
 @shared.reading
 @shared.keep
 @shared.config
@@ -37,11 +39,21 @@ def preview(inputs: Sequence[str], limit: int, **flags: Any) -> None:
         records = read_records(
             listing, options, (lambda why: note(f"Rejected {why}")) if skips_errors else None
         )
-        for source, record in islice(records, limit or None):
-            row = {"source": source.name, "offset": record.offset} | _fields(record.value)
+        splitter = SentenceSplitter([], []) if options.documents else None
+        items = (
+            (source, record, fields) for source, record in records for fields in _rows(record.value, splitter)
+        )
+        for source, record, fields in islice(items, limit or None):
+            row = {"source": source.name, "offset": record.offset} | fields
             kept = dict(zip(listing.kept_schema.names, record.kept, strict=True))
             line = json.dumps(row | ({"kept": kept} if kept else {}), ensure_ascii=False, default=str)
             click.echo(line.translate(_LINE_BREAKS).encode("utf-8", "backslashreplace"))
+
+
+def _rows(value: Tree | Sentence | str, splitter: SentenceSplitter | None) -> list[dict[str, Any]]:
+    if splitter is None or not isinstance(value, str):
+        return [_fields(value)]
+    return [{"sentence": number, "text": text} for number, text in enumerate(splitter.split(value))]
 
 
 def _fields(value: Tree | Sentence | str) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class TextPipeline:
         return cls(SentenceSplitter.learn(words), tokenizer, Tagger.train(sentences, seed))
 
     def split_sentences(self, document: str) -> list[str]:
-        """Pieces of the document, with nothing lost but the white space between them."""
+        """The document's sentences, each on one line."""
         return self.splitter.split(document)
 
     def tokenize(self, text: str) -> list[str]:

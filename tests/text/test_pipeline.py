@@ -44,8 +44,8 @@ def test_training_gives_the_same_model_everywhere():
         Sentence(["We", "type", "5", "μg", "/", "ml"], ["PRP", "VBP", "CD", "NN", "SYM", "NN"]),
         Sentence(["See", "Fig.", "2A", "."], ["VB", "NN", "NN", "."]),
     ]
-    assert digest(TextPipeline.train(treebank, seed=0)) == "b8cc8086e18a9334"
-    assert digest(TextPipeline.train(treebank, seed=1)) != "b8cc8086e18a9334"
+    assert digest(TextPipeline.train(treebank, seed=0)) == "d6414a387d52113f"
+    assert digest(TextPipeline.train(treebank, seed=1)) != "d6414a387d52113f"
 
 
 def test_survives_storage_as_json_and_plain_arrays(demo_pipeline, tmp_path):

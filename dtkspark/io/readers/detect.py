@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from dtkspark.errors import DtkError
 from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees
-from dtkspark.io.readers.formats.conventions import is_marker
 from dtkspark.io.readers.formats.tabular import KINDS
 from dtkspark.io.readers.layout import Layout, Source
 from dtkspark.io.readers.lines import Line, head_lines
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.streams import COMPRESSED_NAME, HEAD_BUFFER_BYTES, open_file, read_head
+from dtkspark.syntax.markers import is_marker
 
 _KINDS = {"trees": "tree", "tagged": "sentence", "conll": "sentence", "conllu": "sentence", "text": "text"}
 _EXTENSIONS = {

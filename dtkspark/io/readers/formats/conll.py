@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from dtkspark.errors import DtkError, RecordError
-from dtkspark.io.readers.formats.conventions import is_marker, known_share, look_like_tags
+from dtkspark.io.readers.formats.conventions import known_share, look_like_tags
 from dtkspark.io.readers.layout import Layout
 from dtkspark.io.readers.lines import SPACES, Line, Lines, damage_in, reject, text_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Record, Reject
 from dtkspark.messages import limits
+from dtkspark.syntax.markers import is_marker
 from dtkspark.syntax.normalize import check_token_count
 from dtkspark.syntax.sentence import Sentence
 

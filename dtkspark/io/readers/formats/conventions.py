@@ -1,20 +1,8 @@
-"""Habits of corpus files that several formats share: document markers and well-known tags."""
+"""The well-known tags that several formats look for."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-
-_MARKER = re.compile(
-    r"""\s*(?:
-        -DOCSTART-.*
-      | <\|endoftext\|>
-      | (?:<(?:/?(?:docs?|document|text|body|corpus|file|article|headline|p|s|g|turn|seg)|\?xml)
-            (?:\s[^<>]*+)?/?>\s*+)++
-      | <(docno|docid|doctype)>[^<>]*+</\1>
-    )\s*""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 _PENN = (
     "CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP SYM TO UH VB VBD VBG "
@@ -25,11 +13,6 @@ _BROWN = "AT AP BEZ BEDZ BER CS HV HVD HVZ NP PPS PPSS PPO QL NN-TL NP-TL"
 _TREETAGGER = "SENT VV VVD VVG VVN VVP VVZ"
 _TAGS = f"{_PENN} {_UNIVERSAL} {_BROWN} {_TREETAGGER}"
 _KNOWN_TAGS = frozenset(f"{_TAGS} {_TAGS.lower()}".split())
-
-
-def is_marker(text: str) -> bool:
-    """Whether the line only marks where a document, paragraph or sentence starts or ends."""
-    return _MARKER.fullmatch(text) is not None
 
 
 def known_share(tags: Sequence[str]) -> float:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from dtkspark.errors import RecordError
-from dtkspark.io.readers.formats.conventions import is_marker
 from dtkspark.io.readers.layout import Layout
 from dtkspark.io.readers.lines import (
     SPACES,
@@ -22,6 +21,7 @@ from dtkspark.io.readers.lines import (
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Record, Reject
 from dtkspark.messages import limits
+from dtkspark.syntax.markers import is_marker
 from dtkspark.syntax.normalize import escape_literal_brackets, read_tree
 
 _WRAPPED = re.compile(r"\((?:\s*(?:\(|$)|(?:ROOT|TOP|S1)(?:[\s(]|$))")

@@ -1,0 +1,113 @@
+"""Sentence boundaries and tokens, beside pySBD and Punkt, on MASC and English-EWT."""
+
+from __future__ import annotations
+
+import gzip
+import textwrap
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import accumulate
+
+from benchmarks.common import data_folder, print_table
+from dtkspark import read_trees
+from dtkspark.text.detokenize import detokenize
+from dtkspark.text.sentences import SentenceSplitter
+
+Paragraph = list[str]
+Split = Callable[[str], Sequence[str]]
+
+_PARAGRAPH_SENTENCES = 8
+_SPELLINGS = {
+    **dict.fromkeys(["``", "''", "“", "”"], '"'),
+    **dict(zip("()[]{}", ["-LRB-", "-RRB-", "-LSB-", "-RSB-", "-LCB-", "-RCB-"], strict=True)),
+}
+_SINGLE_QUOTES = str.maketrans("`‘’", "'''")
+
+
+@cache
+def documents(corpus: str, split: str) -> list[list[list[str]]]:
+    """The words of each sentence of each file, with one spelling for each quote and bracket."""
+    return [
+        [
+            [_SPELLINGS.get(word, word).translate(_SINGLE_QUOTES) for word, _ in tree.pos()]
+            for tree in read_trees(path)
+        ]
+        for path in sorted((data_folder(corpus) / split).iterdir())
+    ]
+
+
+def gold_words(corpus: str, split: str) -> list[list[str]]:
+    return [words for document in documents(corpus, split) for words in document]
+
+
+def masc_paragraphs(split: str) -> list[Paragraph]:
+    """MASC's trees record no paragraphs, so each document is cut into runs of sentences."""
+    return [
+        [detokenize(words) for words in document[start : start + _PARAGRAPH_SENTENCES]]
+        for document in documents("masc", split)
+        for start in range(0, len(document), _PARAGRAPH_SENTENCES)
+    ]
+
+
+def ewt(split: str) -> list[list[tuple[str, list[str]]]]:
+    """The text and the words of each sentence of each paragraph."""
+    paragraphs: list[list[tuple[str, list[str]]]] = []
+    with gzip.open(data_folder("ud") / "English-EWT" / f"{split}.conllu.gz", "rt", encoding="utf-8") as lines:
+        for line in lines:
+            if line.startswith(("# newpar", "# newdoc")):
+                paragraphs.append([])
+            elif line.startswith("# text = "):
+                paragraphs[-1].append((line.removeprefix("# text = ").strip(), []))
+            elif (cells := line.split("\t"))[0].isdigit():
+                paragraphs[-1][-1][1].append(_SPELLINGS.get(cells[1], cells[1]).translate(_SINGLE_QUOTES))
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def ewt_paragraphs(split: str) -> list[Paragraph]:
+    return [[text for text, _ in paragraph] for paragraph in ewt(split)]
+
+
+def boundaries(sentences: Sequence[str]) -> set[int]:
+    """Where sentences meet, counted in characters other than white space. The paragraph's end is given."""
+    return set(accumulate(len("".join(sentence.split())) for sentence in sentences[:-1]))
+
+
+def score(split: Split, paragraphs: Sequence[Paragraph], lay_out: Callable[[Paragraph], str]) -> list[str]:
+    texts = [lay_out(paragraph) for paragraph in paragraphs]
+    started = time.process_time()
+    results = [split(text) for text in texts]
+    seconds = time.process_time() - started
+    pairs = [(boundaries(found), boundaries(gold)) for found, gold in zip(results, paragraphs, strict=True)]
+    right = sum(len(found & gold) for found, gold in pairs)
+    found, gold = (sum(map(len, side)) for side in zip(*pairs, strict=True))
+    shares = (right / found, right / gold, 2 * right / (found + gold))
+    words = sum(len(text.split()) for text in texts)
+    return [*(f"{share:.3f}" for share in shares), f"{1e6 * seconds / words:.2f}"]
+
+
+LAYOUTS: dict[str, Callable[[Paragraph], str]] = {
+    "running text": " ".join,
+    "wrapped at 72": lambda paragraph: textwrap.fill(" ".join(paragraph), 72, break_long_words=False),
+    "a sentence a line": "\n".join,
+}
+
+
+def run(split: str = "test") -> None:
+    import pysbd
+    from nltk.tokenize import PunktSentenceTokenizer
+
+    training = gold_words("masc", "train") + gold_words("gum", "train")
+    splitters: dict[str, Split] = {
+        "dtkspark": SentenceSplitter.learn(training).split,
+        "Punkt": PunktSentenceTokenizer(" ".join(map(detokenize, training))).tokenize,
+        "pySBD": pysbd.Segmenter().segment,
+    }
+    rows = [
+        [corpus, layout, name, *score(splitter, paragraphs, lay_out)]
+        for corpus, paragraphs in (("MASC", masc_paragraphs(split)), ("EWT", ewt_paragraphs(split)))
+        for layout, lay_out in LAYOUTS.items()
+        for name, splitter in splitters.items()
+    ]
+    header = ["Corpus", "Layout", "Splitter", "Precision", "Recall", "F1", "µs per word"]
+    print_table(f"Sentence boundaries on {split}", header, rows)

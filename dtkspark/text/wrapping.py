@@ -1,0 +1,213 @@
+"""Lines into passages: a hard-wrapped paragraph is joined, and a heading, list item or post stands alone.
+
+Each line end gets a score from the words beside it, the line's width, and the lines within ``REACH`` of it.
+Nothing further away counts, so a file can be read in parts with the same result.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from operator import sub
+
+from dtkspark.syntax.markers import is_marker
+from dtkspark.text import english, line_ends
+from dtkspark.text.line_ends import BREAK, ITEM, STOP
+
+_NEIGHBOURS = 6
+REACH = _NEIGHBOURS + 2
+"""Whether a line continues the last depends on at most this many lines before it and after it."""
+
+_BATCH_CHARACTERS = 2**15
+_USUAL_WIDTH = 160
+_HEADING_WIDTH = 25
+_SURE = 4
+_MOST_NEIGHBOURS = 7
+_QUOTE_MARKS = re.compile(r">(?:\s*+>)*(?:\s+|$|(?=[^\W\d]))")
+_OWN_LINE = re.compile(r"#{1,6} |\||[-=*_~#+ ]{3,}+$|-{3,}+.*--$|--$|-DOCSTART-")
+_HEADER = re.compile(r"(?:From|To|Cc|Bcc|Date|Sent|Subject|Re): ")
+_MAY_BE_LAYOUT = frozenset("<>-#|=*_~+FTCBDSR")
+# After "well-" or "so--", but not in "pre- and post-war".
+_BREAK_IN_WORD = re.compile(r"\n(?:(?<=\w-\n)(?!and |or )|(?<=\S--\n)|(?<=\S—\n))")
+
+
+def passages(document: str) -> list[str]:
+    """The document's passages, each on one line. Blank lines and markers such as ``<doc>`` are dropped."""
+    if "\r" in document:
+        document = document.replace("\r\n", "\n").replace("\r", "\n")
+    lines = document.split("\n")
+    if "\ufeff" in document or "\x1a" in document:
+        lines = [line.lstrip("\x1a\ufeff") for line in lines]  # as the file readers do
+    if len(lines) == 1:
+        return [text] if (text := join_lines(lines)) else []
+    starts = [index for index, joined in enumerate(_Page(lines).continuations(0, len(lines))) if not joined]
+    groups = (
+        lines[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True) if lines[start]
+    )
+    return [text for text in map(join_lines, groups) if text]
+
+
+def join_lines(lines: Sequence[str]) -> str:
+    """One passage as one line, without the ``>`` marks of a quoted e-mail. A marker gives no text."""
+    text = "\n".join(map(str.strip, lines))
+    if text[:1] == ">":
+        text = "\n".join([_unquoted(line)[1] for line in text.split("\n")])
+    if len(lines) > 1:
+        if "-\n" in text or "—\n" in text:
+            text = _BREAK_IN_WORD.sub("", text)
+        text = text.replace("\n", " ")
+    return "" if text[:1] in "<-" and is_marker(text) else text
+
+
+def continuations(lines: Iterable[str]) -> Iterator[bool]:
+    """For each line, whether it continues the passage of the line before. Reads a little ahead."""
+    batch: list[str] = []
+    done = characters = 0
+    for line in lines:
+        batch.append(line)
+        characters += len(line) + 1
+        if characters > _BATCH_CHARACTERS and len(batch) > 3 * REACH:
+            yield from _Page(batch).continuations(done, len(batch) - REACH)
+            batch, done, characters = batch[-2 * REACH :], REACH, 0
+    yield from _Page(batch).continuations(done, len(batch))
+
+
+class _Page:
+    """Some lines, with the clue of the line end before each."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.texts = texts = list(map(str.strip, lines))
+        self.clues = clues = [BREAK] * len(texts)
+        word_clue = line_ends.clue
+        previous, depth_before, width_before = "", 0, 0
+        for index, text in enumerate(texts):
+            depth, may_continue = 0, previous != ""
+            if text and text[0] in _MAY_BE_LAYOUT:
+                if text[0] == ">":
+                    depth, text = _unquoted(text)
+                if _OWN_LINE.match(text) or (text[:1] == "<" and is_marker(text)):
+                    text = ""
+                elif _HEADER.match(text):
+                    may_continue = False
+                texts[index] = text
+            width = len(previous)
+            if may_continue and text and depth == depth_before:
+                clue = word_clue(previous, text)
+                margin = width_before if width_before > len(text) else len(text)
+                if clue > BREAK and (width < 0.8 * margin or width > _USUAL_WIDTH):
+                    clue += _width_clue(width, margin, text)
+                clues[index] = clue
+            previous, depth_before, width_before = text, depth, width
+        self.votes = [1 if clue > 1 else -1 if BREAK < clue < 0 else 0 for clue in clues]
+
+    def continuations(self, start: int, stop: int) -> list[bool]:
+        votes = _near_sums(self.votes)
+        return [
+            clue != BREAK
+            and (
+                clue > _SURE
+                or (
+                    clue > 1
+                    and votes[index] > 2
+                    and (votes[index] > _MOST_NEIGHBOURS or self._is_prose(index))
+                )
+                or self._continues(index, votes[index] - self.votes[index])
+            )
+            for index, clue in enumerate(self.clues[start:stop], start)
+        ]
+
+    def _continues(self, index: int, support: int) -> bool:
+        """Judge a doubtful line end. ``support`` is the sum of the other near lines' votes."""
+        clue = self.clues[index]
+        if clue == STOP:
+            return support > 1 and self._is_full(index)
+        if clue == ITEM:
+            return self._only_looks_like_item(index, support)
+        previous, text = self.texts[index - 1], self.texts[index]
+        is_prose = support > _MOST_NEIGHBOURS or (clue > -3 and self._is_prose(index))
+        score = clue + min(max(support, -2), 2 if is_prose else 0)
+        if is_prose and score > 0 and support > 2:
+            return True
+        if score < 0 and not text[0].islower():  # a capital may also start a wrapped line, as after a colon
+            is_inside = self.clues[index - 1] > 0 or previous[-1] in ",;:-—"
+            return support > 2 and is_inside and self._is_full(index)
+        score += self._paragraph_clue(index, support, is_prose)
+        return score > 0 or (score == 0 and len(previous) >= _HEADING_WIDTH)
+
+    def _is_prose(self, index: int) -> bool:
+        """Posts in lower case also seem to run on, but lack capitalised sentences and ends such as "the"."""
+        near = slice(max(index - _NEIGHBOURS, 0), index + _NEIGHBOURS + 1)
+        text = "\n".join(self.texts[near])
+        if "." in text and not text.islower():
+            return True
+        clues = self.clues[near]
+        return (
+            max(clues) > _SURE
+            or clues.count(_SURE) > 1
+            or any(line[:1].isupper() for line in self.texts[near])
+        )
+
+    def _paragraph_clue(self, index: int, support: int, is_prose: bool) -> int:
+        previous, text, (first, last) = self.texts[index - 1], self.texts[index], self._paragraph(index)
+        ends = any(map(line_ends.has_stop, self.texts[index - 1 : last + 1]))
+        score = 0 if ends else -2  # sentences that are wrapped also end
+        if not text[0].islower():
+            may_head = self.clues[index - 1] <= BREAK
+            return score - 3 * (
+                may_head and (line_ends.is_title(previous) or _HEADER.match(previous) is not None)
+            )
+        if text.partition(" ")[0] in english.SELDOM_FIRST:
+            score += 2
+        if self.texts[first][0].islower() and (self.clues[first] == BREAK or not is_prose):
+            # This writer starts sentences in lower case.
+            return score - (1 if any(map(line_ends.INNER_STOP.search, self.texts[first : last + 1])) else 3)
+        return score + 2 * (ends and support >= 0)
+
+    def _only_looks_like_item(self, index: int, support: int) -> bool:
+        """Whether a number or a dash happens to start a wrapped line."""
+        previous, (first, last) = self.texts[index - 1], self._paragraph(index)
+        return (
+            sum(line_ends.LIST_ITEM.match(text) is not None for text in self.texts[first : last + 1]) == 1
+            and (previous[-1].isalnum() or previous[-1] == ",")
+            and (support > 0 or len(previous) > 2 * _HEADING_WIDTH or line_ends.clue(previous, "and") > 2)
+            and self._is_full(index)
+        )
+
+    def _is_full(self, index: int) -> bool:
+        """Whether the line before this one ends at the margin of the wrapped lines near it."""
+        near = range(max(index - _NEIGHBOURS, 0), min(index + _NEIGHBOURS + 1, len(self.clues)))
+        texts, votes = self.texts, self.votes
+        widths = [len(texts[at - 1]) for at in near if votes[at] > 0]
+        width, margin = len(texts[index - 1]), max(widths) if widths else len(texts[index])
+        reach = width + 1 + len(texts[index].partition(" ")[0])
+        return reach >= 0.9 * margin and (not widths or width <= 1.25 * margin)
+
+    def _paragraph(self, index: int) -> tuple[int, int]:
+        """The first and last of the near lines that no sure break parts from this one."""
+        first, last, end = index - 1, index, min(index + _NEIGHBOURS, len(self.clues) - 1)
+        while first > index - _NEIGHBOURS and self.clues[first] != BREAK:
+            first -= 1
+        while last < end and self.clues[last + 1] != BREAK:
+            last += 1
+        return first, last
+
+
+def _width_clue(width: int, margin: int, following: str) -> int:
+    """A wrapped line ends where the next word would not fit. ``margin`` is its wider neighbour's width."""
+    if width > _USUAL_WIDTH and margin < 0.8 * width:
+        return -1
+    return -3 if width + 1 + len(following.partition(" ")[0]) < 0.8 * margin else 0
+
+
+def _near_sums(values: Sequence[int]) -> list[int]:
+    """For each line, the sum of its value and its neighbours'."""
+    padding = [0] * _NEIGHBOURS
+    sums = list(accumulate([0, *padding, *values, *padding]))
+    return list(map(sub, sums[2 * _NEIGHBOURS + 1 :], sums))
+
+
+def _unquoted(text: str) -> tuple[int, str]:
+    """How many ``>`` marks quote the line, and its text."""
+    marks = _QUOTE_MARKS.match(text)
+    return (marks[0].count(">"), text[marks.end() :]) if marks else (0, text)
