@@ -9,12 +9,16 @@ from itertools import accumulate
 from dtkspark.errors import RecordError
 from dtkspark.messages import limits
 from dtkspark.syntax.brackets import TOKEN, parse_tree
+from dtkspark.syntax.tags import known_share
 from dtkspark.syntax.tree import WORD, Tree
 
 WRAPPERS = ("", "ROOT", "TOP", "S1")
+_PHRASES = ("NP", "VP", "PP", "ADJP", "ADVP", "WHNP", "WHADVP", "PRT", "INTJ", "QP", "S")
 
 # Only under a tag for punctuation: elsewhere "(B ))" is a childless node and its parent's end.
 _LITERAL_BRACKET = re.compile(r"\((-[LR][RSC]B-|PUNCT|punct|PU|SYM|NFP|[.,:])[ \t]+([()])\)")
+_BRACKETED_BRACKET = re.compile(r"\((-[LR]RB-)[ \t]+\(([()])\)\)")
+_BRACKETED_WORD = re.compile(r"\(\s*+([^\s()]++)\s*+\(\s*+([^\s()]++)\s*+\)\s*+\)", re.ASCII)
 _BRACKET_AS_TAG = re.compile(r"\(([()]) (\1)\)")
 _ESCAPES = {"(": "-LRB-", ")": "-RRB-"}
 _EMPTY_TREE = "the tree is empty, as when a parser fails; remove it, or pass over it with --on-error skip"
@@ -22,10 +26,15 @@ _EMPTY_TREE = "the tree is empty, as when a parser fails; remove it, or pass ove
 
 def escape_literal_brackets(text: str) -> str:
     """Rewrite ``(-LRB- ()`` as ``(-LRB- -LRB-)``, so that the brackets can be counted."""
-    if " ()" not in text and " ))" not in text:
+    if " ()" not in text and " ))" not in text and " (())" not in text:
         return text
+    text = _BRACKETED_BRACKET.sub(_escaped_if_it_matches, text)
     text = _LITERAL_BRACKET.sub(lambda found: f"({found[1]} {_ESCAPES[found[2]]})", text)
     return _BRACKET_AS_TAG.sub(lambda found: f"({_ESCAPES[found[1]]} {_ESCAPES[found[2]]})", text)
+
+
+def _escaped_if_it_matches(found: re.Match[str]) -> str:
+    return f"({found[1]} ({found[1]}))" if found[1] == _ESCAPES[found[2]] else found[0]
 
 
 def check_token_count(tokens: int) -> None:
@@ -39,6 +48,8 @@ def check_token_count(tokens: int) -> None:
 def read_tree(text: str, raw_labels: bool) -> Tree:
     """The one tree in ``text``, within the limits, and normalised unless ``raw_labels``."""
     tree = parse_tree(text) if raw_labels else _parse_normalized(text)
+    if not raw_labels and 0 in tree.arities:
+        tree = _with_words_unbracketed(tree, text)
     if raw_labels and not any(tree.labels):
         raise RecordError(_EMPTY_TREE)
     if len(tree.arities) > min(limits.MAX_TOKENS, limits.MAX_DEPTH):
@@ -107,6 +118,37 @@ def _parse_normalized(text: str) -> Tree:
     if "" in labels:
         raise RecordError("a bracket inside the tree has no label; label it, or use --raw-labels")
     return Tree(labels, arities)
+
+
+def _with_words_unbracketed(tree: Tree, text: str) -> Tree:
+    """A bracket with no children is a word, as in ``(NN (quay))``, or a tag that has lost its word.
+
+    In a tree with no words at all, such as ``(NP (DT) (NN))``, it is neither.
+    """
+    if WORD not in tree.arities:
+        pairs = _BRACKETED_WORD.findall(text)
+        tags, words = [tag for tag, _ in pairs], [word for _, word in pairs]
+        if all(map(str.isupper, words)) and known_share(tags) <= known_share(words):
+            return tree
+        if len(pairs) < tree.arities.count(0) and known_share(tags) < 0.5:
+            return tree
+        tree = _parse_normalized(_BRACKETED_WORD.sub(_unbracketed, text))
+    if 0 in tree.arities:
+        raise missing_word(tree)
+    return tree
+
+
+def _unbracketed(found: re.Match[str]) -> str:
+    tag, word = found.groups()
+    is_phrase = phrase_category(tag) in _PHRASES and word.isupper() and known_share([word])
+    return found[0] if is_phrase else f"({tag} {word})"
+
+
+def missing_word(tree: Tree) -> RecordError:
+    return RecordError(
+        f"({tree.labels[tree.arities.index(0)][:40]}) has no word; write each word as (TAG word), "
+        "or take the tree as it is with --raw-labels"
+    )
 
 
 def _fault(text: str, stray_word: str) -> RecordError:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import io
 import re
-from dataclasses import dataclass, field
-
-import pyarrow as pa
 
 from dtkspark.errors import DtkError
 from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees
-from dtkspark.io.readers.formats.tabular import KINDS
+from dtkspark.io.readers.formats.tabular import KINDS, matching_columns
+from dtkspark.io.readers.kept import partitions_of
 from dtkspark.io.readers.layout import Layout, Source
 from dtkspark.io.readers.lines import Line, head_lines
 from dtkspark.io.readers.options import ReadOptions
@@ -23,7 +21,7 @@ _EXTENSIONS = {
     **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonl"),
     **dict.fromkeys(("csv", "tsv"), "csv"),
     **dict.fromkeys(("conll", "conllx"), "conll"),
-    "conllu": "conllu",
+    **dict.fromkeys(("conllu", "conllup", "cupt"), "conllu"),
     "tagged": "tagged",
 }
 _FOREIGN = (
@@ -38,18 +36,10 @@ _SNIFFERS = {
     "conllu": lambda sample, options: conll.sniff(sample, options, conllu=True),
     "text": text.sniff,
     "jsonl": jsonl.sniff,
-    "csv": delimited.sniff,
 }
 
 
-@dataclass(frozen=True)
-class Detected:
-    source: Source
-    parquet_types: list[pa.DataType] = field(default_factory=list)
-    """The types of a Parquet file's kept columns."""
-
-
-def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Detected | None:
+def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Source | None:
     """Look at the start of one file. None if it is empty."""
     with open_file(name, size) as file:
         buffered = io.BufferedReader(file, HEAD_BUFFER_BYTES)
@@ -58,53 +48,57 @@ def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Detecte
             if size and (is_parquet or options.format == "parquet" or name.endswith(".parquet")):
                 if options.format not in ("auto", "parquet"):
                     raise DtkError(f"this is Parquet; drop --format {options.format}, and use --column")
-                layout, length, types = parquet.sniff(file, options)
+                layout, length = parquet.sniff(file, options)
                 source = Source(name, size, mtime_ns, "parquet", KINDS[layout.style], length, layout=layout)
-                return Detected(source, types) if layout.rows else None
+                return source if layout.rows else None
             head = read_head(buffered, name, size, options.encoding)
             sample = head_lines(head)
             if head.complete and not any(line[2].strip() for line in sample):
                 return None
             chosen = _choose_format(name, sample, options) if options.format == "auto" else options.format
-            layout = _sniff(chosen, sample, options)
+            layout = _sniff(chosen, name, sample, options)
         except DtkError as error:
             raise DtkError(f"{name}: {error}") from None
     if head.complete and not any(text.strip() for offset, _, text in sample if offset >= layout.body_offset):
         return None  # only a header
     kind = _KINDS.get(chosen) or KINDS[layout.style]
-    return Detected(Source(name, size, mtime_ns, chosen, kind, head.length, head.storage, layout))
+    return Source(name, size, mtime_ns, chosen, kind, head.length, head.storage, layout)
 
 
-def _sniff(chosen: str, sample: list[Line], options: ReadOptions) -> Layout:
-    if chosen in _KINDS and options.keep:
-        raise DtkError(f"--keep needs Parquet, JSON Lines or CSV, and this is read as {chosen}; drop --keep")
+def _sniff(chosen: str, name: str, sample: list[Line], options: ReadOptions) -> Layout:
     if chosen in ("trees", "tagged", "text") and options.column and options.format != "auto":
         raise DtkError(f"--format {chosen} has no columns; drop --column, or drop --format for a table")
-    return _SNIFFERS[chosen](sample, options)
+    return delimited.sniff(sample, options, name) if chosen == "csv" else _SNIFFERS[chosen](sample, options)
 
 
 def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
+    """The extension and the flags decide. Content speaks where they are silent, or plainly mislead."""
     by_name = _EXTENSIONS.get(COMPRESSED_NAME.sub("", name).rpartition(".")[2].lower())
+    if by_name in ("conllu", "jsonl"):
+        return by_name
+    if options.describes_csv:
+        return "csv"
     content = (line[2][:2000] for line in sample[:400] if line[2].strip() and not is_marker(line[2]))
     texts = [text for text in content if not text.startswith(("# ", "*x*"))][:30]
     if not texts:
         return by_name or "text"
-    if by_name == "conllu":
-        return by_name
-    if by_name == "jsonl" or jsonl.resembles(texts):
+    if jsonl.resembles(texts):
         return "jsonl"
-    numbered = not options.keep and len(options.column) != 1 and all(map(str.isdecimal, options.column))
-    commas = by_name == "csv" and not any("\t" in text for text in texts)
-    if numbered and not commas and (columnar := conll.resembles(sample)):
+    if conll.declared_columns(sample):
+        return "conllu"
+    # One column, a named one or a kept one can only be a table's. Two numbers may be CoNLL's.
+    keeps = any(not matching_columns(column, list(partitions_of(name))) for column in options.keep)
+    wants_table = keeps or len(options.column) == 1 or not all(map(str.isdecimal, options.column))
+    if by_name == "csv" and not _is_corpus_named_csv(sample, texts, options, wants_table):
+        return "csv"
+    if not wants_table and (columnar := conll.resembles(sample)):
         return columnar
     if by_name == "conll":
         return by_name
-    if not _has_tabs_as_spaces(texts[0]) and delimited.resembles(sample, options, by_name == "csv"):
+    if not _has_tabs_as_spaces(texts[0]) and delimited.resembles(sample, options):
         return "csv"
     tree_share = trees.tree_share(texts)
-    if by_name == "csv" and (options.column or tree_share < 1):
-        return "csv"
-    if tree_share >= 1 / 3:
+    if tree_share >= 1 / 3 or (by_name == "trees" and tree_share):
         return "trees"
     tagged_share = tagged.tagged_share(texts)
     if tagged_share >= 1 / 3:
@@ -120,6 +114,18 @@ def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
         if pattern.match(sample[0][2]) or pattern.match(texts[0]):
             raise DtkError(f"this looks like {what}; convert it, or read it as it is with --format text")
     return "text"
+
+
+def _is_corpus_named_csv(
+    sample: list[Line], texts: list[str], options: ReadOptions, wants_table: bool
+) -> bool:
+    """CoNLL columns are often named .tsv, and a column of trees with no header .csv."""
+    if wants_table:
+        return False
+    if not options.column and trees.tree_share(texts) == 1:
+        return True
+    has_header = "text" in texts[0].lower().split("\t") and not conll.has_tag_column(texts[0])
+    return any("\t" in text for text in texts) and not has_header and conll.resembles(sample) is not None
 
 
 def _has_tabs_as_spaces(text: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 
 class LayoutError(Exception):
@@ -39,14 +40,23 @@ class Layout:
     kept: tuple[str, ...] = ()
     kept_types: tuple[str, ...] = ()
     """JSON Lines: the type of each kept column."""
+    from_path: tuple[tuple[int, Any], ...] = ()
+    """Kept values that the file's folders give, each with its place among all kept values."""
+    types: tuple[Any, ...] = ()
+    """Until the kept columns are chosen: each column's JSON type, or its Arrow field in Parquet."""
     delimiter: str = ""
+    quotings: tuple[str, ...] = ()
+    """CSV: the ways of quoting that the start of the file leaves possible."""
     header: tuple[str, ...] = ()
+    """The names of all columns."""
     body_offset: int = 0
     """CSV: rows that start before this offset are the title and the header."""
     positions: tuple[int, ...] = ()
     """CoNLL: the word's column, then the tag's columns in order of preference."""
     index_position: int | None = None
     first_index: int = 1
+    has_words: bool = False
+    """Trees: the first ones have words, so one with none is damaged."""
     rows: int = 0
     row_groups: int = 0
 

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import codecs
+import re
 from dataclasses import dataclass
 
 from dtkspark.errors import DtkError
 
 FORMATS = ("auto", "trees", "tagged", "conll", "conllu", "text", "parquet", "jsonl", "csv")
+QUOTINGS = ("double", "backslash", "none")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The flags --format, --encoding, --raw-labels, --column, --keep and --split-sentences."""
+    """The flags --format, --encoding, --raw-labels, --column, --keep and --split-sentences.
+
+    --header, --delimiter and --quoting settle what a CSV file leaves ambiguous.
+    """
 
     format: str = "auto"
     encoding: str | None = None
@@ -20,6 +25,14 @@ class ReadOptions:
     column: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     documents: bool = False
+    header: int | None = None
+    """The header's line, counted from 1, or 0 if there is none."""
+    delimiter: str | None = None
+    quoting: str | None = None
+
+    @property
+    def describes_csv(self) -> bool:
+        return self.header is not None or bool(self.delimiter or self.quoting)
 
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
@@ -28,6 +41,16 @@ class ReadOptions:
             raise DtkError("--column takes one column, or two: the tokens and then the tags")
         if len(set(self.keep)) < len(self.keep):
             raise DtkError("--keep names a column twice; name each once")
+        if self.header is not None and (type(self.header) is not int or self.header < 0):
+            raise DtkError("--header takes the header's line, counted from 1, or 0 if there is none")
+        if self.delimiter not in (None, "tab", "\\t", "none") and not re.fullmatch(
+            r'[^"\\\n\r ]', self.delimiter or ""
+        ):
+            raise DtkError(
+                "--delimiter takes tab, none, or one character other than a space, quote or backslash"
+            )
+        if self.quoting not in (None, *QUOTINGS):
+            raise DtkError(f"unknown --quoting {self.quoting!r}; choose from {', '.join(QUOTINGS)}")
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)

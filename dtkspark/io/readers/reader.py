@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from dtkspark.errors import DtkError
 from dtkspark.io.location import PathLike, as_paths
@@ -39,6 +40,16 @@ class SplitReader:
         self._lines = Lines(split.source, split.start, split.end)
 
     def __iter__(self) -> Iterator[Record | Reject]:
+        return self._with_path_values() if self.split.source.layout.from_path else self._items()
+
+    def _with_path_values(self) -> Iterator[Record | Reject]:
+        for item in self._items():
+            if isinstance(item, Record):
+                for position, value in self.split.source.layout.from_path:
+                    item.kept = (*item.kept[:position], value, *item.kept[position:])
+            yield item
+
+    def _items(self) -> Iterator[Record | Reject]:
         source = self.split.source
         if source.format == "parquet":
             yield from parquet.read(source, self.split.start, self.split.end, self.options)
@@ -95,9 +106,14 @@ def read_trees(
     encoding: str | None = None,
     raw_labels: bool = False,
     column: str | Sequence[str] | None = None,
+    header: int | None = None,
+    delimiter: str | None = None,
+    quoting: str | None = None,
 ) -> list[Tree]:
     """The trees in files, folders or globs, normalised unless ``raw_labels``."""
-    options = _options(format, encoding, raw_labels, column)
+    options = _options(
+        format, encoding, raw_labels, column, header=header, delimiter=delimiter, quoting=quoting
+    )
     listing = _list_and_warn(inputs, options)
     for source in listing.sources:
         if source.kind != "tree":
@@ -116,9 +132,14 @@ def read_sentences(
     encoding: str | None = None,
     raw_labels: bool = False,
     column: str | Sequence[str] | None = None,
+    header: int | None = None,
+    delimiter: str | None = None,
+    quoting: str | None = None,
 ) -> list[list[tuple[str, str]] | str]:
     """Each sentence as (word, tag) pairs, or as a string if it is raw text. Trees give their words."""
-    options = _options(format, encoding, raw_labels, column)
+    options = _options(
+        format, encoding, raw_labels, column, header=header, delimiter=delimiter, quoting=quoting
+    )
     values = (record.value for _, record in read_records(_list_and_warn(inputs, options), options))
     return [
         value.pos() if isinstance(value, Tree) else value.pairs() if isinstance(value, Sentence) else value
@@ -127,10 +148,10 @@ def read_sentences(
 
 
 def _options(
-    format: str, encoding: str | None, raw_labels: bool, column: str | Sequence[str] | None
+    format: str, encoding: str | None, raw_labels: bool, column: str | Sequence[str] | None, **csv: Any
 ) -> ReadOptions:
     columns = [column] if isinstance(column, str | int) else column or []
-    return ReadOptions(format, encoding, raw_labels, tuple(map(str, columns)))
+    return ReadOptions(format, encoding, raw_labels, tuple(map(str, columns)), **csv)
 
 
 def _list_and_warn(inputs: Inputs, options: ReadOptions) -> Listing:

@@ -67,6 +67,12 @@ def test_an_ambiguous_file_names_its_cause(read, text, message):
         ("(TOP (S-1 (NP=2 (-NONE- *)) (NN-TL a-b)))", ["(S (NN-TL a-b))"]),
         ("( (NN a) (NN b) )", ["(ROOT (NN a) (NN b))"]),
         ("(A (B) (C ))", ["(A (B) (C))"]),
+        ("(A (B (C)))\n(S (NP (NN)) (VP (VB)))", ["(A (B (C)))", "(S (NP (NN)) (VP (VB)))"]),
+        (f"{A}\n(NP (DT) (NN dog))\n(S (NN a)\n   (VB ))\n(NP (DT))\n{A}", [A, "!2", "!3", "!5", A]),
+        ("( (S (NP-1 (-NONE- (*)) (NN-TL\n (a)))\n  (VB ( b ))))", ["(S (NP (NN-TL a)) (VB b))"]),
+        ("(S (PRP (I)) (. (.)))\n(NP (CD (1999)))", ["(S (PRP I) (. .))", "(NP (CD 1999))"]),
+        ("(NP (-LRB- (()) (NN (a)) (-RRB- ())))", ["(NP (-LRB- -LRB-) (NN a) (-RRB- -RRB-))"]),
+        ("(NP (DT) (NN (dog)))\n(S (NP (NN)) (VB (go)))\n(S (NN (a)) (VB b))", ["!1", "!2", "!3"]),
         ("(NP (-LRB- () (NN a) (-RRB- )))", ["(NP (-LRB- -LRB-) (NN a) (-RRB- -RRB-))"]),
         (f"{A} {B}\ufeff{A}", [A, B, A]),
         ("(S\n(NN a)\n(VB b)\n)\n(S\n(NN c)\n)\n", [A, B]),
@@ -85,7 +91,7 @@ def test_trees(read, text, expected):
 
 
 def test_raw_labels_keep_a_tree_as_written(read):
-    text = "( (S-1 (NP (-NONE- *)) two words))"
+    text = "( (S-1 (NP (-NONE- *) (DT) (NN (quay))) two words))"
     assert read(text, raw_labels=True) == [text]
 
 
@@ -141,6 +147,38 @@ def test_tagged(read, text, expected):
 )
 def test_conll(read, text, expected):
     assert read(text) == expected
+
+
+def plus(names, *rows):
+    return "\n".join([f"# global.columns = {names}", *(row.replace(" ", "\t") for row in rows), "\n"])
+
+
+@pytest.mark.parametrize("name", ["corpus", "t.conllu", "t.conllup", "t.conll", "t.tsv"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (plus("ID FORM UPOS HEAD DEPREL", "1 Go VERB 0 root", "2 on ADP 1 obl") * 2, ["Go=VERB on=ADP"] * 2),
+        (plus("XPOS UPOS FORM", "VB VERB Go", "_ ADP on"), ["Go=VB on=ADP"]),
+        (plus("FORM ID UPOS", "Goon 1-2 _", "Go 1 VERB", "on 2 ADP", "x 2.1 X"), ["Go=VERB on=ADP"]),
+        (plus("ID FORM A:B UPOS LEMMA F HEAD DEPREL DEPS MISC", "1 Go _ VERB go _ 0 root _ _"), ["Go=VERB"]),
+        (plus("ID FORM UPOS", "1 Go VERB", "", "1 Go go VERB VB _ 0 root _ _"), ["Go=VERB", "!4"]),
+    ],
+)
+def test_conllu_plus_names_its_columns(read, name, text, expected):
+    assert read(text, name) == expected
+
+
+def test_conllu_plus_with_other_columns(read):
+    text = plus("ID FORM MY:TAG", "1 Go v")
+    assert read(text, column=("form", "my:tag")) == read(text, column=("2", "3")) == ["Go=v"]
+    with pytest.raises(DtkError, match="ID FORM MY:TAG; name the word's and the tag's"):
+        read(text)
+    with pytest.raises(DtkError, match=r"line 4: a joined file .* other global\.columns"):
+        read(plus("ID FORM UPOS", "1 Go VERB") + plus("ID UPOS FORM", "1 VERB Go"))
+
+
+def test_conllu_with_columns_left_out_and_no_names(read):
+    assert read("1\tGo\tVERB\t0\troot\t_\n2\ton\tADP\t1\tobl\t_\n", "t.conllu") == ["Go=VERB on=ADP"]
 
 
 def test_conll_columns_by_number(read):

@@ -1,29 +1,7 @@
-import json
 from collections import Counter
 
-from dtkspark.errors import DtkError
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.reader import read_records, read_sentences, read_trees
-
-
-def outcome(path, case, format):
-    encoding = case["flags"][1] if case["flags"] else None
-    try:
-        if case["format"] == "trees":
-            return [str(tree) for tree in read_trees(path, format=format, encoding=encoding)]
-        return [list(map(list, pairs)) for pairs in read_sentences(path, format=format, encoding=encoding)]
-    except DtkError as error:
-        expected = case["expect"]["error"] if isinstance(case["expect"], dict) else "no error"
-        named = expected.lower() in str(error).lower() and path.name in str(error)
-        return {"error": expected if named else str(error)}
-
-
-def test_every_input_form_gives_its_result_with_and_without_a_format(shared, tmp_path):
-    for case in json.loads((shared / "cases/input_forms.json").read_text()):
-        path = tmp_path / case["name"]
-        path.write_bytes(case["text"].encode(case["encoding"]))
-        for format in (case["format"], "auto"):
-            assert outcome(path, case, format) == case["expect"], (case["name"], format)
+from dtkspark.io.readers.reader import read_records
 
 
 def test_all_craft_trees_are_read(shared):

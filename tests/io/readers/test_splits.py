@@ -19,7 +19,19 @@ from dtkspark.io.readers.sources import find_sources
 from dtkspark.io.readers.splits import input_bytes, plan_tasks
 from dtkspark.messages import limits
 
-NOISE = [*'()"\n\r\t ,/_#\0\ufeff\u2028', "\n\n", '\n"', '",', ',"\n', "\n(", "\n1\t", "|BT|", "x" * 150]
+NOISE = [
+    *'()"\n\r\t ,/_#\0\ufeff\u2028',
+    "\n\n",
+    '\n"',
+    '",',
+    ',"\n',
+    "\n(",
+    "\n1\t",
+    "|BT|",
+    "\\",
+    '\\"',
+    "x" * 150,
+]
 VARIANTS = [
     ("(S\n(NN a)\n(VB b)\n)\n\n", {"format": "trees"}),
     ("  (S (NN a)\n     (VB b))\n", {"format": "trees"}),
@@ -27,6 +39,8 @@ VARIANTS = [
     ("[ a/NN ]\nb/VB\n\n", {"format": "tagged"}),
     ("The old mill by the river was sold last\nspring. It turns.\n", {"format": "text", "documents": True}),
     ('id,text\n1,"a\n2,b\n""c"""\n3,"\nd\n"\n4,e\n', {"format": "csv"}),
+    ('id,text\n1,"a\\"\n\\\\b\\",\n"\n2,"\\"c\\""\n', {"format": "csv"}),
+    ('id,text\n1,a\\\n2,"b\nc"\n', {"format": "csv"}),
     ('id\ttext\n1\t"a\nb"\n2\tc\n', {"format": "csv"}),
 ]
 edits = st.lists(st.tuples(st.integers(0, 999), st.integers(0, 3), st.sampled_from(NOISE)), max_size=8)

@@ -156,3 +156,60 @@ def test_prose_that_starts_like_a_header_is_ambiguous(save):
     with pytest.raises(DtkError, match="--format csv or --format text"):
         find_sources([save(prose, "notes.txt")], ReadOptions())
     assert find_sources([save(prose, "notes.csv")], ReadOptions()).sources[0].format == "csv"
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return [folder]
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_partition_folders_are_columns(tmp_path, kind):
+    content = WRITERS[kind]({"text": ["Go on."], "id": ["a"]})
+    folders = [
+        "_at=12%3A30 é+/day=2020-02-01/year=1999/code=007",
+        "_at=__HIVE_DEFAULT_PARTITION__/day=2020-02-02/year=__HIVE_DEFAULT_PARTITION__/code=8",
+    ]
+    paths = write_files(tmp_path, {f"{folder}/id=x/part.{kind}": content for folder in folders})
+    schema, rows, _ = kept(paths, "YEAR", "id", "_at", "day", "code")
+    assert schema.types == [pa.int32(), pa.string(), pa.string(), pa.date32(), pa.string()]
+    assert rows == [
+        (1999, "a", "12:30 é+", datetime.date(2020, 2, 1), "007"),
+        (None, "a", None, datetime.date(2020, 2, 2), "8"),
+    ]
+    with pytest.raises(DtkError, match=r"no column 'lang'.*text, id, _at, day"):
+        kept(paths, "lang")
+
+
+def test_files_with_no_columns_have_those_of_their_folders(tmp_path):
+    files = {"lang=de/a.conll": "Geh\tVB\nweg\tRP\n", "lang=en/a.txt": "Go on.\n", "lang=fr/a": "(S (VB Va))"}
+    assert kept(write_files(tmp_path, files), "lang")[1] == [("de",), ("en",), ("fr",)]
+    assert kept([tmp_path / "lang=e*/a.txt"], "lang")[1] == [("en",)]
+    with pytest.raises(DtkError, match=r"other\.txt: --keep needs"):
+        kept(write_files(tmp_path, {"other.txt": "Go on."}), "lang")
+
+
+def test_a_json_key_may_be_missing_from_a_whole_file(save):
+    paths = [save('{"text": "Go"}'), save('{"text": "Go", "Score": 2}')]
+    assert kept(paths, "score")[1] == [(None,), (2,)]
+    with pytest.raises(DtkError, match="no column 'score'"):
+        kept(paths[:1], "score")
+
+
+@pytest.mark.parametrize("int96", [True, False])
+def test_kept_times_are_exact_beyond_pythons_and_pandas_range(save, int96):
+    stamps = pa.array([datetime.datetime(9999, 12, 31, 1, 2, 3, 4), datetime.datetime(1, 1, 1), None])
+    days = pa.array([2**22, 0, None], pa.date32())
+    columns = {
+        "stamp": stamps,
+        "zoned": stamps.cast(pa.timestamp("us", None if int96 else "Asia/Tokyo")),
+        "day": days,
+        "days": pa.ListArray.from_arrays([0, 1, 2, 3], days),
+        "time": pa.array([1, 2, None], pa.time64("ns")),
+    }
+    path = save(parquet_bytes({"text": ["Go"] * 3, **columns}, use_deprecated_int96_timestamps=int96))
+    schema, rows, messages = kept([path], *columns)
+    assert messages == []
+    assert pa.table(list(zip(*rows, strict=True)), schema=schema).equals(pa.table(columns))

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from dtkspark.errors import DtkError, RecordError
-from dtkspark.io.readers.formats.conventions import known_share, look_like_tags
-from dtkspark.io.readers.layout import Layout
+from dtkspark.io.readers.layout import Layout, LayoutError
 from dtkspark.io.readers.lines import SPACES, Line, Lines, damage_in, reject, text_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Record, Reject
@@ -17,6 +16,7 @@ from dtkspark.messages import limits
 from dtkspark.syntax.markers import is_marker
 from dtkspark.syntax.normalize import check_token_count
 from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tags import known_share, look_like_tags
 
 _FIELD = re.compile(r"\S+", re.ASCII)
 _SPACE = re.compile(r"\s", re.ASCII)
@@ -29,6 +29,8 @@ _SPACED_COMMENT = re.compile(
 _TAG_CODE = re.compile(r"(?![IVX]+$)[A-Z][A-Z0-9$+|-]+|O")
 _HEADER_WORDS = ("word", "words", "token", "tokens", "form")
 _HEADER_TAGS = ("pos", "tag", "tags", "postag", "pos_tag", "upos", "xpos")
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)", re.IGNORECASE)
+_CONLLU = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _FORM, _UPOS, _XPOS = 1, 3, 4
 _NAME_COLUMNS = "give the word and tag column numbers, as in --column 1 --column 2"
 
@@ -56,6 +58,39 @@ def _is_comment(text: str, separator: str) -> bool:
 
 def _is_header(word: str, tag: str) -> bool:
     return word.lower() in _HEADER_WORDS and tag.lower() in _HEADER_TAGS and tag != "POS"
+
+
+def has_tag_column(header: str) -> bool:
+    """Whether a tab-separated row names or holds a tag, as the first row of CoNLL columns does."""
+    fields = header.split("\t")
+    return any(
+        field.lower() in _HEADER_TAGS or (field.isupper() and known_share([field])) for field in fields
+    )
+
+
+def declared_columns(lines: Iterable[Line]) -> tuple[str, ...]:
+    """The names that CoNLL-U Plus gives its columns, in a comment before the first token."""
+    for _, _, text in lines:
+        if declaration := _DECLARATION.match(text):
+            return tuple(declaration[1].upper().split())
+        if text.strip() and not text.startswith("#"):
+            break
+    return ()
+
+
+def _declared_layout(names: tuple[str, ...], separator: str, options: ReadOptions) -> Layout:
+    chosen = [name.upper() for name in options.column] or [
+        "FORM",
+        *(n for n in ("XPOS", "UPOS") if n in names),
+    ]
+    numbers = {str(position + 1): position for position in range(len(names))}
+    known = numbers | {name: position for position, name in enumerate(names)}
+    if len(chosen) < 2 or not all(name in known for name in chosen):
+        raise DtkError(
+            f"global.columns lists {' '.join(names)}; name the word's and the tag's with --column WORD,TAG"
+        )
+    positions = tuple(known[name] for name in chosen)
+    return Layout(separator=separator, header=names, positions=positions, index_position=known.get("ID"))
 
 
 def _sample_rows(sample: list[Line]) -> tuple[str, list[list[str]], float]:
@@ -137,8 +172,18 @@ def _tag_position(columns: list[tuple[str, ...]], word: int) -> int:
     raise DtkError(f"no column looks like part-of-speech tags (B-, I- and O mark chunks); {_NAME_COLUMNS}")
 
 
+def _starts_as_conllu(columns: list[tuple[str, ...]]) -> bool:
+    """Columns may be cut from the end. With others missing, a head or a feature would pass for the tag."""
+    if not columns:
+        return True
+    has_upos = len(columns) > _XPOS and (known_share(columns[_UPOS]) >= 0.5 or set(columns[_UPOS]) == {"_"})
+    return has_upos and not all(map(str.isdecimal, columns[_XPOS]))
+
+
 def sniff(sample: list[Line], options: ReadOptions, conllu: bool = False) -> Layout:
     separator, rows, _ = _sample_rows(sample)
+    if names := declared_columns(sample):
+        return _declared_layout(names, separator, options)
     columns = list(zip(*rows, strict=True))
     index = 0 if conllu else _index_position(columns)
     word = 0 if index is None else index + 1
@@ -148,7 +193,7 @@ def sniff(sample: list[Line], options: ReadOptions, conllu: bool = False) -> Lay
             raise DtkError(f"CoNLL columns have no names; {_NAME_COLUMNS}")
         positions = tuple(int(name) - 1 for name in options.column)
         index = None if index in positions else index
-    elif conllu or (index == 0 and len(columns) == 10):
+    elif index == 0 and (len(columns) == 10 or (conllu and _starts_as_conllu(columns))):
         positions = (_FORM, _XPOS, _UPOS)
     else:
         positions = (word, _tag_position(columns, word) if columns else 1)
@@ -180,6 +225,7 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
         return not previous[:1].isalnum() and (_is_gap(previous) or "\tSENT\t" in previous)
 
     for paragraph in lines.groups(starts_sentence):
+        _check_declarations(paragraph, layout)
         group = [
             line
             for line in paragraph
@@ -187,6 +233,14 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
         ]
         if group and (item := damage_in(group) or _read_regular(group, layout) or _read_rows(group, layout)):
             yield item
+
+
+def _check_declarations(paragraph: list[Line], layout: Layout) -> None:
+    for line in paragraph:
+        if line[2][:1] == "#" and (names := declared_columns([line])) and names != (layout.header or _CONLLU):
+            raise LayoutError(
+                "a joined file starts here with other global.columns; give it separately", line[1]
+            )
 
 
 def _is_aside(text: str, layout: Layout) -> bool:
@@ -203,6 +257,7 @@ def _read_regular(group: list[Line], layout: Layout) -> Record | None:
     if (
         fields[stride - 1 :: stride] != ["\n"] * len(group)
         or max(*layout.positions, index or 0) + 1 >= stride
+        or len(layout.header) not in (0, stride - 1)
     ):
         return None
     words, tags = fields[layout.positions[0] :: stride], fields[layout.positions[1] :: stride]
@@ -223,12 +278,12 @@ def _read_rows(group: list[Line], layout: Layout) -> Record | Reject | None:
     needed, index = max(*layout.positions, layout.index_position or 0) + 1, layout.index_position
     words: list[str] = []
     tags: list[str] = []
-    width = 0
+    width = len(layout.header)
     number = group[0][1]
     try:
         for _, number, text in group:  # noqa: B007  (the reject names the row at fault)
             fields = _fields(text, layout.separator)
-            if index == 0 and not fields[0].isdecimal() and _NOT_A_WORD_INDEX.fullmatch(fields[0]):
+            if index is not None and _NOT_A_WORD_INDEX.fullmatch("".join(fields[index : index + 1])):
                 continue
             # A word with a space, or a lost column, would shift the tag unnoticed.
             if len(fields) < needed or (width and len(fields) != width):

@@ -73,9 +73,11 @@ def sniff(sample: list[Line], options: ReadOptions) -> Layout:
         raise DtkError(f"this is not JSON Lines; {_ONE_A_LINE}, or choose another --format")
     available = list(dict.fromkeys(key for row in rows for key in row))
     columns = choose_columns(available, options)
-    layout = table_layout(columns, available, [row.get(columns[0]) for row in rows], options)
-    found = ([_TYPE_NAMES[type(row[key])] for row in rows if row.get(key) is not None] for key in layout.kept)
-    return replace(layout, kept_types=tuple(map(common_type, found)))
+    found: dict[str, list[str]] = {key: [] for key in available}
+    for key, value in (item for row in rows for item in row.items() if item[1] is not None):
+        found[key].append(_TYPE_NAMES[type(value)])
+    layout = table_layout(columns, available, [row.get(columns[0]) for row in rows])
+    return replace(layout, types=tuple(map(common_type, found.values())))
 
 
 def common_type(names: Iterable[str]) -> str:

@@ -7,79 +7,116 @@ rows that follow.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
+from dtkspark.errors import RecordError
 from dtkspark.io.readers.lines import Line, Lines, text_of
 from dtkspark.messages import limits
 
 FIRST_REACH_BYTES = 2**16
+NO_DELIMITER = "\n\n"
+"""Makes each row one cell."""
 
-Row = tuple[list[Line], list[str] | None]
-"""A row's lines, and its cells unless its quotes are malformed."""
+_INSIDE = {
+    "double": '(?:[^"]++|"")*+',  # RFC 4180: spreadsheets, pandas and DuckDB
+    "backslash": r'(?:[^"\\]++|\\(?s:.)?)*+',
+    "spark": r'(?:[^"\\]++|\\["\\])*+',  # which never leaves a backslash alone inside quotes
+}
+_BACKSLASHED = re.compile(r'\\(["\\])')
+_ESCAPED_CELL = re.compile(r'".*(?:""|\\").*"')
+_BAD_QUOTES = (
+    'a quote is never closed, or text follows it; quote the whole cell and write " inside it as "", '
+    "or say how the file does it with --quoting"
+)
+_TWO_READINGS = (
+    "a backslash in quotes may be text or an escape; "
+    "say --quoting backslash for Spark's files, or --quoting double for those of most other programs"
+)
+_ONE_ROW_OR_MORE = (
+    "this may be one row with a line break in quotes, or rows whose quotes are text; "
+    "say which with --quoting double (backslash for Spark's files) or --quoting none"
+)
+
+
+class _Grammar:
+    """One way to write a quote inside a quoted cell. Spaces around such a cell are allowed."""
+
+    def __init__(self, delimiter: str, quoting: str) -> None:
+        inside, self._doubles = _INSIDE[quoting], quoting == "double"
+        self._end = "\n" if delimiter == NO_DELIMITER else delimiter
+        stop = re.escape(self._end)
+        cell = f'(?: *+"{inside}" *+|(?! *+")[^{stop}]*+)'
+        clean = f'(?: *+"{inside}" *+|[^"{stop}]*+)'
+        self.completes = re.compile(f"{cell}(?:{stop}{cell})*+").fullmatch
+        self.has_no_stray_quote = re.compile(f"{clean}(?:{stop}{clean})*+").fullmatch
+        self.leaves_open = re.compile(f'(?:{cell}{stop})*+ *+"{inside}').fullmatch
+        self._cell = re.compile(f'(?: *+"({inside})" *+|([^{stop}]*+)){stop}')
+
+    def cells(self, text: str) -> list[str]:
+        found = self._cell.findall(text + self._end)
+        if self._doubles:
+            return [plain or quoted.replace('""', '"') for quoted, plain in found]
+        return [plain or _BACKSLASHED.sub(r"\1", quoted) for quoted, plain in found]
+
+
+_grammar = cache(_Grammar)
 
 
 class Dialect:
-    """The quoting rules of RFC 4180 for one delimiter. Spaces around a quoted cell are allowed."""
+    """A delimiter, and the ways of quoting that the file may use.
 
-    def __init__(self, delimiter: str, width: int = 0) -> None:
+    Where several are left, a row is read by the one that fits it, and is a bad record if they disagree.
+    """
+
+    def __init__(self, delimiter: str, quotings: Sequence[str], width: int = 0) -> None:
         self.delimiter = delimiter
         self.width = width
-        stop = re.escape(delimiter)
-        inside = '(?:[^"]++|"")*+'
-        cell = f'(?: *+"{inside}" *+|(?! *+")[^{stop}]*+)'
-        self._complete = re.compile(f"{cell}(?:{stop}{cell})*+")
-        self._open = re.compile(f'(?:{cell}{stop})*+ *+"{inside}')
-        self._cell = re.compile(f'(?: *+"({inside})" *+|([^{stop}]*+)){stop}')
+        self._may_be_unquoted = "none" in quotings
+        self._grammars = [_grammar(delimiter, each) for each in quotings if each != "none"]
 
-    def cells(self, text: str) -> list[str] | None:
-        if '"' not in text:
+    def cells(self, group: list[Line]) -> list[str]:
+        """The cells of one row. Raises RecordError."""
+        text = group[0][2] if len(group) == 1 else text_of(group)
+        if '"' not in text or not self._grammars:
             return text.split(self.delimiter)
-        if self._complete.fullmatch(text):
-            found = self._cell.findall(text + self.delimiter)
-            return [plain or quoted.replace('""', '"') for quoted, plain in found]
-        # Most tab-separated files use no quoting, so there a stray quote is a character.
-        return text.split("\t") if self.delimiter == "\t" else None
+        if self._may_be_unquoted and len(group) > 1 and all(self._is_full(line[2]) for line in group):
+            raise RecordError(_ONE_ROW_OR_MORE)
+        fitting = [grammar for grammar in self._grammars if grammar.completes(text)]
+        if not fitting:
+            # Most tab-separated files use no quoting, so there a stray quote is a character.
+            if self.delimiter in ("\t", NO_DELIMITER):
+                return text.split(self.delimiter)
+            raise RecordError(_BAD_QUOTES)
+        if len(self._grammars) == 1 or "\\" not in text:
+            return fitting[0].cells(text)
+        fitting = [grammar for grammar in fitting if grammar.has_no_stray_quote(text)] or fitting
+        cells = fitting[0].cells(text)
+        if cells != fitting[-1].cells(text) or any(grammar.leaves_open(text) for grammar in self._grammars):
+            raise RecordError(_TWO_READINGS)
+        return cells
 
-    def opens_cell(self, text: str) -> bool:
-        """Whether a row that starts with this line goes on in the next."""
-        return '"' in text and self._open.fullmatch(text) is not None
-
-    def stays_in_cell(self, text: str) -> bool:
-        """Whether a line that starts inside a quoted cell also ends inside one."""
-        return '"' not in text or self._open.fullmatch('"' + text) is not None
-
-    def rows(self, lines: Iterable[Line]) -> Iterator[Row]:
+    def rows(self, lines: Iterable[Line]) -> Iterator[list[Line]]:
+        """The lines of each row."""
         pending: list[Line] = []
         for line in lines:
             text = line[2]
             if pending:
                 if line[0] - pending[0][0] <= limits.MAX_RECORD_BYTES:
-                    if self.stays_in_cell(text):
+                    if self._stays_in_cell(text):
                         pending.append(line)
                         continue
-                    if cells := self._joined([*pending, line]):
-                        yield [*pending, line], cells
+                    if self._completes(text_of([*pending, line])):
+                        yield [*pending, line]
                         pending = []
                         continue
-                yield from self._one_by_one(pending)
+                yield from ([each] for each in pending)  # the quote that opened it was a stray one
                 pending = []
-            if self.opens_cell(text):
+            if '"' in text and self._opens_cell(text):
                 pending = [line]
             else:
-                yield [line], self.cells(text)
-        yield from self._one_by_one(pending)
-
-    def _joined(self, group: list[Line]) -> list[str] | None:
-        """The cells of a row of several lines, unless the quote that opened it was a stray one."""
-        text = text_of(group)
-        if not self._complete.fullmatch(text):
-            return None
-        if self.delimiter == "\t" and all(line[2].count("\t") + 1 == self.width > 1 for line in group):
-            return None
-        return self.cells(text)
-
-    def _one_by_one(self, group: list[Line]) -> Iterator[Row]:
-        return (([line], self.cells(line[2])) for line in group)
+                yield [line]
+        yield from ([each] for each in pending)
 
     def row_start_before(self, lines: Lines) -> int:
         """An offset at or before the split's start where a row surely starts.
@@ -87,6 +124,8 @@ class Dialect:
         That is after a line that ends a row whether or not it starts inside a cell, or after more
         text without a quote than a cell may hold.
         """
+        if not self._grammars:
+            return lines.start
         reach = FIRST_REACH_BYTES if lines.source.storage.seekable else 2 * limits.MAX_RECORD_BYTES
         while reach < lines.start:
             found, quiet_since, settled = None, None, False
@@ -96,9 +135,57 @@ class Dialect:
                     found = offset
                 settled = False
                 if '"' in text:
-                    settled = not self.opens_cell(text) and not self.stays_in_cell(text)
+                    settled = not self._opens_cell(text) and not self._stays_in_cell(text)
                     quiet_since = None
             if found is not None:
                 return found
             reach = max(4 * reach, limits.MAX_RECORD_BYTES + FIRST_REACH_BYTES)
         return 0
+
+    def faults(self, sample: list[Line]) -> float:
+        """The rows that a program which quotes this way would not have written."""
+        count = 0.0
+        for group in self.rows(sample):
+            text = text_of(group)
+            if not self._grammars:
+                cells = text.split("\t")
+                count += any(map(_ESCAPED_CELL.fullmatch, cells)) or (bool(text) and len(cells) < self.width)
+                count += len(cells) > self.width and '"' in text
+            elif '"' in text and not self._grammars[0].has_no_stray_quote(text):
+                later = (line[2] for line in sample if line[0] > group[0][0])
+                if self._opens_cell(text) and all(map(self._stays_in_cell, later)):
+                    return count + 0.5  # the sample may end inside a cell
+                count += 1
+        return count
+
+    def _is_full(self, text: str) -> bool:
+        return text.count(self.delimiter) + 1 == self.width > 1
+
+    def _completes(self, text: str) -> bool:
+        return any(grammar.completes(text) for grammar in self._grammars)
+
+    def _opens_cell(self, text: str) -> bool:
+        """Whether a row that starts with this line goes on in the next."""
+        for grammar in self._grammars:
+            if grammar.leaves_open(text):
+                return not any(each.has_no_stray_quote(text) for each in self._grammars)
+        return False
+
+    def _stays_in_cell(self, text: str) -> bool:
+        """Whether a line that starts inside a quoted cell also ends inside one."""
+        return '"' not in text or self._opens_cell('"' + text)
+
+
+def possible_quotings(sample: list[Line], delimiter: str, width: int, from_spark: bool) -> tuple[str, ...]:
+    """The ways of quoting that fit the start of a file best. Spark's name for a file breaks a tie."""
+    double, spark = (Dialect(delimiter, [each]).faults(sample) for each in ("double", "spark"))
+    quotings: tuple[str, ...] = ("double", "spark")
+    if double != spark or from_spark:
+        quotings = ("double",) if double < spark else ("backslash",)
+    if delimiter != "\t" or width < 2 or from_spark:
+        return quotings
+    quoted, unquoted = min(double, spark), Dialect("\t", ["none"], width).faults(sample)
+    quotes_all = all(cell.startswith('"') for cell in sample[0][2].split("\t") if cell)
+    if unquoted <= quoted - 1 and not quotes_all:
+        return ("none",)
+    return (*quotings, "none") if unquoted <= quoted or quoted >= 1 else quotings

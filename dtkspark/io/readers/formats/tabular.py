@@ -34,10 +34,15 @@ _PRINTED_LIST = re.compile(rf"\[[\s\[(]*+(?:(?:{_QUOTED.pattern})[\s,\[\]()]*+)+
 _EMPTY = "the cell is empty; fill it in, or pass over such rows with --on-error skip"
 
 
+def matching_columns(name: str, available: Sequence[str]) -> list[str]:
+    """Letter case matters only where two names differ by it."""
+    exact = [column for column in available if column == name]
+    return exact or [column for column in available if column.strip().lower() == name.lower()]
+
+
 def find_column(name: str, available: Sequence[str], flag: str) -> str:
-    """The column as the file spells it. Letter case matters only where two names differ by it."""
-    matches = [column for column in available if column == name]
-    matches = matches or [column for column in available if column.strip().lower() == name.lower()]
+    """The column as the file spells it."""
+    matches = matching_columns(name, available)
     if not matches:
         raise DtkError(f"there is no column {name!r}; give {flag} one of: {_listed(available)}")
     if len(matches) > 1:
@@ -67,18 +72,15 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(name[:40] for name in names[:30]) + (", ..." if len(names) > 30 else "")
 
 
-def table_layout(
-    columns: tuple[str, ...], available: Sequence[str], cells: list[Any], options: ReadOptions
-) -> Layout:
+def table_layout(columns: tuple[str, ...], available: Sequence[str], cells: list[Any]) -> Layout:
     """The layout of a table whose first chosen column starts with ``cells``."""
-    kept = tuple(find_column(name, available, "--keep") for name in options.keep)
     if len(columns) == 2 and len(cells) > 5 and all(_is_one_word(cell) for cell in cells):
         raise DtkError(
             f"column {columns[0]!r} has one token a row; give each sentence one row of token and "
             "tag arrays, or write CoNLL columns with a blank line after each sentence"
         )
     style, separator = ("arrays", "") if len(columns) == 2 else _cell_style(columns[0], cells)
-    return Layout(style=style, separator=separator, columns=columns, kept=kept)
+    return Layout(style=style, separator=separator, columns=columns, header=tuple(available))
 
 
 def _is_one_word(cell: Any) -> bool:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterator
 
 from dtkspark.errors import DtkError, RecordError
-from dtkspark.io.readers.formats.conventions import known_share, look_like_tags
 from dtkspark.io.readers.layout import Layout
 from dtkspark.io.readers.lines import SPACES, Damaged, Line, Lines, damage_in, reject, text_of
 from dtkspark.io.readers.options import ReadOptions
@@ -15,6 +14,7 @@ from dtkspark.messages import limits
 from dtkspark.syntax.markers import is_marker
 from dtkspark.syntax.normalize import check_token_count
 from dtkspark.syntax.sentence import Sentence, TaggedLine
+from dtkspark.syntax.tags import known_share, look_like_tags
 
 SEPARATORS = "/_|\\"
 

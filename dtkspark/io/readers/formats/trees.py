@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from dtkspark.errors import RecordError
@@ -22,10 +22,13 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Record, Reject
 from dtkspark.messages import limits
 from dtkspark.syntax.markers import is_marker
-from dtkspark.syntax.normalize import escape_literal_brackets, read_tree
+from dtkspark.syntax.normalize import escape_literal_brackets, missing_word, read_tree
+from dtkspark.syntax.tree import WORD, Tree
 
 _WRAPPED = re.compile(r"\((?:\s*(?:\(|$)|(?:ROOT|TOP|S1)(?:[\s(]|$))")
 _NESTED = re.compile(r"\([^\s()]*+\s*+\(")
+_TAGGED_WORD = re.compile(r"\([^\s()]++\s++[^\s()]++\s*+\)")
+_CHILDLESS = re.compile(r"\([^\s()]++\s*+\)")
 _CAPITAL_LABEL = re.compile(r"\s*\([A-Z][^\sa-z()]*+(?: [^\s()]++)++\)\s*")
 _LIST_ITEM = re.compile(r"\([^()]*+\)\s*+[^\s()]")
 _SVMLIGHT_TREE = re.compile(r"\|BT(?::\w+)?\|")
@@ -79,12 +82,21 @@ def sniff(sample: list[Line], options: ReadOptions) -> Layout:
         flush_trees += depth == 0 and is_flush
         if trees >= 20:
             break
-    if flush_trees and 3 * flush_trees >= trees:
-        return Layout(style="flush")
-    return Layout(style="wrapped" if all_wrapped and trees else "margin")
+    style = "wrapped" if all_wrapped and trees else "margin"
+    start = " ".join(text[:2000] for _, _, text in sample[:100] if not is_comment(text))
+    has_words = len(_TAGGED_WORD.findall(start)) > len(_CHILDLESS.findall(start))
+    return Layout(style="flush" if flush_trees and 3 * flush_trees >= trees else style, has_words=has_words)
 
 
 def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
+    needs_words = lines.source.layout.has_words and not options.raw_labels
+
+    def parse(text: str) -> Tree:
+        tree = read_tree(text, options.raw_labels)
+        if needs_words and tree.arities[0] != WORD:
+            raise missing_word(tree)
+        return tree
+
     for group in _tree_groups(lines):
         offset, number, text = group[0]
         if damage := damage_in(group):
@@ -94,9 +106,9 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Record | Reject]:
         else:
             text = text if len(group) == 1 else text_of(group)
             try:
-                yield Record(offset, number, read_tree(text, options.raw_labels))
+                yield Record(offset, number, parse(text))
             except RecordError as error:
-                yield from _several_trees((offset, number, text), error, options)
+                yield from _several_trees((offset, number, text), error, parse)
 
 
 def _tree_groups(lines: Lines) -> Iterator[list[Line]]:
@@ -187,7 +199,9 @@ def _cut_unclosed(group: list[Line], style: str) -> list[list[Line]]:
     return pieces
 
 
-def _several_trees(whole: Line, error: RecordError, options: ReadOptions) -> Iterator[Record | Reject]:
+def _several_trees(
+    whole: Line, error: RecordError, parse: Callable[[str], Tree]
+) -> Iterator[Record | Reject]:
     """Read text that failed as one tree as a row of trees, or else reject it."""
     offset, number, text = whole
     ends, depth = [0], 0
@@ -206,6 +220,6 @@ def _several_trees(whole: Line, error: RecordError, options: ReadOptions) -> Ite
         place = (offset + ordinal, number + piece.count("\n", 0, piece.index("(")), piece.strip())
         number += piece.count("\n")
         try:
-            yield Record(place[0], place[1], read_tree(place[2], options.raw_labels))
+            yield Record(place[0], place[1], parse(place[2]))
         except RecordError as piece_error:
             yield reject(place, piece_error)
