@@ -16,7 +16,7 @@ from benchmarks.common import craft, print_table
 from benchmarks.jobs import WORK, default_model, fit_on_craft, run_job, tagged_corpus
 from dtkspark import DRP, cluster, explain, neighbors
 from dtkspark.analysis.fragments import spell
-from dtkspark.drp.settings import RECIPES
+from dtkspark.drp.recipes import RECIPES
 from dtkspark.syntax.tree import WORD, Tree
 
 _TOP = 100

@@ -11,6 +11,7 @@ from benchmarks.speed import HEADER, compared
 from benchmarks.tagging import tagging_accuracy, train_nltk_tagger
 from dtkspark import DRP
 from dtkspark.algebra.run import Scaled
+from dtkspark.encoders.base import Kernel
 from dtkspark.evaluation.measures import cosines
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.text.detokenize import detokenize
@@ -28,7 +29,7 @@ def run() -> None:
     print_table("Raw text on CRAFT test", HEADER, [row])
 
     drp = DRP.load(default_model())
-    gold = drp.tree_encoder_._encode(trees)
+    gold = Kernel(drp.tree_encoder_).encode(trees)
     from_tags, from_text = (
         np.nanmean(cosines(Scaled.of(drp.transform(x)), gold)) for x in (sentences, texts)
     )

@@ -13,6 +13,7 @@ from benchmarks.common import craft, print_table, rates_in_turn
 from benchmarks.jobs import WORK, default_model, fit_on_craft
 from dtkspark import DRP
 from dtkspark.algebra.run import Scaled
+from dtkspark.encoders.base import Kernel
 from dtkspark.evaluation.measures import cosines, draw_pairs, pair_similarities, topology
 from dtkspark.reports.page import new_figure
 from dtkspark.research.baseline.parser import Parser
@@ -54,7 +55,7 @@ def neural(decay: float = 0.4, lexical: bool = False) -> DRP:
 
 def measures(drp: DRP) -> list[str]:
     trees = craft("test")
-    predicted, gold = Scaled.of(drp.transform(trees)), drp.tree_encoder_._encode(trees)
+    predicted, gold = Scaled.of(drp.transform(trees)), Kernel(drp.tree_encoder_).encode(trees)
     pairs = draw_pairs(len(trees), seed=0)
     topologies = map(topology, pair_similarities(predicted, pairs), pair_similarities(gold, pairs))
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -106,12 +107,12 @@ def run() -> None:
 
     def parse_and_encode(parser: Parser, vectors: dict[int, np.ndarray], share: Sequence[Tree]) -> None:
         parses = [parser.parse(each) or parser.fallback(each) for each in map(Sentence.of, share)]
-        vectors.update(zip(map(id, share), encoder._encode(parses).vectors, strict=True))
+        vectors.update(zip(map(id, share), Kernel(encoder).encode(parses).vectors, strict=True))
 
     works = {name: (drp.transform, [sentences] * _TURNS) for name, drp in systems.items()}
     for (name, vectors), words in zip(parsed.items(), (False, True), strict=True):
         works[name] = partial(parse_and_encode, Parser.train(craft("train"), words=words), vectors), shares
-    rates, gold = rates_in_turn(works), encoder._encode(trees)
+    rates, gold = rates_in_turn(works), Kernel(encoder).encode(trees)
     points = {name: (rates[name], drp.score(trees)) for name, drp in systems.items()}
     for name, vectors in parsed.items():
         predicted = Scaled.of(np.stack([vectors[id(tree)] for tree in trees]))

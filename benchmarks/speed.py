@@ -16,10 +16,10 @@ from benchmarks.literal import kermit_encoder, literal_encoder
 from dtkspark import DRP, SentenceEncoder, TreeEncoder
 from dtkspark.io.folders.vector_folder import VECTOR, part_writer, vector_column
 from dtkspark.io.readers.options import ReadOptions
+from dtkspark.pipeline.job import Output
 from dtkspark.pipeline.reading import Input
 from dtkspark.spark.jobs.apply import apply
 from dtkspark.spark.session import SparkOptions, spark_session
-from dtkspark.spark.vector_job import Output
 
 DIM, DECAY = 4096, 0.4
 APPLY_ROWS = 307_200

@@ -10,6 +10,7 @@ import pytest
 
 import dtkspark
 from dtkspark import DRP, DtkError, TreeEncoder, read_vectors
+from dtkspark.encoders.base import Kernel
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 EXPECTED = json.loads((V1 / "expected.json").read_text())
@@ -20,7 +21,7 @@ def test_an_encoder_gives_the_vectors_of_version_1(case):
     encoder = getattr(dtkspark, case["class"])(**case["settings"])
     [vector] = encoder.transform([case["item"]])
     np.testing.assert_allclose(vector[:: len(vector) // 6], case["elements"], rtol=1e-4, atol=1e-6)
-    assert encoder._fingerprint() == case["space"]
+    assert Kernel(encoder).fingerprint() == case["space"]
 
 
 @pytest.mark.parametrize("name", EXPECTED["models"])

@@ -14,6 +14,7 @@ from dtkspark.analysis.fragments import fragment_vectors, spell
 from dtkspark.analysis.pursuit import pursue
 from dtkspark.analysis.queries import as_numbers, is_single
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
+from dtkspark.drp.estimator import model_of
 from dtkspark.drp.inventory import Inventory
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError
@@ -93,7 +94,7 @@ class Decoder:
     def __init__(self, space: VectorSpace, treebank: TreebankLike | None) -> None:
         if type(space.encoder) is not TreeEncoder:
             raise NoFragments(
-                f"vectors of the {space.encoder._name} encoder cannot be decoded into fragments; "
+                f"vectors of the {space.kernel.name} encoder cannot be decoded into fragments; "
                 "only those of the tree encoder can"
             )
         self._encoder, self._basis = space.encoder, space.basis  # not the DRP, which is large
@@ -104,7 +105,7 @@ class Decoder:
                 raise DtkError("the treebank has no fragments; give trees with phrases")
         elif space.drp is None:
             raise NoFragments("there are no fragments to look for; name a --model, or a --treebank")
-        elif not len(inventory := space.drp._fitted.inventory):
+        elif not len(inventory := model_of(space.drp).inventory):
             raise NoFragments("this model keeps no fragments; name a --treebank")
         self._fragments = inventory.fragments()[: _MOST_FLOATS // self._encoder.dim]
 

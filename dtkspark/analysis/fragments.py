@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dtkspark.algebra.run import Scaled, run
 from dtkspark.algebra.tape import COLLECT, COMPOSE, Circuit, symbol
+from dtkspark.encoders.base import Kernel
 from dtkspark.encoders.forest import build_forest
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.syntax.tree import Tree
@@ -21,7 +22,7 @@ def fragment_vectors(fragments: Sequence[Tree], encoder: TreeEncoder) -> NDArray
     result = Scaled.zeros(len(fragments), encoder.dim)
     for start in range(0, len(fragments), _FRAGMENTS_A_CIRCUIT):
         rows = slice(start, start + _FRAGMENTS_A_CIRCUIT)
-        run(_circuit(fragments[rows], encoder.lexical), encoder._space, result[rows])
+        run(_circuit(fragments[rows], encoder.lexical), Kernel(encoder).space, result[rows])
     return result.into_float32()[0]
 
 

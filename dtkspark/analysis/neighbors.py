@@ -56,7 +56,7 @@ def neighbors(
 def search(source: Rows, space: VectorSpace, queries: Sequence[Query], top: int) -> list[pa.Table]:
     found = nearest(source, space.encode(queries), top)
     # The largest cosine that so many unrelated rows would reach.
-    noise = (math.sqrt(2 * math.log(source.rows)) + 1) / math.sqrt(space.encoder._width)
+    noise = (math.sqrt(2 * math.log(source.rows)) + 1) / math.sqrt(space.kernel.width)
     for query, table in zip(queries, found, strict=True):
         if query.kind == "fragment" and table["cosine"][0].as_py() < noise:
             message = f"no row stands out for {spell(query.value)}, so its neighbours may be chance"

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.queries import as_numbers
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
+from dtkspark.drp.estimator import model_of
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.vector_folder import RowNumbers, VectorFolder
+from dtkspark.pipeline.steps import text_of
 from dtkspark.syntax.items import convert_all
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
@@ -79,7 +81,6 @@ def _with_text(texts: list[str]) -> pa.Table:
 
 
 def _text(item: Any, space: VectorSpace) -> str:
-    value = (space.drp or space.encoder)._convert(item)
-    if isinstance(value, Tree | Sentence):
-        return " ".join(value.leaves() if isinstance(value, Tree) else value.words) or str(item)
-    return str(item)
+    value = model_of(space.drp).read(item) if space.drp else space.kernel.convert(item)
+    is_read = isinstance(value, Tree | Sentence) or (space.drp and isinstance(value, list))
+    return (text_of(value) if is_read else "") or str(item)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import warnings
 from collections.abc import Sequence
@@ -16,12 +15,11 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.fragments import spell
 from dtkspark.analysis.queries import PENN, Labels, Query, check_not_a_path, is_single, read_query
-from dtkspark.drp.estimator import DRP
-from dtkspark.encoders.base import Encoder
+from dtkspark.drp.estimator import DRP, model_of
+from dtkspark.encoders.base import Encoder, Kernel
 from dtkspark.encoders.kernels.sentence import SentenceEncoder
 from dtkspark.encoders.registry import make_encoder
 from dtkspark.errors import DtkError, DtkWarning, RecordError
-from dtkspark.io.digests import digest
 from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.formats.tagged import sentence_parser
@@ -50,11 +48,10 @@ class VectorSpace:
         if isinstance(model, Encoder):
             if components is not None:
                 raise DtkError("reduced vectors need the DRP that made them, not an encoder")
-            model._check()
-            return cls(model, raw_labels=raw_labels is not False)  # an encoder takes trees as given
+            return cls(model.fit(), raw_labels=raw_labels is not False)  # an encoder takes trees as given
         if not isinstance(model, DRP):
             raise DtkError(f"model must be a DRP, its folder or an encoder, not {type(model).__name__}")
-        fitted, basis = model._fitted, None
+        fitted, basis = model_of(model), None
         if components is not None:
             check_whole("components", components, 1, fitted.components.shape[1])
             basis = np.ascontiguousarray(fitted.components[:, :components])
@@ -79,10 +76,10 @@ class VectorSpace:
                 "alone; search by --row, or in Python pass the encoder as model"
             )
         space = cls.of(model, None, raw_labels)
-        if space.drp and components is not None and components <= space.drp._fitted.components.shape[1]:
+        if space.drp and components is not None and components <= model_of(space.drp).components.shape[1]:
             space = cls.of(space.drp, components, raw_labels)
         if space.fingerprint != folder.manifest["space"]:
-            ours = space.encoder._settings()
+            ours = space.kernel.settings()
             changed = [
                 f"{n} {settings[n]}, not {ours[n]}" for n in ours if settings.get(n, ours[n]) != ours[n]
             ]
@@ -104,16 +101,17 @@ class VectorSpace:
             return None
 
     @property
+    def kernel(self) -> Kernel[Any]:
+        return Kernel(self.encoder)
+
+    @property
     def fingerprint(self) -> str:
         """As ``apply`` and ``encode`` record it."""
-        full = self.encoder._fingerprint()
-        return (
-            full if self.basis is None else digest([full, hashlib.sha256(self.basis.tobytes()).hexdigest()])
-        )
+        return self.kernel.fingerprint(self.basis)
 
     @property
     def width(self) -> int:
-        return self.encoder._width if self.basis is None else int(self.basis.shape[1])
+        return self.kernel.width if self.basis is None else int(self.basis.shape[1])
 
     def read(self, items: Any) -> list[Query]:
         check_not_a_path(items)
@@ -121,24 +119,24 @@ class VectorSpace:
 
     def encode(self, queries: Sequence[Query]) -> NDArray[np.float64]:
         """Sentences go through the DRP. Trees and fragments get their true vectors."""
-        vectors = np.zeros((len(queries), self.encoder._width))
+        vectors = np.zeros((len(queries), self.kernel.width))
         if rows := [row for row, query in enumerate(queries) if query.kind == "sentence"]:
             vectors[rows] = (self.drp or self.encoder).transform([queries[row].value for row in rows])
         if rows := [row for row, query in enumerate(queries) if query.kind != "sentence"]:
-            structures = [self.encoder._convert(queries[row].value) for row in rows]
-            vectors[rows] = self.encoder._encode(structures).as_float64()
+            structures = [self.kernel.convert(queries[row].value) for row in rows]
+            vectors[rows] = self.kernel.encode(structures).as_float64()
         if not np.isfinite(vectors).all():
             raise DtkError("a query's vector is too large for float64; give a smaller tree")
         return vectors if self.basis is None else vectors @ self.basis
 
     def _read(self, item: Any) -> Query:
-        if "text" in self.encoder._reads and isinstance(item, str):
+        if "text" in self.kernel.reads and isinstance(item, str):
             return Query("sentence", item)
         query = read_query(item, self._labels, self.raw_labels)
         if query.kind == "fragment":
             self._check_fragment(query.value)
         elif query.kind == "sentence" and not self.drp:
-            if self.encoder._reads == ("tree",):
+            if self.kernel.reads == ("tree",):
                 raise RecordError(
                     "a sentence needs a model to predict its tree; name a --model, or give a tree"
                 )
@@ -150,15 +148,15 @@ class VectorSpace:
     def _labels(self) -> Labels:
         if self.drp is None:
             return PENN
-        tags = set(self.drp._fitted.tags)
-        return Labels(tags, tags | (self.drp._fitted.inventory.node_labels() or PENN.all))
+        tags = set(model_of(self.drp).tags)
+        return Labels(tags, tags | (model_of(self.drp).inventory.node_labels() or PENN.all))
 
     def _check_fragment(self, fragment: Tree) -> None:
-        if self.encoder._reads != ("tree",):
-            raise RecordError(f"{self.encoder._name} vectors hold no tree fragments; give a sentence")
+        if self.kernel.reads != ("tree",):
+            raise RecordError(f"{self.kernel.name} vectors hold no tree fragments; give a sentence")
         labels = {label for label, n in zip(fragment.labels, fragment.arities, strict=True) if n != WORD}
         unknown = sorted(labels - self._labels.all)
-        if unknown and self.drp and len(self.drp._fitted.inventory):
+        if unknown and self.drp and len(model_of(self.drp).inventory):
             message = f"the model knows no label {', '.join(unknown)}; check {spell(fragment)}"
             warnings.warn(message, DtkWarning, stacklevel=2)
         if WORD in fragment.arities and not getattr(self.encoder, "lexical", True):

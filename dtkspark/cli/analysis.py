@@ -77,9 +77,9 @@ _json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
 @shared.spark
 def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: Any) -> None:
     """Group a vector folder's sentences by syntax, and report on the groups."""
+    from dtkspark.pipeline.job import Output
     from dtkspark.spark.jobs.cluster import cluster_folder
     from dtkspark.spark.session import SparkOptions
-    from dtkspark.spark.vector_job import Output
 
     folder = VectorFolder.open(vectors)
     settings = ClusterSettings(flags["k"], flags["reduce"], flags["sample"], flags["seed"])

@@ -12,7 +12,8 @@ from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
 from dtkspark.cli.spark_job import spark_job
 from dtkspark.cli.summaries import print_fit, print_summary
-from dtkspark.drp.settings import RECIPES, Settings
+from dtkspark.drp.recipes import RECIPES
+from dtkspark.drp.settings import Settings
 from dtkspark.encoders.custom.loading import load_encoder_class
 from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure
 from dtkspark.errors import DtkError
@@ -63,7 +64,7 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
     "--sentences", metavar="DIR", help="S from `encode --encoder sentence`, in place of a treebank."
 )
 @click.option("--trees", metavar="DIR", help="T from `encode`, with --sentences.")
-@click.option("--recipe", type=click.Choice(RECIPES), default="linear", show_default=True)
+@click.option("--recipe", type=click.Choice(list(RECIPES)), default="linear", show_default=True)
 @click.option("--rank", type=int, help="k.  [default: chosen on dev for paper, full for linear]")
 @click.option("--ridge", type=float, help="[default: chosen on dev for linear, 0 for paper]")
 @click.option("--input-dim", type=int, help="The length of paper's sentence vectors.  [default: --dim]")
@@ -98,7 +99,7 @@ def fit(
         settings, dev_input = Settings(**given), job.find(dev) if dev else None
         source = pair or job.find(inputs)
         if not isinstance(source, StoredPair):
-            warn_if_input_is_noisy(settings._tree_encoder(), source)
+            warn_if_input_is_noisy(settings.kernel(), source)
         print_fit(run(settings, source, dev_input, job.output, job.spark, job.partitions))
 
 

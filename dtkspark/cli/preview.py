@@ -11,9 +11,9 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.io.readers.reader import read_records
+from dtkspark.io.readers.records import Value
 from dtkspark.io.readers.sources import find_sources
 from dtkspark.messages.progress import note, showing_progress
-from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 from dtkspark.text.sentences import SentenceSplitter
 
@@ -50,13 +50,15 @@ def preview(inputs: Sequence[str], limit: int, **flags: Any) -> None:
             click.echo(line.translate(_LINE_BREAKS).encode("utf-8", "backslashreplace"))
 
 
-def _rows(value: Tree | Sentence | str, splitter: SentenceSplitter | None) -> list[dict[str, Any]]:
+def _rows(value: Value, splitter: SentenceSplitter | None) -> list[dict[str, Any]]:
     if splitter is None or not isinstance(value, str):
         return [_fields(value)]
     return [{"sentence": number, "text": text} for number, text in enumerate(splitter.split(value))]
 
 
-def _fields(value: Tree | Sentence | str) -> dict[str, Any]:
+def _fields(value: Value) -> dict[str, Any]:
     if isinstance(value, Tree):
         return {"tree": str(value), "tokens": value.pos()}
+    if isinstance(value, list):
+        return {"words": value}
     return {"text": value} if isinstance(value, str) else {"tokens": value.pairs()}

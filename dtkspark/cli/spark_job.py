@@ -13,9 +13,9 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.messages.progress import showing_progress
 
 if TYPE_CHECKING:
+    from dtkspark.pipeline.job import Output
     from dtkspark.pipeline.reading import Input
     from dtkspark.spark.session import SparkOptions
-    from dtkspark.spark.vector_job import Output
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Job:
 @contextmanager
 def spark_job(flags: shared.Flags) -> Iterator[Job]:
     """Takes the common flags out of ``flags``, and leaves the command's own."""
+    from dtkspark.pipeline.job import Output
     from dtkspark.spark.session import SparkOptions
-    from dtkspark.spark.vector_job import Output
 
     output = Output(
         flags.pop("out"), flags.pop("overwrite"), flags.pop("resume", False), flags.pop("writer", "arrow")

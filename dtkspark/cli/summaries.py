@@ -11,8 +11,8 @@ from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.messages.plurals import counted
 
 if TYPE_CHECKING:
+    from dtkspark.pipeline.job import Summary
     from dtkspark.spark.jobs.fit import Fitted
-    from dtkspark.spark.vector_job import Summary
 
 
 def print_summary(verb: str, summary: Summary) -> None:

@@ -2,37 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.algebra.devices import using_device
-from dtkspark.drp.examples import BLOCK_ROWS, Example, LocalTreebank
-from dtkspark.drp.fitting import check_can_train, mean_cosine, train
+from dtkspark.drp.cosine import mean_cosine
+from dtkspark.drp.examples import Example, LocalTreebank
+from dtkspark.drp.fitting import check_can_train, train
 from dtkspark.drp.model import Model
 from dtkspark.drp.neural.checkpoint import Checkpoint
-from dtkspark.drp.saving import load_model, save_model
-from dtkspark.drp.settings import Settings
-from dtkspark.drp.tags import check_sentences, check_tags
+from dtkspark.drp.recipes import RECIPES, checked_recipe, misplaced
+from dtkspark.drp.saving import open_model, save_model
+from dtkspark.drp.settings import Arguments, Settings
+from dtkspark.drp.tags import check_sentences
 from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.encoders.scikit import Estimator
-from dtkspark.errors import DtkError, RecordError
-from dtkspark.io.batching import in_batches
+from dtkspark.errors import DtkError
 from dtkspark.io.location import PathLike, locate
-from dtkspark.io.readers.formats.tagged import SEPARATORS, sentence_parser
 from dtkspark.messages.progress import showing_progress
-from dtkspark.syntax.brackets import parse_tree
-from dtkspark.syntax.items import as_sentence, as_tree, convert_all
-from dtkspark.syntax.sentence import Sentence
+from dtkspark.pipeline.steps import vectorize_all
+from dtkspark.syntax.items import as_tree, convert_all
 
 
 @dataclass(eq=False)
-class DRP(Settings, Estimator):
+class DRP(Arguments, Estimator):
     """A Distributed Representation Parser: it predicts a sentence's distributed tree, with no parse.
 
     Args:
@@ -72,30 +70,30 @@ class DRP(Settings, Estimator):
             checkpoint: a file in which "neural" saves its state as it trains, and from which it resumes.
             progress: whether to show progress on standard error. By default only "neural" does.
         """
-        is_neural = self.recipe == "neural"
-        if checkpoint is not None and not is_neural:
-            raise DtkError(f"checkpoint applies to the neural recipe only; leave it out for {self.recipe}")
-        with using_device(self.device), showing_progress(is_neural if progress is None else progress):
-            check_can_train(self)
+        settings = Settings.of(self)
+        is_gradual = checked_recipe(settings).is_gradual
+        if checkpoint is not None and not is_gradual:
+            raise misplaced("checkpoint", [name for name in RECIPES if RECIPES[name].is_gradual], self.recipe)
+        with using_device(self.device), showing_progress(is_gradual if progress is None else progress):
+            check_can_train(settings)
             treebank, dev_treebank = _treebank(trees), None if dev is None else _treebank(dev)
-            warn_if_noisy(self._tree_encoder(), [example.tree for example in treebank.examples])
+            warn_if_noisy(self.encoder, self, [example.tree for example in treebank.examples])
             file = None if checkpoint is None else Checkpoint(locate(checkpoint))
-            self._model = train(Settings(**self._values()), treebank, dev_treebank, file)
+            self._model = train(Settings(**settings.values()), treebank, dev_treebank, file)
         return self
 
     def transform(self, sentences: Iterable[Any], *, components: int | None = None) -> NDArray[np.float32]:
-        """One vector for each raw string or list of (word, tag), as float32 of shape (n, dim).
+        """One vector for each raw string, list of words or list of (word, tag), as float32 of shape (n, dim).
 
         Of a tree, only the words and tags are read. ``components=K`` gives shape (n, K) in a basis
         learned by ``fit``.
         """
         model = self._reduced(components)
-        items = convert_all(sentences, self._convert)
-        tagged = [sentence for batch in in_batches(items, BLOCK_ROWS) for sentence in model.tagged(batch)]
+        items = convert_all(sentences, model.read)
         with using_device(self.device):
-            vectors, unknown = model.predict(tagged)
-        check_tags(unknown, unknown.total(), sum(len(sentence.tags) for sentence in tagged), model.tags)
-        return vectors
+            batch = vectorize_all(items, model)
+        model.review(batch.tally)
+        return batch.vectors
 
     def score(self, trees: Iterable[Any], y: object = None) -> float:
         """The mean cosine between each tree's vector and the one predicted from its tagged words."""
@@ -115,17 +113,11 @@ class DRP(Settings, Estimator):
     @classmethod
     def load(cls, path: PathLike, *, device: str = "cpu") -> DRP:
         """Open a folder written by ``save`` or by ``dtkspark fit``."""
-        return cls._of(load_model(locate(path))[0], device)
-
-    @classmethod
-    def _of(cls, model: Model, device: str = "cpu") -> DRP:
-        drp = cls(**model.settings._values(), device=device)
-        drp._model = model
-        return drp
+        return drp_of(open_model(path)[0], device, cls)
 
     @property
     def tree_encoder_(self) -> Encoder[Any]:
-        return self._fitted.settings._tree_encoder()
+        return self._fitted.settings.tree_encoder()
 
     @property
     def rank_(self) -> int:
@@ -143,11 +135,11 @@ class DRP(Settings, Estimator):
 
     @property
     def _width(self) -> int:
-        return self._fitted.predictor.width
+        return self._fitted.width
 
     def _of_regression(self, name: str) -> Any:
         if name not in self._fitted.training:
-            raise AttributeError(f"the neural recipe has no {name}")
+            raise AttributeError(f"the {self._fitted.settings.recipe} recipe has no {name}")
         return self._fitted.training[name]
 
     def _summary(self) -> dict[str, object]:
@@ -167,35 +159,19 @@ class DRP(Settings, Estimator):
         """Folding the basis into the table takes a second, so the last result is kept."""
         source, count, model = vars(self).get("_last_reduced", (None, None, None))
         if source is not self._fitted or count != components:
-            model = self._fitted.reduced(components)
+            model = replace(self._fitted.reduced(components), checks_lengths=False)
             self._last_reduced = self._fitted, components, model
         return model
 
-    def _convert(self, item: Any) -> Sentence | str:
-        if not isinstance(item, str):
-            return as_sentence(item)
-        # A tree or a word/TAG line, known by the model's own tags, would be misread as prose.
-        for pairs in _readings(item):
-            known = [tag in self._model.tags for _, tag in pairs]
-            pairs = [
-                pair for pair, is_known in zip(pairs, known, strict=True) if is_known or pair[1] != "-NONE-"
-            ]
-            # Prose has no run of three well-formed tokens, so those count as tagged whatever their tags.
-            if any(known) or len({tag for _, tag in pairs if tag.isupper()}) > 2:
-                return as_sentence(pairs)
-        return item
+
+def model_of(drp: DRP) -> Model:
+    return drp._fitted
 
 
-def _readings(text: str) -> Iterator[list[Any]]:
-    """The tagged words of a string, in each format that it is well-formed in."""
-    if text.lstrip().startswith("("):
-        with suppress(RecordError):
-            yield parse_tree(text).pos()
-    last_token = text.rstrip().rpartition(" ")[2]
-    for separator in SEPARATORS:
-        if separator in last_token:
-            with suppress(RecordError):
-                yield sentence_parser(separator)(text).pairs()
+def drp_of(model: Model, device: str = "cpu", kind: type[DRP] = DRP) -> DRP:
+    drp = kind(**model.settings.values(), device=device)
+    drp._model = model
+    return drp
 
 
 class _NotFittedError(DtkError, AttributeError):

@@ -39,22 +39,10 @@ class Example:
         return int.from_bytes(digest) / 2**48
 
 
-def input_vectors(examples: Sequence[Example], settings: Settings) -> NDArray[np.float32]:
-    """Rows of S."""
-    stored = [example.stored[0] for example in examples if example.stored]
-    return (
-        np.stack(stored) if stored else settings._sentence_encoder().transform(e.sentence for e in examples)
-    )
-
-
 def target_vectors(examples: Sequence[Example], settings: Settings) -> Scaled:
     """Rows of T."""
     stored = [example.stored[1] for example in examples if example.stored]
-    return (
-        Scaled.of(np.stack(stored))
-        if stored
-        else settings._tree_encoder()._encode([e.tree for e in examples])
-    )
+    return Scaled.of(np.stack(stored)) if stored else settings.kernel().encode([e.tree for e in examples])
 
 
 class Treebank(Protocol):

@@ -18,8 +18,9 @@ from dtkspark.algebra.run import Scaled, rows_a_circuit, run
 from dtkspark.algebra.space import LABEL_ROLE
 from dtkspark.algebra.tape import ZERO, Circuit, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
 from dtkspark.drp.spans import Chain, Ints, Spans
+from dtkspark.encoders.base import Kernel
 from dtkspark.encoders.kernels.sentence import token_symbols
-from dtkspark.encoders.kernels.subset_tree import UNCAPPED, TreeEncoder
+from dtkspark.encoders.kernels.subset_tree import UNCAPPED, TreeEncoder, parameters
 from dtkspark.syntax.sentence import Sentence
 
 Doubles = NDArray[np.float64]
@@ -51,7 +52,7 @@ def expected_trees(
 ) -> Iterator[tuple[slice, Scaled]]:
     """The vectors, some rows at a time."""
     for rows, circuit in expected_circuits(encoder, sentences, spans, chains, nested=True):
-        run(circuit, encoder._space, out := Scaled.zeros(circuit.rows, encoder.dim))
+        run(circuit, Kernel(encoder).space, out := Scaled.zeros(circuit.rows, encoder.dim))
         yield rows, out
 
 
@@ -75,7 +76,7 @@ def _circuit(
     chain_starts = np.cumsum([len(symbols), *(len(chains[each]) for each in used.tolist())])
     symbols += [(LABEL_ROLE, label) for each in used.tolist() for label in chains[each]]
     token_starts = np.cumsum([0, *(len(sentence.tags) for sentence in sentences)])
-    decay, max_height, include_leaves = encoder._parameters
+    decay, max_height, include_leaves = parameters(encoder)
     levels = _Levels(max(1, max_height), int(max_height != UNCAPPED), math.sqrt(decay))
     given = (
         _Tokens(tags, words, token_starts, include_leaves),

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,26 +14,35 @@ import numpy as np
 from dtkspark.algebra.run import non_finite_rows
 from dtkspark.algebra.simd import aligned_floats
 from dtkspark.algebra.table_sum import Floats
+from dtkspark.drp.contract import UNTAGGED, Predictor
 from dtkspark.drp.inventory import Inventory
-from dtkspark.drp.linear.linear_map import TablePredictor
-from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.settings import Settings
+from dtkspark.drp.tags import check_tags
 from dtkspark.errors import RecordError
+from dtkspark.io.batching import in_batches
+from dtkspark.io.readers.formats.tagged import SEPARATORS, sentence_parser
+from dtkspark.io.readers.records import Value
 from dtkspark.messages.checks import check_whole
+from dtkspark.messages.limits import MAX_TOKENS
+from dtkspark.pipeline.steps import Rows, Tally, Vectorizer
 from dtkspark.syntax.batch import SentenceBatch
+from dtkspark.syntax.brackets import parse_tree
+from dtkspark.syntax.items import as_sentence, as_words, is_words
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 from dtkspark.text.pipeline import TextPipeline
 
-Predictor = TablePredictor | NeuralPredictor
-TOO_LARGE = "its vector is too large for float32; fit the model with a lower decay, max_height or normalize"
+_TOO_LARGE = "its vector is too large for float32; fit the model with a lower decay, max_height or normalize"
+_TOO_LONG = f"over {MAX_TOKENS:,} tokens in one sentence; if it is a document, pass --split-sentences"
+_NO_WORDS = "it has no words; remove it"
 _FLOATS_A_BATCH = 2**22
+_SENTENCES_TAGGED_AT_ONCE = 1024
 # NLTK's tagger, among others, tags a bracket as itself.
 _TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")"}
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Vectorizer):
     settings: Settings
     predictor: Predictor
     text: TextPipeline
@@ -41,10 +51,16 @@ class Model:
     training: dict[str, Any]
     """Counts, and how the rank and ridge were chosen or why the network's training stopped."""
     inventory: Inventory = field(default_factory=Inventory.empty)
+    checks_lengths: bool = True
+    """Whether a sentence with no words, or with too many, is refused. ``DRP.transform`` takes any."""
 
     @property
     def tags(self) -> list[str]:
         return self.predictor.tags
+
+    @property
+    def width(self) -> int:
+        return self.predictor.width
 
     def reduced(self, components: int | None) -> Model:
         """The model that gives only the first ``components`` coordinates in the learned basis."""
@@ -54,23 +70,68 @@ class Model:
         basis = np.ascontiguousarray(self.components[:, :components])
         return replace(self, predictor=self.predictor.reduced(basis), components=basis)
 
-    def tagged(self, items: Sequence[Sentence | Tree | str]) -> SentenceBatch:
-        """Each item as words and tags in the treebank's spelling. Raw text is tokenised and tagged."""
-        tokens = [self.text.tokenize(item) for item in items if isinstance(item, str)]
-        from_text = map(Sentence, tokens, self.text.tag(tokens) if tokens else [])
-        return SentenceBatch(
-            [next(from_text) if isinstance(item, str) else self._respelled(item) for item in items]
-        )
+    def read(self, item: Any) -> Sentence | list[str] | str:
+        """A caller's item, whose form no reader has settled. Raises RecordError."""
+        if not isinstance(item, str):
+            return as_words(item, self.tags) if is_words(item) else as_sentence(item)
+        # A tree or a word/TAG line, known by the model's own tags, would be misread as prose.
+        for pairs in _readings(item):
+            spoken = self.spoken(pairs)
+            # Prose has no run of three well-formed tokens, so those count as tagged whatever their tags.
+            if any(tag in self.tags for _, tag in spoken) or len({t for _, t in spoken if t.isupper()}) > 2:
+                return as_sentence(spoken)
+        return item
 
-    def predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Counter[str]]:
-        """The vectors, and the count of each tag that training never saw."""
-        vectors, unknown = self.predict_unchecked(sentences)
-        if len(too_large := non_finite_rows(vectors)):
-            raise RecordError(f'the sentence that starts "{_opening(sentences[too_large[0]])}": {TOO_LARGE}')
-        return vectors, unknown
+    def spoken(self, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Without empty elements, unless the model's treebank kept them."""
+        return [pair for pair in pairs if pair[1] != "-NONE-" or pair[1] in self.tags]
 
-    def predict_unchecked(self, sentences: Sequence[Sentence]) -> tuple[Floats, Counter[str]]:
-        """A vector that is too large is not finite."""
+    def unknown_tags(self, tags: Sequence[str]) -> Counter[str]:
+        foreign = set(tags).difference(self.tags, self._tag_spellings)
+        return Counter(tag for tag in tags if tag in foreign)
+
+    def split(self, document: str) -> list[str]:
+        return self.text.split_sentences(document)
+
+    def review(self, tally: Tally) -> None:
+        check_tags(tally, self.tags)
+
+    def rows(self, items: Sequence[Value]) -> Rows:
+        """Raw strings, lists of words, tagged sentences and trees, in any mixture."""
+        sentences, failures = self._sentences(items)
+        vectors, unknown = self._predict(sentences)
+        lengths = sentences.lengths
+        if self.checks_lengths:
+            failures = dict.fromkeys(np.flatnonzero(lengths == 0).tolist(), _NO_WORDS) | failures
+        counts = Counter(tokens=int(lengths.sum()), unknown_tokens=unknown.total())
+        too_large = dict.fromkeys(non_finite_rows(vectors).tolist(), _TOO_LARGE)
+        return Rows(vectors, too_large | failures, Tally(counts, unknown))
+
+    def tagged(self, items: Sequence[Value]) -> SentenceBatch:
+        """Each item as the predictor gets it: words in the treebank's spelling, with their tags."""
+        return self._sentences(items)[0]
+
+    def _sentences(self, items: Sequence[Value]) -> tuple[SentenceBatch, dict[int, str]]:
+        """One that is too long to tag is left empty, and has a reason."""
+        if isinstance(items, SentenceBatch) and not self.predictor.reads_words:
+            return items, {}
+        sentences, untagged, failures = SentenceBatch(), [], {}
+        for row, item in enumerate(items):
+            if isinstance(item, Sentence | Tree):
+                sentences.append(self._respelled(item))
+                continue
+            words = self.text.tokenize(item) if isinstance(item, str) else self.text.respell(item)
+            if self.checks_lengths and len(words) > MAX_TOKENS:
+                words, failures[row] = [], _TOO_LONG
+            untagged.append(Sentence(words, [UNTAGGED] * len(words)))
+            sentences.append(untagged[-1])
+        for batch in in_batches(untagged if self.text.tagger else [], _SENTENCES_TAGGED_AT_ONCE):
+            for sentence, tags in zip(batch, self.text.tag([each.words for each in batch]), strict=True):
+                sentence.tags = tags
+        return sentences, failures
+
+    def _predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Counter[str]]:
+        """The vectors, of which one that is too large is not finite, and the tags that training never saw."""
         out = aligned_floats(len(sentences), self.predictor.width)
         unknown = Counter[str]()
         size = _FLOATS_A_BATCH // max(self.predictor.floats_a_row, 1024)
@@ -88,7 +149,7 @@ class Model:
 
     def _respelled(self, item: Sentence | Tree) -> Sentence:
         sentence = item if isinstance(item, Sentence) else Sentence.of(item)
-        if self.settings.lexical or self.settings.recipe == "neural":
+        if self.predictor.reads_words:
             sentence = Sentence(self.text.respell(sentence.words), sentence.tags)
         return sentence
 
@@ -97,5 +158,13 @@ class Model:
         return {a: b for a, b in _TAG_SPELLINGS.items() if a not in self.tags and b in self.tags}
 
 
-def _opening(sentence: Sentence) -> str:
-    return " ".join(sentence.words[:8])[:60]
+def _readings(text: str) -> Iterator[list[Any]]:
+    """The tagged words of a string, in each format that it is well-formed in."""
+    if text.lstrip().startswith("("):
+        with suppress(RecordError):
+            yield parse_tree(text).pos()
+    last_token = text.rstrip().rpartition(" ")[2]
+    for separator in SEPARATORS:
+        if separator in last_token:
+            with suppress(RecordError):
+                yield sentence_parser(separator)(text).pairs()

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
 
 _WARN_ABOVE = 0.05
@@ -14,17 +15,15 @@ _REFUSE_ABOVE = 0.5
 _NAMED = 12
 
 
-def check_sentences(sentences: Sequence[Sentence], known: Sequence[str]) -> None:
+def check_sentences(sentences: Sequence[Sentence], known: Sequence[str], warn: bool = True) -> None:
     counts = Counter(tag for sentence in sentences for tag in sentence.tags)
     unknown = Counter({tag: counts[tag] for tag in counts.keys() - set(known)})
-    check_tags(unknown, unknown.total(), counts.total(), known)
+    check_tags(Tally(Counter(tokens=counts.total(), unknown_tokens=unknown.total()), unknown), known, warn)
 
 
-def check_tags(
-    unknown: Counter[str], n_unknown: int, n_tokens: int, known: Sequence[str], warn: bool = True
-) -> None:
-    """``unknown`` need only hold the commonest of the ``n_unknown`` tokens' tags."""
-    share = n_unknown / max(n_tokens, 1)
+def check_tags(tally: Tally, known: Sequence[str], warn: bool = True) -> None:
+    """The tally need only name the commonest of the unknown tags."""
+    unknown, share = tally.unknown_tags, tally.counts["unknown_tokens"] / max(tally.counts["tokens"], 1)
     if share <= _WARN_ABOVE:
         return
     commonest = sorted(unknown, key=lambda tag: (-unknown[tag], tag))
@@ -36,7 +35,7 @@ def check_tags(
     if share > _REFUSE_ABOVE:
         raise DtkError(message)
     if warn:
-        warnings.warn(message, DtkWarning, stacklevel=3)
+        warnings.warn(message, DtkWarning, stacklevel=4)
 
 
 def _some(tags: Sequence[str]) -> str:

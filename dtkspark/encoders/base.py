@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -20,6 +22,7 @@ from dtkspark.encoders.scikit import Estimator
 from dtkspark.errors import RecordError
 from dtkspark.io.digests import digest
 from dtkspark.messages.checks import check_flag
+from dtkspark.pipeline.steps import Rows, Vectorizer, vectorize_all
 from dtkspark.syntax.items import convert_all
 
 Structure = TypeVar("Structure")
@@ -53,26 +56,15 @@ class Encoder(Estimator, ABC, Generic[Structure]):
         self._check()
         structures = convert_all(items, self._convert)
         with nullcontext() if device is None else using_device(device):
-            vectors, too_large = self._encode(structures).into_float32()
-        if len(too_large):
-            raise RecordError(f"item {too_large[0]}: {self._too_large}")
-        warn_if_noisy(self, structures)
+            vectors = vectorize_all(structures, Kernel(self)).vectors
+        warn_if_noisy(self._name, self, structures)
         return vectors
 
     def exact(self, a: Iterable[Any], b: Iterable[Any] | None = None) -> NDArray[np.float64]:
         """The kernel matrix that ``transform(a) @ transform(b).T`` estimates. ``b`` defaults to ``a``."""
         self._check()
         left = convert_all(a, self._convert)
-        return self._matrix(left, left if b is None else convert_all(b, self._convert))
-
-    def _matrix(self, left: list[Structure], right: list[Structure]) -> NDArray[np.float64]:
-        kernel = self._gram(left) if right is left else self._cross(left, right)
-        if not np.isfinite(kernel).all():
-            raise self._kernel_overflow(kernel)
-        if self.normalize:
-            kernel *= self._normalizers(left)[:, None]
-            kernel *= self._normalizers(right)
-        return kernel
+        return Kernel(self).matrix(left, left if b is None else convert_all(b, self._convert))
 
     @abstractmethod
     def _convert(self, item: Any) -> Structure:
@@ -105,23 +97,6 @@ class Encoder(Estimator, ABC, Generic[Structure]):
         """The length of a vector."""
         return self.dim
 
-    @property
-    def _remedy(self) -> str:
-        """How to make vectors smaller, and so less noisy."""
-        if not hasattr(self, "max_height"):
-            return f"lower {self._decays}"
-        return f"lower {self._decays}, or {'lower' if self.max_height else 'set'} max_height"
-
-    @property
-    def _too_large(self) -> str:
-        """Why an item has no vector, and the remedy."""
-        remedy = self._remedy if self.normalize else f"{self._remedy}, or set normalize"
-        return f"its vector is too large for float32; {remedy}"
-
-    def _kernel_overflow(self, values: NDArray[np.float64]) -> RecordError:
-        item = np.argwhere(~np.isfinite(values))[0, 0]
-        return RecordError(f"item {item}: its kernel value is too large for float64; lower {self._decays}")
-
     def _settings(self) -> dict[str, Any]:
         """All that decides the vectors, as JSON values."""
         self._check()
@@ -135,30 +110,95 @@ class Encoder(Estimator, ABC, Generic[Structure]):
             "Dot products estimate": f"the {'normalised ' * bool(self.normalize)}{self._name} kernel",
         }
 
-    def _fingerprint(self) -> str:
-        """Equal for two encoders exactly when their vectors may be compared."""
-        return digest(self._settings())
+    def _fill(self, structures: Sequence[Structure], out: Scaled) -> None:
+        run(self._circuit(structures), self._space, out)
 
-    def _encode(self, structures: Sequence[Structure]) -> Scaled:
-        self._check()
-        result = Scaled.zeros(len(structures), self._width)
-        step = rows_a_circuit(self._width)
+
+@dataclass(frozen=True)
+class Kernel(Vectorizer, Generic[Structure]):
+    """An encoder as the rest of the package sees it.
+
+    The encoder's own members stay private, since users subclass it and name their settings as they please.
+    """
+
+    encoder: Encoder[Structure]
+
+    @property
+    def name(self) -> str:
+        return self.encoder._name
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return self.encoder._reads
+
+    @property
+    def space(self) -> Space:
+        return self.encoder._space
+
+    @property
+    def width(self) -> int:
+        return self.encoder._width
+
+    @property
+    def remedy(self) -> str:
+        """How to make vectors smaller, and so less noisy."""
+        lower = f"lower {self.encoder._decays}"
+        if not hasattr(self.encoder, "max_height"):
+            return lower
+        return f"{lower}, or {'lower' if self.encoder.max_height else 'set'} max_height"
+
+    def settings(self) -> dict[str, Any]:
+        return self.encoder._settings()
+
+    def fingerprint(self, basis: NDArray[np.float32] | None = None) -> str:
+        """Equal exactly when vectors may be compared. ``basis`` is the one that reduced them, if any."""
+        full = digest(self.settings())
+        return full if basis is None else digest([full, hashlib.sha256(basis.tobytes()).hexdigest()])
+
+    def convert(self, value: Any) -> Structure:
+        return self.encoder._convert(value)
+
+    def circuit(self, structures: Sequence[Structure]) -> Circuit:
+        return self.encoder._circuit(structures)
+
+    def rows(self, items: Sequence[Structure]) -> Rows:
+        vectors, too_large = self.encode(items).into_float32()
+        remedy = self.remedy if self.encoder.normalize else f"{self.remedy}, or set normalize"
+        reason = f"its vector is too large for float32; {remedy}"
+        return Rows(vectors, dict.fromkeys(too_large.tolist(), reason))
+
+    def encode(self, structures: Sequence[Structure]) -> Scaled:
+        """The vectors at any magnitude."""
+        self.encoder._check()
+        result = Scaled.zeros(len(structures), self.width)
+        step = rows_a_circuit(self.width)
         for start in range(0, len(structures), step):
-            self._fill(structures[start : start + step], result[start : start + step])
-        if self.normalize:
+            self.encoder._fill(structures[start : start + step], result[start : start + step])
+        if self.encoder.normalize:
             fractions, exponents = np.frexp(self._normalizers(structures))
             result.vectors[:] *= fractions.astype(np.float32)[:, None]
             result.exponents[:] += exponents
         return result
 
-    def _fill(self, structures: Sequence[Structure], out: Scaled) -> None:
-        run(self._circuit(structures), self._space, out)
+    def matrix(self, left: list[Structure], right: list[Structure]) -> NDArray[np.float64]:
+        """The exact kernel."""
+        kernel = self._gram(left) if right is left else self._cross(left, right)
+        if not np.isfinite(kernel).all():
+            raise self._overflow(kernel)
+        if self.encoder.normalize:
+            kernel *= self._normalizers(left)[:, None]
+            kernel *= self._normalizers(right)
+        return kernel
+
+    def _overflow(self, values: NDArray[np.float64]) -> RecordError:
+        item, decays = np.argwhere(~np.isfinite(values))[0, 0], self.encoder._decays
+        return RecordError(f"item {item}: its kernel value is too large for float64; lower {decays}")
 
     def _normalizers(self, structures: Sequence[Structure]) -> NDArray[np.float64]:
         """``1/√K(x, x)``, or 0 for a structure with no features."""
-        squares = self._self_kernel(structures)
+        squares = self.encoder._self_kernel(structures)
         if not np.isfinite(squares).all():
-            raise self._kernel_overflow(squares)
+            raise self._overflow(squares)
         return np.divide(1.0, np.sqrt(squares), out=np.zeros_like(squares), where=squares > 0)
 
     def _gram(self, structures: list[Structure]) -> NDArray[np.float64]:
@@ -167,7 +207,7 @@ class Encoder(Estimator, ABC, Generic[Structure]):
         for rows in _row_blocks(size, size):
             first, second = np.nonzero(rows[:, None] >= np.arange(size))
             first = rows[first]
-            values = self._kernel(structures[: rows[-1] + 1], (first, second.copy()))
+            values = self.encoder._kernel(structures[: rows[-1] + 1], (first, second.copy()))
             kernel[first, second] = kernel[second, first] = values
         return kernel
 
@@ -175,9 +215,13 @@ class Encoder(Estimator, ABC, Generic[Structure]):
         kernel = np.empty((len(left), len(right)))
         for rows in _row_blocks(len(left), len(right)):
             first, second = np.divmod(np.arange(len(rows) * len(right)), len(right))
-            values = self._kernel(left[rows[0] : rows[-1] + 1] + right, (first, second + len(rows)))
+            values = self.encoder._kernel(left[rows[0] : rows[-1] + 1] + right, (first, second + len(rows)))
             kernel[rows] = values.reshape(len(rows), len(right))
         return kernel
+
+
+def name_of(kind: type[Encoder[Any]]) -> str:
+    return kind._name
 
 
 def _row_blocks(n_rows: int, n_columns: int) -> list[NDArray[np.int64]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dtkspark.encoders.base import Encoder
+from dtkspark.encoders.base import Encoder, Kernel
 from dtkspark.errors import DtkError
 from dtkspark.messages.checks import check_number
 from dtkspark.messages.limits import MAX_DIM
@@ -32,27 +32,27 @@ def choose_dim(encoder: Encoder[Any], sample: Iterable[Any], error: float = 0.1)
     if not isinstance(encoder, Encoder):
         raise DtkError(f"expected an encoder, such as TreeEncoder(), not {str(encoder)[:60]}")
     check_number("error", error, 1e-6, 1)
-    encoder._check()
-    structures = list(evenly_spaced(convert_all(sample, encoder._convert), _MEASURED_ITEMS))
+    kernel = Kernel(encoder.fit())
+    structures = list(evenly_spaced(convert_all(sample, kernel.convert), _MEASURED_ITEMS))
     needed = _PROBE_DIM * _squared_error(encoder, structures) / error**2
     if not needed <= MAX_DIM:
         raise DtkError(
             f"an error of {error:g} takes about {needed:.2g} dimensions, over the limit of {MAX_DIM:,}; "
-            f"allow a larger error, or {encoder._remedy}"
+            f"allow a larger error, or {kernel.remedy}"
         )
     return _DIM_STEP * max(1, math.ceil(needed / _DIM_STEP))
 
 
 def _squared_error(encoder: Encoder[Any], structures: list[Any]) -> float:
     pairs = np.triu_indices(len(structures), 1)
-    exact = encoder._matrix(structures, structures)[pairs]
+    exact = Kernel(encoder).matrix(structures, structures)[pairs]
     if not exact.any():
         raise DtkError("no two items of the sample share a feature; give more items, such as 200")
     largest = np.abs(exact).max()
     squares, probe = [], copy(encoder)
     for seed in range(_PROBE_SEEDS):
         probe.dim, probe.seed = _PROBE_DIM, seed
-        vectors = probe._encode(structures).as_float64()
+        vectors = Kernel(probe).encode(structures).as_float64()
         with np.errstate(over="ignore"):
             squares.append(np.sum((((vectors @ vectors.T)[pairs] - exact) / largest) ** 2))
     return float(np.mean(squares) / np.sum((exact / largest) ** 2))

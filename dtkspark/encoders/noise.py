@@ -32,13 +32,13 @@ _USUAL_DECAY = 0.4
 _MANY_TREES = 128
 
 
-def can_be_noisy(encoder: Any) -> bool:
-    return encoder._name in _SUBSET_TREE_ENCODERS and encoder.max_height is None
+def can_be_noisy(name: str, encoder: Any) -> bool:
+    return name in _SUBSET_TREE_ENCODERS and encoder.max_height is None
 
 
-def warn_if_noisy(encoder: Any, structures: Sequence[Any]) -> None:
+def warn_if_noisy(name: str, encoder: Any, structures: Sequence[Any]) -> None:
     """For a public method to call: the warning points at that method's caller."""
-    if can_be_noisy(encoder) and _is_mostly_noise(
+    if can_be_noisy(name, encoder) and _is_mostly_noise(
         structures, float(encoder.decay), bool(encoder.lexical), encoder.dim
     ):
         warnings.warn(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from dtkspark.encoders.base import Encoder
+from dtkspark.encoders.base import Encoder, name_of
 from dtkspark.encoders.kernels.partial_tree import PartialTreeEncoder
 from dtkspark.encoders.kernels.route import RouteEncoder
 from dtkspark.encoders.kernels.sentence import SentenceEncoder
@@ -25,12 +25,12 @@ _KINDS = (
     SmoothedTreeEncoder,
     StringEncoder,
 )
-ENCODERS: dict[str, Any] = {kind._name: kind for kind in _KINDS}
+ENCODERS: dict[str, Any] = {name_of(kind): kind for kind in _KINDS}
 DRP_TARGETS = ("tree", "subpath", "route", "partial-tree")
 
 
 def make_encoder(encoder: str, **settings: Any) -> Encoder[Any]:
-    """The inverse of ``Encoder._settings``. A setting that is None keeps its default."""
+    """The inverse of ``Kernel.settings``. A setting that is None keeps its default."""
     check_choice("encoder", encoder, ENCODERS)
     return configure(ENCODERS[encoder], encoder, settings)
 
@@ -45,5 +45,4 @@ def configure(kind: Any, name: str, settings: dict[str, Any]) -> Encoder[Any]:
         made: Encoder[Any] = kind(**given)
     except TypeError as error:
         raise DtkError(f"cannot make the {name} encoder: {error}; give each setting a default") from None
-    made._check()
-    return made
+    return made.fit()

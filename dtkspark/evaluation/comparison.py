@@ -28,7 +28,7 @@ _MIN_TAG_ACCURACY = 0.5
 def compare(model: Model, pairs: Iterable[tuple[Tree, Tree | None]]) -> dict[str, Any]:
     """From gold trees with their parses. A failed parse is scored as a flat tree of the gold tags."""
     brackets, tags, blocks = Counter[str](), Counter[bool](), []
-    encoder = model.settings._tree_encoder()
+    kernel = model.settings.kernel()
     with step("Scoring the parses"):
         for block in in_batches(pairs, BLOCK_ROWS):
             examples, parses = [Example.of(tree) for tree, _ in block], [parse for _, parse in block]
@@ -39,7 +39,7 @@ def compare(model: Model, pairs: Iterable[tuple[Tree, Tree | None]]) -> dict[str
                 if parse:
                     tags.update(a == b for a, (_, b) in zip(sentence.tags, parse.pos(), strict=True))
             predicted, gold, _ = model_vectors(model, examples)
-            of_parser = cosines(encoder._encode(trees), gold)
+            of_parser = cosines(kernel.encode(trees), gold)
             blocks.append((length_bins(sentences), model_cosines(model, predicted, gold), of_parser))
     bins, of_model, of_parser = map(np.concatenate, zip(*blocks, strict=True))
     tag_accuracy = tags[True] / tags.total() if tags else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,12 +13,13 @@ from dtkspark.algebra.run import Scaled
 from dtkspark.drp.examples import BLOCK_ROWS, Example, Treebank, target_vectors
 from dtkspark.drp.model import Model
 from dtkspark.drp.sampling import take_sample
-from dtkspark.drp.tags import check_tags
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, RecordError
 from dtkspark.evaluation.breakdown import Breakdown, bin_sums, by_length, length_bins, mean_and_std
 from dtkspark.evaluation.measures import Doubles, cosines, draw_pairs, pair_similarities, topology
 from dtkspark.io.batching import in_batches
+from dtkspark.io.readers.records import Record
 from dtkspark.messages.progress import step
+from dtkspark.pipeline.steps import Tally, text_of, vectorize
 
 TOPOLOGY_SAMPLE = 10_000
 _TAGS_SHOWN = 10
@@ -27,9 +27,9 @@ _TAGS_SHOWN = 10
 
 @dataclass
 class _Tally:
-    counts: Counter[str] = field(default_factory=Counter)
+    rows: int = 0
     breakdown: Breakdown = field(default_factory=Breakdown)
-    unknown_tags: Counter[str] = field(default_factory=Counter)
+    of_input: Tally = field(default_factory=Tally)
 
 
 def score(
@@ -40,14 +40,14 @@ def score(
     With ``components``, the cosine is that of the reduced vector, mapped back into the full space.
     """
     tallies = treebank.map("Scoring", partial(_tally, model=on_worker))
-    counts = sum((tally.counts for tally in tallies), Counter[str]())
-    unknown = sum((tally.unknown_tags for tally in tallies), Counter[str]())
-    check_tags(unknown, unknown.total(), counts["tokens"], model.tags)
+    rows, of_input = sum(each.rows for each in tallies), sum((each.of_input for each in tallies), Tally())
+    model.review(of_input)
+    unknown = of_input.unknown_tags
     breakdown = sum((tally.breakdown for tally in tallies), Breakdown())
     scored = breakdown.steps.total()
     if not scored:
         raise DtkError("no tree has a fragment to compare with; give trees with phrases above their tags")
-    sample = take_sample(treebank, model.settings.seed, TOPOLOGY_SAMPLE / counts["rows"], 0.0).held_out
+    sample = take_sample(treebank, model.settings.seed, TOPOLOGY_SAMPLE / rows, 0.0).held_out
     with step("Measuring topology"):
         pairs = draw_pairs(max(len(sample), 1), model.settings.seed)
         predicted, gold, _ = model_vectors(model, sample)
@@ -65,20 +65,22 @@ def score(
         "spearman_std": of_dots.std,
         "spearman_of_cosines": of_cosines.mean,
         "spearman_of_cosines_std": of_cosines.std,
-        "rows": counts["rows"],
-        "rows_without_fragments": counts["rows"] - scored,
+        "rows": rows,
+        "rows_without_fragments": rows - scored,
         "topology_rows": len(sample),
-        "unknown_tag_share": unknown.total() / counts["tokens"],
+        "unknown_tag_share": unknown.total() / of_input.counts["tokens"],
         "unknown_tags": dict(sorted(unknown.items(), key=lambda each: (-each[1], each[0]))[:_TAGS_SHOWN]),
         "by_length": by_length(breakdown.sums, mean_vector_cosine=of_mean),
         **breakdown.figures(),
-        "settings": model.settings._values() | {"components": components},
+        "settings": model.settings.values() | {"components": components},
     }
 
 
-def model_vectors(model: Model, examples: Sequence[Example]) -> tuple[Scaled, Scaled, Counter[str]]:
-    predicted, unknown = model.predict(model.tagged([example.sentence for example in examples]))
-    return Scaled.of(predicted), target_vectors(examples, model.settings), unknown
+def model_vectors(model: Model, examples: Sequence[Example]) -> tuple[Scaled, Scaled, Tally]:
+    batch = vectorize([Record(0, 0, example.sentence) for example in examples], model)
+    for record, reason in batch.rejects:
+        raise RecordError(f'the sentence that starts "{text_of(record.value)[:60]}": {reason}')
+    return Scaled.of(batch.vectors), target_vectors(examples, model.settings), batch.tally
 
 
 def model_cosines(model: Model, predicted: Scaled, gold: Scaled) -> Doubles:
@@ -100,9 +102,9 @@ def mean_vector_cosines(gold: Scaled) -> Doubles:
 def _tally(examples: Iterator[Example], model: Callable[[], Model]) -> _Tally:
     tally = _Tally()
     for block in in_batches(examples, BLOCK_ROWS):
-        predicted, gold, unknown = model_vectors(model(), block)
+        predicted, gold, of_input = model_vectors(model(), block)
         sentences = [example.sentence for example in block]
         tally.breakdown += Breakdown.of(sentences, model_cosines(model(), predicted, gold))
-        tally.counts.update(rows=len(block), tokens=sum(len(sentence.tags) for sentence in sentences))
-        tally.unknown_tags += unknown
+        tally.rows += len(block)
+        tally.of_input += of_input
     return tally

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from pyspark.ml import Estimator, Model
@@ -16,20 +17,21 @@ from pyspark.sql.types import BooleanType
 import dtkspark
 from dtkspark.algebra.devices import using_device
 from dtkspark.drp import model as parser
+from dtkspark.drp.estimator import drp_of, model_of
 from dtkspark.drp.fitting import train
-from dtkspark.drp.saving import load_model, save_model
+from dtkspark.drp.recipes import checked_recipe
+from dtkspark.drp.saving import StoredModel, open_model, save_model
 from dtkspark.drp.settings import Settings
 from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.io.location import PathLike, locate
+from dtkspark.io.location import PathLike
 from dtkspark.messages.plurals import counted
-from dtkspark.ml.cells import ModelCells
+from dtkspark.ml.cells import for_model
 from dtkspark.ml.columns import find_column, sentence_columns, string_column
 from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_param
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import shipped, with_vectors
 from dtkspark.ml.treebank import FrameTreebank, TreeReader
 from dtkspark.spark.executors import is_connect
-from dtkspark.spark.jobs.apply import model_by_path
 
 
 class _Predicts(Saved, ReadsSentences):
@@ -45,24 +47,22 @@ class DRPModel(_Predicts, Model):
 
     def __init__(self, model: PathLike | dtkspark.DRP, **params: Any) -> None:
         super().__init__(**params)
-        self._stored: tuple[str, str] | None = None
-        if isinstance(model, dtkspark.DRP):
-            self._model = model._fitted
-        else:
-            self._model, checksum = load_model(locate(model))
-            self._stored = locate(model).name, checksum
+        self._stored: StoredModel | None
+        self._model, self._stored = (
+            (model_of(model), None) if isinstance(model, dtkspark.DRP) else open_model(model)
+        )
         # Copies share this, so that a model is broadcast once however many DataFrames it transforms.
         self._sent: dict[tuple[Any, int | None], tuple[Callable[[], parser.Model], int]] = {}
 
     @property
     def drp(self) -> dtkspark.DRP:
         """The same model for use without Spark. Its ``save`` writes a model folder."""
-        return dtkspark.DRP._of(self._model)
+        return drp_of(self._model)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         inputs = sentence_columns(dataset, self._value("inputCol"), self._value("tagsCol"))
         (model, width), form = self._send(dataset.sparkSession), self._value("inputFormat") or "auto"
-        return with_vectors(self, dataset, inputs, lambda: ModelCells(dtkspark.DRP._of(model()), form), width)
+        return with_vectors(self, dataset, inputs, model, partial(for_model, form), width)
 
     def _send(self, spark: SparkSession) -> tuple[Callable[[], parser.Model], int]:
         """A function that gives the model on a worker, and the length of its vectors."""
@@ -70,9 +70,9 @@ class DRPModel(_Predicts, Model):
         key = None if is_connect(spark) else spark.sparkContext, components
         if (sent := self._sent.get(key)) is None:
             model = self._model.reduced(components)
-            by_path = stored and is_connect(spark) and (lambda: model_by_path(*stored, components))
+            by_path = partial(stored.on_worker, components) if stored and is_connect(spark) else None
             self._sent.clear()
-            sent = self._sent[key] = by_path or shipped(spark, model), model.predictor.width
+            sent = self._sent[key] = by_path or shipped(spark, model), model.width
         return sent
 
     @classmethod
@@ -101,6 +101,7 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
 
     def _fit(self, dataset: DataFrame) -> DRPModel:
         drp = self._mirrored()
+        checked_recipe(settings := Settings.of(drp))
         param = "treeCol" if self._value("treeCol") else "inputCol"
         trees = string_column(dataset, param, self._value(param))
         raw_labels = self._value("rawLabels") is not False
@@ -109,7 +110,7 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
         with using_device(drp.device), _cached(rows):
             treebank, dev = (FrameTreebank(rows.where(each), reader) for each in ("not is_dev", "is_dev"))
             has_dev = bool(self._value("validationIndicatorCol"))
-            model = train(Settings(**drp._values()), treebank, dev if has_dev else None)
+            model = train(Settings(**settings.values()), treebank, dev if has_dev else None)
             if reader.skips_errors and (skipped := FrameTreebank(rows, reader).count_bad_rows()):
                 message = (
                     f"fit passed over {counted(skipped, 'row')} of {reader.column!r} with no usable tree"
@@ -118,7 +119,7 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
         if not raw_labels:
             model = replace(model, training=model.training | {"raw_labels": False})
         # Sharing the uid lets a param map of the estimator apply to its model, as in Spark's own stages.
-        return self._copyValues(DRPModel(dtkspark.DRP._of(model))._resetUid(self.uid))
+        return self._copyValues(DRPModel(drp_of(model))._resetUid(self.uid))
 
     def _is_dev(self, dataset: DataFrame) -> Any:
         if not (name := self._value("validationIndicatorCol")):

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
 from pyspark.ml import Transformer
 from pyspark.sql import DataFrame
 
 import dtkspark
+from dtkspark.encoders.base import Kernel
 from dtkspark.errors import DtkError
-from dtkspark.ml.cells import EncoderCells
+from dtkspark.ml.cells import for_kernel
 from dtkspark.ml.columns import InputColumns, sentence_columns, string_column
 from dtkspark.ml.params import ReadsSentences, ReadsTrees
 from dtkspark.ml.persistence import Saved
@@ -18,8 +22,13 @@ class _Encoder(Saved, ReadsTrees, Transformer):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         inputs = self._inputs(dataset)
         form = self._value("inputFormat") or ("auto" if isinstance(self, ReadsSentences) else "trees")
-        cells = EncoderCells(self._mirrored(), form, self._value("rawLabels") is not False)
-        return with_vectors(self, dataset, inputs, shipped(dataset.sparkSession, cells), cells.width)
+        kernel, convert = self._kernel(), partial(for_kernel, form, self._value("rawLabels") is not False)
+        return with_vectors(
+            self, dataset, inputs, shipped(dataset.sparkSession, kernel), convert, kernel.width
+        )
+
+    def _kernel(self) -> Kernel[Any]:
+        return Kernel(self._mirrored().fit())
 
     def _inputs(self, dataset: DataFrame) -> InputColumns:
         return InputColumns(string_column(dataset, "inputCol", self._value("inputCol")))
@@ -28,7 +37,7 @@ class _Encoder(Saved, ReadsTrees, Transformer):
 class _SequenceEncoder(_Encoder, ReadsSentences):
     def _inputs(self, dataset: DataFrame) -> InputColumns:
         inputs = sentence_columns(dataset, self._value("inputCol"), self._value("tagsCol"))
-        needs_tags = "text" not in self._mirrors._reads or self._value("unit") == "tags"
+        needs_tags = "text" not in self._kernel().reads or self._value("unit") == "tags"
         if needs_tags and inputs.tags is None and inputs.is_array:
             raise DtkError(f"this {type(self).__name__} needs the tags of the tokens; set tagsCol")
         return inputs
@@ -72,7 +81,7 @@ class SmoothedTreeEncoder(_Encoder):
     _mirrors = dtkspark.SmoothedTreeEncoder
 
     def _checksums(self) -> dict[str, str]:
-        settings = self._mirrored()._settings()
+        settings = self._kernel().settings()
         files = {"wordVectors": settings["word_vectors"], "headRules": settings["head_rules"]}
         return {name: checksum for name, checksum in files.items() if self._value(name)}
 

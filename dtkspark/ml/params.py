@@ -92,11 +92,9 @@ class Stage(Params):
         return self.getOrDefault(name) if self.hasParam(name) and self.isDefined(name) else None
 
     def _mirrored(self) -> Any:
-        """The encoder or DRP with this stage's settings."""
+        """The encoder or DRP with this stage's settings, unchecked."""
         names = [field.name for field in dataclasses.fields(self._mirrors)]
-        made = self._mirrors(**{name: self._value(camel_case(name)) for name in names})
-        made._check()
-        return made
+        return self._mirrors(**{name: self._value(camel_case(name)) for name in names})
 
 
 def _add_accessors(stage: type, name: str) -> None:

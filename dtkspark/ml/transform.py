@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,16 +15,17 @@ from pyspark.sql import DataFrame, SparkSession, functions
 from pyspark.sql.pandas import functions as vectorized
 from pyspark.sql.types import ArrayType, FloatType
 
-from dtkspark.errors import DtkError, RecordError
-from dtkspark.ml.cells import CellVectorizer, bad_row
+from dtkspark.errors import DtkError
+from dtkspark.io.readers.records import Record
+from dtkspark.ml.cells import Cell, bad_row
 from dtkspark.ml.columns import InputColumns, by_name
 from dtkspark.ml.params import Stage
+from dtkspark.pipeline.steps import Vectorizer, rows_a_batch, vectorize
 from dtkspark.spark.executors import as_task, is_connect
 
 T = TypeVar("T")
+V = TypeVar("V", bound=Vectorizer)
 Batches = Iterator[tuple[pa.Array, pa.Array]]
-# Spark's 10,000 rows a batch would be 160 MB of default vectors, so each batch is answered in pieces.
-_FLOATS_A_PIECE = 2**22
 _FLOATS = ArrayType(FloatType(), containsNull=False)  # KMeans takes no other array of floats
 
 
@@ -36,23 +38,29 @@ def shipped(spark: SparkSession, value: T) -> Callable[[], T]:
 
 
 def with_vectors(
-    stage: Stage, frame: DataFrame, inputs: InputColumns, cells: Callable[[], CellVectorizer], width: int
+    stage: Stage,
+    frame: DataFrame,
+    inputs: InputColumns,
+    vectorizer: Callable[[], V],
+    convert: Callable[[V, Cell], Any],
+    width: int,
 ) -> DataFrame:
-    """``cells`` is called on the workers."""
+    """``vectorizer`` is called on the workers."""
     source, target = stage._value("inputCol"), stage._value("outputCol")
     on_invalid, device = stage._value("handleInvalid"), stage._value("device")
     is_case_sensitive = frame.sparkSession.conf.get("spark.sql.caseSensitive") == "true"
     fold = str if is_case_sensitive else str.lower
     if not target or fold(target) in map(fold, frame.columns):
         raise DtkError(f"outputCol={target!r} must be a new column; there are {', '.join(frame.columns)}")
-    has_tags, step = inputs.tags is not None, max(1, _FLOATS_A_PIECE // width)
+    # Spark's 10,000 rows a batch would be 160 MB of default vectors, so each batch is answered in pieces.
+    has_tags, step = inputs.tags is not None, rows_a_batch(width)
 
     def encode(batches: Batches) -> Iterator[pa.Array]:
         for values, tags in batches:
             for start in range(0, len(values), step):
                 piece = values[start : start + step].to_pylist(), tags[start : start + step].to_pylist()
                 with as_task(device):
-                    vectors, failures = _vectors(cells(), *piece, has_tags)
+                    vectors, failures = _vectors(vectorizer(), convert, *piece, has_tags)
                 if failures and on_invalid not in ("keep", "skip"):
                     raise bad_row(source, piece[0][min(failures)], failures[min(failures)])
                 yield vectors
@@ -74,25 +82,19 @@ def with_vectors(
 
 
 def _vectors(
-    cells: CellVectorizer, values: list[Any], tags: list[Any], has_tags: bool
+    vectorizer: V, convert: Callable[[V, Cell], Any], values: list[Any], tags: list[Any], has_tags: bool
 ) -> tuple[pa.Array, dict[int, str]]:
     """A list array that is null for each failed row, and the reasons."""
-    items, failures = {}, {}
-    for row, cell in enumerate(zip(values, tags, strict=True)):
-        try:
-            items[row] = cells.convert(*cell, has_tags)
-        except RecordError as error:
-            failures[row] = str(error)
-    rows, vectors = list(items), np.empty(0, np.float32)
-    if items:
-        vectors, unusable = cells.vectors(list(items.values()))
-        if unusable:
-            failures |= {rows[index]: reason for index, reason in unusable.items()}
-            vectors = np.delete(vectors, list(unusable), axis=0)
+    cells: list[Any] = [Cell(*each, has_tags) for each in zip(values, tags, strict=True)]
+    records = [Record(row, 0, cell) for row, cell in enumerate(cells)]
+    batch = vectorize(records, vectorizer, partial(convert, vectorizer))
+    failures = {record.offset: reason for record, reason in batch.rejects}
     is_null = np.zeros(len(values), bool)
     is_null[list(failures)] = True
-    offsets = pa.array(np.append(0, np.cumsum(~is_null)) * cells.width, pa.int32())
-    return pa.ListArray.from_arrays(offsets, pa.array(vectors.ravel()), mask=pa.array(is_null)), failures
+    offsets = pa.array(np.append(0, np.cumsum(~is_null)) * vectorizer.width, pa.int32())
+    return pa.ListArray.from_arrays(
+        offsets, pa.array(batch.vectors.ravel()), mask=pa.array(is_null)
+    ), failures
 
 
 def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:

@@ -13,7 +13,7 @@ from dtkspark.algebra.devices import device_name
 from dtkspark.drp.examples import Example
 from dtkspark.drp.statistics import Products
 from dtkspark.errors import RecordError
-from dtkspark.ml.cells import bad_row, read_cell
+from dtkspark.ml.cells import Cell, bad_row, read_cell
 from dtkspark.spark.executors import Cluster, as_task
 from dtkspark.spark.treebanks.from_files import product_tasks
 from dtkspark.spark.treebanks.tiles import sum_products
@@ -33,7 +33,7 @@ class TreeReader:
         for batch in batches:
             for text in batch.column(0).to_pylist():
                 try:
-                    tree = read_cell(text, None, False, "trees", self.raw_labels)
+                    tree = read_cell(Cell(text), "trees", self.raw_labels)
                     if WORD not in tree.arities:
                         raise RecordError("the tree has no words; put each under its tag, as in (NN rain)")
                 except RecordError as error:

@@ -8,20 +8,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.errors import DtkError, DtkWarning, MachineFailure, unshared
 from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.io.location import Location, is_remote, locate
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
-from dtkspark.io.readers.records import Record, Reject
+from dtkspark.io.readers.records import KIND_NAMES, Record, Reject
 from dtkspark.io.readers.sources import Listing, Source, find_sources
 from dtkspark.io.readers.splits import Split, input_bytes
-from dtkspark.spark.failures import SparkFailure, unshared
 
 _TASKS_A_CORE = 4
 _MIN_TASK_BYTES = 2**16
 _MAX_TASK_BYTES = 2**23
-KIND_NAMES = {"tree": "trees", "sentence": "tagged sentences", "text": "raw text"}
 
 TaskReject = tuple[int, int, int, str, str]
 """The split's index in its task, then a ``Reject``'s offset, line, reason and text."""
@@ -93,7 +91,7 @@ class Input:
 
 @dataclass
 class TaskReader:
-    """The good records of one task, each with the index of its split."""
+    """The good records of one task."""
 
     splits: Sequence[Split]
     options: ReadOptions
@@ -103,14 +101,15 @@ class TaskReader:
     n_items: int = 0
     """Records read, good and bad."""
 
-    def __iter__(self) -> Iterator[tuple[int, Record]]:
+    def __iter__(self) -> Iterator[Record]:
         for index, split in enumerate(self.splits):
             _check_same_file(split.source)
             reader = SplitReader(split, self.options)
             for item in reader:
                 self.n_items += 1
                 if isinstance(item, Record):
-                    yield index, item
+                    item.split = index
+                    yield item
                 else:
                     self.reject(index, item)
             self.line_counts.append(reader.line_count)
@@ -133,7 +132,7 @@ def _check_same_file(source: Source) -> None:
     if size is None:
         raise unshared(location)
     if size != source.size:
-        raise SparkFailure(
+        raise MachineFailure(
             f"{location} has {size:,} bytes on an executor but had {source.size:,} on the driver: "
             "it changed during the job, or the machines do not share it"
         )

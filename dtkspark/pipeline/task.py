@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -11,6 +10,7 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
+from dtkspark.errors import MachineFailure, unshared, write_failure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.commit import Plan, Receipt, Staging, new_id, staged_name
 from dtkspark.io.folders.vector_folder import part_writer, vector_column
@@ -19,11 +19,11 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Record, Reject
 from dtkspark.io.readers.splits import Split
 from dtkspark.pipeline.reading import TaskReader
-from dtkspark.pipeline.vectorizers import Rows, Vectorizer
-from dtkspark.spark.failures import SparkFailure, unshared, write_failure
+from dtkspark.pipeline.steps import Batch, Tally, Vectorizer, rows_a_batch, sentences_of, text_of, vectorize
+from dtkspark.syntax.items import as_sentence
 
-_FLOATS_A_GROUP = 2**22  # 16 MB, which stock readers take with their default memory
-_MAX_GROUP_ROWS = 4096
+TOKEN_COLUMNS = [pa.field("tokens", pa.list_(pa.string())), pa.field("tags", pa.list_(pa.string()))]
+_POSITION_BITS = 21
 _GROUPS_A_FILE = 64
 _UNKNOWN_TAGS_KEPT = 100
 
@@ -39,6 +39,7 @@ class TaskSetup:
     options: ReadOptions
     schema: pa.Schema
     vectorizer: Callable[[], Vectorizer]
+    stores_tokens: bool = False
 
     def staging(self) -> Staging:
         """The staging folder, once it is certain to be the one that the driver sees."""
@@ -47,7 +48,7 @@ class TaskSetup:
         if seen is None:
             raise unshared(staging.out)
         if seen.run != self.plan.run:
-            raise SparkFailure(f"another job has taken over {self.out}; give each job its own --out")
+            raise MachineFailure(f"another job has taken over {self.out}; give each job its own --out")
         return staging
 
     def write(self, task: Task) -> None:
@@ -69,30 +70,32 @@ class TaskSetup:
             for name in names:
                 with suppress(OSError):
                     (staging.folder / name).delete()
-            raise SparkFailure(write_failure(self.out, error)) from None
+            raise MachineFailure(write_failure(self.out, error)) from None
 
 
 class Attempt:
     def __init__(self, setup: TaskSetup, task: Task) -> None:
         self.id, self.task, self.run = new_id(), task[0], setup.plan.run
         self.reader = TaskReader(task[1], setup.options, setup.plan.skips_errors)
-        self.counts = Counter(rows=0, tokens=0, unknown_tokens=0)
-        self.unknown_tags = Counter[str]()
+        self.rows = 0
+        self.tally = Tally()
         self._setup: TaskSetup | None = setup
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         setup, self._setup = self._setup, None  # what is left is small enough to send to the driver
         assert setup is not None
         vectorizer = setup.vectorizer()
-        records: Iterable[tuple[int, Record]] = self.reader
-        if setup.options.documents:
-            records = ((index, piece) for index, record in records for piece in vectorizer.expand(record))
+        records = sentences_of(self.reader, vectorizer) if setup.options.documents else self.reader
         names = pa.array([split.source.name for split in self.reader.splits], pa.string())
-        for batch in in_batches(records, min(max(_FLOATS_A_GROUP // vectorizer.width, 1), _MAX_GROUP_ROWS)):
-            rows = vectorizer.rows([record.value for _, record in batch])
-            self._count(batch, rows)
-            if len(rows.failures) < len(batch):
-                yield _record_batch(batch, rows, names, setup.schema)
+        for group in in_batches(records, rows_a_batch(vectorizer.width)):
+            batch = vectorize(group, vectorizer)
+            for record, reason in batch.rejects:
+                reject = Reject(_stored_offset(record), record.line, reason, text_of(record.value))
+                self.reader.reject(record.split, reject)
+            self.rows += len(batch.records)
+            self.tally += batch.tally
+            if batch.records:
+                yield _record_batch(batch, names, setup)
 
     def finish(self, staging: Staging, files: dict[str, int]) -> None:
         receipt = Receipt(
@@ -100,34 +103,29 @@ class Attempt:
             self.task,
             self.id,
             files,
-            dict(self.counts, rejects=len(self.reader.rejects)),
+            dict(self.tally.counts, rows=self.rows, rejects=len(self.reader.rejects)),
             self.reader.line_counts,
-            dict(self.unknown_tags.most_common(_UNKNOWN_TAGS_KEPT)),
+            dict(self.tally.unknown_tags.most_common(_UNKNOWN_TAGS_KEPT)),
         )
         if self.reader.rejects:
             (staging.folder / receipt.rejects_file).write_json(self.reader.rejects)
         staging.write_receipt(receipt)
 
-    def _count(self, batch: list[tuple[int, Record]], rows: Rows) -> None:
-        for row, reason in rows.failures.items():
-            index, record = batch[row]
-            self.reader.reject(index, Reject(record.offset, record.line, reason, rows.texts[row]))
-        written = len(batch) - len(rows.failures)
-        self.counts.update(rows=written, tokens=rows.tokens, unknown_tokens=rows.unknown_tags.total())
-        self.unknown_tags.update(rows.unknown_tags)
+
+def _stored_offset(record: Record) -> int:
+    """A vector folder has one column for both: ``document's offset · 2^21 + position``."""
+    return record.offset if record.position is None else (record.offset << _POSITION_BITS) + record.position
 
 
-def _record_batch(
-    batch: list[tuple[int, Record]], rows: Rows, source_names: pa.Array, schema: pa.Schema
-) -> pa.RecordBatch:
-    kept = zip(*(record.kept for _, record in batch), strict=True) if batch[0][1].kept else ()
+def _record_batch(batch: Batch, source_names: pa.Array, setup: TaskSetup) -> pa.RecordBatch:
+    records = batch.records
     columns = [
-        source_names.take(np.array([index for index, _ in batch])),
-        [record.offset for _, record in batch],
-        rows.texts,
-        *kept,
-        *rows.columns,
-        vector_column(rows.vectors),
+        source_names.take(np.array([record.split for record in records])),
+        list(map(_stored_offset, records)),
+        batch.texts(),
+        *zip(*(record.kept for record in records), strict=True),
     ]
-    result = pa.record_batch(columns, schema=schema)
-    return result.filter([row not in rows.failures for row in range(len(batch))]) if rows.failures else result
+    if setup.stores_tokens:
+        sentences = [as_sentence(record.value) for record in records]
+        columns += [[each.words for each in sentences], [each.tags for each in sentences]]
+    return pa.record_batch([*columns, vector_column(batch.vectors)], schema=setup.schema)

@@ -11,8 +11,7 @@ from contextlib import contextmanager
 from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark.errors import PySparkException
 
-from dtkspark.errors import DtkError
-from dtkspark.io.location import Location
+from dtkspark.errors import DISK_FULL, DtkError, MachineFailure
 
 _ENVELOPE = re.compile(r"dtkspark-failure:([A-Za-z0-9+/=]+);")
 _MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
@@ -20,12 +19,7 @@ _CAUSE = re.compile(r"(?m)(?:^|[:\"] )(?:\w+\.)*(\w*(?:Error|Exception)(?:: .*)?
 _GRPC_DETAILS = re.compile(r'details = "(.+)"')
 _LOST_WORKER = re.compile("ExecutorLostFailure|Python worker exited unexpectedly")
 _LOST_JVM = "its JVM has gone. It was killed, or the machine ran out of memory."
-_DISK_FULL = "No space left on device"  # Arrow and Java keep the text, but not always the number
 SPARK_ERRORS = (PySparkException, Py4JError)
-
-
-class SparkFailure(DtkError):
-    """The machines failed, not the input, so the same job may succeed when it is run again."""
 
 
 @contextmanager
@@ -34,7 +28,7 @@ def sent_to_driver() -> Iterator[None]:
     try:
         yield
     except (DtkError, OSError) as error:
-        is_input = isinstance(error, DtkError) and not isinstance(error, SparkFailure)
+        is_input = isinstance(error, DtkError) and not isinstance(error, MachineFailure)
         envelope = base64.b64encode(json.dumps([is_input, str(error)]).encode()).decode()
         raise RuntimeError(f"dtkspark-failure:{envelope}; {error}") from None
 
@@ -49,7 +43,7 @@ def explained(what: str = "Spark failed") -> Iterator[None]:
         if _follows_interrupt(error):
             raise KeyboardInterrupt from None
         if isinstance(error, Py4JNetworkError | ConnectionError):
-            raise SparkFailure(f"{what}: {_LOST_JVM}") from error
+            raise MachineFailure(f"{what}: {_LOST_JVM}") from error
         raise _explain(what, describe(error)) from error
 
 
@@ -73,39 +67,26 @@ def root_cause(trace: str) -> str:
     return str(re.sub(r"^(Spark)?(Error|Exception): ", "", causes[-1])[:500].rstrip(". "))
 
 
-def unshared(location: Location) -> SparkFailure:
-    return SparkFailure(
-        f"an executor cannot see {location}: a local path works only on a file system that every machine "
-        "mounts. Use a shared mount, or an s3://, gs:// or hdfs:// URI."
-    )
-
-
-def write_failure(out: object, error: OSError) -> str:
-    if _DISK_FULL in str(error):
-        return f"the disk that holds {out} is full"
-    return f"the job that writes {out} failed: {error}"
-
-
 def _explain(what: str, trace: str) -> DtkError:
     if envelope := _ENVELOPE.search(trace):
         is_input, message = json.loads(base64.b64decode(envelope[1]))
-        return DtkError(message) if is_input else SparkFailure(f"{message.rstrip('.')}.")
+        return DtkError(message) if is_input else MachineFailure(f"{message.rstrip('.')}.")
     if missing := _MISSING_MODULE.search(trace):
-        return SparkFailure(
+        return MachineFailure(
             f"the executors' Python has no module {missing[1]}. Install dtkspark there, or ship the "
             "environment as docs/clusters.md shows, and point PYSPARK_PYTHON at it."
         )
-    if _DISK_FULL in trace:
-        return SparkFailure(f"{what}: a disk is full, under the output or under spark.local.dir.")
+    if DISK_FULL in trace:
+        return MachineFailure(f"{what}: a disk is full, under the output or under spark.local.dir.")
     if "CUDA out of memory" in trace:
-        return SparkFailure(f"{what}: a GPU ran out of memory. Raise spark.task.resource.gpu.amount.")
+        return MachineFailure(f"{what}: a GPU ran out of memory. Raise spark.task.resource.gpu.amount.")
     if "OutOfMemoryError" in trace or "TaskResultLost" in trace:
-        return SparkFailure(
+        return MachineFailure(
             f"{what}: the JVM ran out of memory. Raise spark.driver.memory or spark.executor.memory."
         )
     if _LOST_WORKER.search(trace):
-        return SparkFailure(
+        return MachineFailure(
             f"{what}: a task's process died, most often for lack of memory. "
             "Raise spark.executor.memoryOverhead, or run fewer tasks a machine."
         )
-    return SparkFailure(f"{what}: {root_cause(trace)}.")
+    return MachineFailure(f"{what}: {root_cause(trace)}.")

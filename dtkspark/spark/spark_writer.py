@@ -16,12 +16,11 @@ import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, MachineFailure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.commit import Staging, new_id, staged_name
 from dtkspark.pipeline.task import Attempt, Task, TaskSetup
 from dtkspark.spark.executors import Cluster
-from dtkspark.spark.failures import SparkFailure
 
 _TASKS_A_CORE_A_WAVE = 8
 _SPARK_PART = re.compile(r"part-(\d+)-.*\.parquet")
@@ -63,14 +62,14 @@ def write_through_spark(cluster: Cluster, staging: Staging, setup: TaskSetup, ta
         with cluster.running("Writing vectors", len(wave)):
             frame.write.options(**_WRITE_OPTIONS).parquet(uri)
             written = cluster.spark.read.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", uri)).count()
-        if written != sum(attempt.counts["rows"] for attempt in attempts):
-            raise SparkFailure(
+        if written != sum(attempt.rows for attempt in attempts):
+            raise MachineFailure(
                 f"Spark wrote {written:,} rows to {folder}, which is not what the tasks counted."
             )
         files: dict[int, dict[str, int]] = defaultdict(dict)
         for name, info in folder.entries().items():
             part = _SPARK_PART.fullmatch(name)
-            if part and (attempt := attempts[int(part[1])]).counts["rows"]:
+            if part and (attempt := attempts[int(part[1])]).rows:
                 staged = staged_name(attempt.task, attempt.id, f"{len(files[attempt.task])}.part")
                 (folder / name).move_to(staging.folder / staged)
                 files[attempt.task][staged] = info.size

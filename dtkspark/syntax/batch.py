@@ -44,7 +44,7 @@ class SentenceBatch(list[Sentence]):
         if self._lines is None:
             words = list(chain.from_iterable([sentence.words for sentence in self]))
             tags = list(chain.from_iterable([sentence.tags for sentence in self]))
-            return Tokens(words, tags, np.arange(len(tags)), np.array([len(s.tags) for s in self], np.int64))
+            return Tokens(words, tags, np.arange(len(tags)), self.lengths)
         lines, separator = self._lines
         split = pc.split_pattern(pa.array(lines, pa.large_string()), " ")
         distinct = split.flatten().dictionary_encode()
@@ -53,6 +53,10 @@ class SentenceBatch(list[Sentence]):
         )
         lengths = np.diff(split.offsets.to_numpy()).astype(np.int64)
         return Tokens(parts[::2], parts[1::2], distinct.indices.to_numpy(), lengths)
+
+    @property
+    def lengths(self) -> Ints:
+        return self.tokens.lengths if self._lines else np.array([len(s.tags) for s in self], np.int64)
 
     def texts(self) -> list[str]:
         """Each sentence's words, joined by spaces."""

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
+
+import numpy as np
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.syntax.brackets import parse_tree
@@ -67,6 +69,28 @@ def as_sentence(item: Any) -> Sentence:
     except (TypeError, ValueError):
         pass
     raise RecordError(f"expected a list of (word, tag) pairs of strings, not {str(item)[:60]}")
+
+
+def is_words(item: Any) -> bool:
+    """Whether it is a sentence as a list of words. A tuple of two strings is a word and its tag."""
+    is_list = type(item) in (list, np.ndarray) or (type(item) is tuple and len(item) != 2)
+    return is_list and len(item) > 0 and all(isinstance(word, str) for word in item)
+
+
+def as_words(item: Sequence[str], tags: Container[str] = ()) -> list[str]:
+    """Refuses the other lists of strings that are passed by mistake, which would get a plausible vector."""
+    if not all(item):
+        raise RecordError("a word is empty; fill it in or remove it")
+    if all(" " in word.strip() for word in item):
+        raise RecordError(
+            f"expected a list of words, not of sentences: {str(item)[:60]}; give each its own row"
+        )
+    if len(item) == 2 and item[1] in tags and item[1][0].isalpha():
+        raise RecordError(
+            f"{list(item)} looks like a word and its tag; put a tagged sentence in a list of its own, "
+            "or give these two words as one string"
+        )
+    return list(map(str, item))
 
 
 def _is_nltk_tree(item: Any) -> bool:

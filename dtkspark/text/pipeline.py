@@ -25,16 +25,19 @@ class TextPipeline:
 
     splitter: SentenceSplitter
     tokenizer: Tokenizer
-    tagger: Tagger
+    tagger: Tagger | None
+    """None beside a predictor that tags for itself."""
 
     @classmethod
-    def train(cls, sentences: Sequence[Sentence], seed: int) -> TextPipeline:
+    def train(cls, sentences: Sequence[Sentence], seed: int, with_tagger: bool = True) -> TextPipeline:
         """The same sentences in the same order give the same pipeline on every machine."""
         words = [sentence.words for sentence in sentences]
         if not any(words):
             raise DtkError("cannot train a tagger: the treebank has no words")
         tokenizer = Tokenizer(Conventions.learn(words))
-        return cls(SentenceSplitter.learn(words), tokenizer, Tagger.train(sentences, seed))
+        return cls(
+            SentenceSplitter.learn(words), tokenizer, Tagger.train(sentences, seed) if with_tagger else None
+        )
 
     def split_sentences(self, document: str) -> list[str]:
         """The document's sentences, each on one line."""
@@ -50,6 +53,7 @@ class TextPipeline:
 
     def tag(self, sentences: Sequence[list[str]]) -> list[list[str]]:
         """The tags of each sentence. They do not depend on the rest of the batch."""
+        assert self.tagger
         return self.tagger.tag(sentences)
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -65,9 +69,9 @@ class TextPipeline:
             "joining_habits": conventions.joining.habits,
             "joining_exceptions": sorted(conventions.joining.exceptions),
             "final_abbreviations": sorted(conventions.final_abbreviations),
-            "tags": tagger.tags,
+            "tags": tagger.tags if tagger else None,
         }
-        return meta, tagger.arrays()
+        return meta, tagger.arrays() if tagger else {}
 
     @classmethod
     def from_parts(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> TextPipeline:
@@ -84,11 +88,12 @@ class TextPipeline:
             Joining(_table(meta, "joining_habits", bool), set(_strings(meta, "joining_exceptions"))),
             set(_strings(meta, "final_abbreviations")),
         )
-        keys, weights, transitions = (_array(arrays, name) for name in ("keys", "weights", "transitions"))
+        tables = (_array(arrays, name) for name in ("keys", "weights", "transitions"))
+        has_tagger = meta.get("tags", []) is not None or bool(arrays)
         return cls(
             SentenceSplitter(_strings(meta, "abbreviations"), _strings(meta, "starters")),
             Tokenizer(conventions),
-            Tagger(_strings(meta, "tags"), keys, weights, transitions),
+            Tagger(_strings(meta, "tags"), *tables) if has_tagger else None,
         )
 
 

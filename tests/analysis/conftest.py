@@ -4,6 +4,7 @@ import pytest
 
 from dtkspark import DRP, read_trees
 from dtkspark.analysis.vector_space import VectorSpace
+from dtkspark.encoders.base import Kernel
 from dtkspark.io.folders import vector_folder
 from dtkspark.io.folders.commit import Plan, Receipt, Staging
 from dtkspark.io.location import locate
@@ -26,7 +27,9 @@ def store(tmp_path_factory):
     def write(matrix, model=None, texts=None, components=None, **kept):
         space = VectorSpace.of(model, components) if model else None
         fingerprint = space.fingerprint if space else "unknown"
-        settings = space.encoder._settings() | {"components": components} if space else {"encoder": "mine"}
+        settings = (
+            Kernel(space.encoder).settings() | {"components": components} if space else {"encoder": "mine"}
+        )
         kept, rows = pa.table(kept), len(matrix)
         columns = [
             ["corpus"] * rows,

@@ -58,7 +58,7 @@ def test_nothing_gives_nothing(drp):
     ("sentences", "message"),
     [
         ("One string.", "expected a list"),
-        ([TAGGED, ["an", "ox"]], r"item 1: .*\(word, tag\)"),
+        ([TAGGED, ("an", "ox")], r"item 1: .*\(word, tag\)"),
         ([None], "item 0"),
         ([[("a", 1)]], "item 0"),
         (TAGGED, "item 0"),

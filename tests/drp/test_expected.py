@@ -12,6 +12,7 @@ from dtkspark import TreeEncoder
 from dtkspark.algebra.run import add_to
 from dtkspark.drp import expected
 from dtkspark.drp.spans import Spans, flat_phrases_of, phrases_of
+from dtkspark.encoders.base import Kernel
 from dtkspark.syntax.brackets import parse_tree
 from dtkspark.syntax.sentence import Sentence
 
@@ -33,7 +34,7 @@ def vectors_of(encoder, sentences, readings, nested=True):
     spans = Spans(*numbers.T.copy(), np.array([each[4] for each in readings], float))
     vectors = np.zeros((len(sentences), encoder.dim), np.float32)
     for rows, circuit in expected.expected_circuits(encoder, sentences, spans, chains, nested):
-        add_to(circuit, encoder._space, vectors[rows])
+        add_to(circuit, Kernel(encoder).space, vectors[rows])
     return vectors
 
 

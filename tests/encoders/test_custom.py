@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dtkspark import CustomEncoder, DtkError, StringEncoder, TreeEncoder, choose_dim
+from dtkspark.encoders.base import Kernel
 from dtkspark.encoders.custom import expansion
 from dtkspark.encoders.custom.loading import load_encoder_class
 from tests.encoders import properties
@@ -152,7 +153,7 @@ class TestTheManual:
 
     def test_an_edited_file_is_another_space(self, kernel_file):
         def fingerprint():
-            return load_encoder_class(f"{kernel_file}:PythonEncoder")()._fingerprint()
+            return Kernel(load_encoder_class(f"{kernel_file}:PythonEncoder")()).fingerprint()
 
         before = fingerprint()
         assert fingerprint() == before

@@ -1,10 +1,13 @@
+from functools import partial
+
 import pytest
 from pyspark.sql.functions import col
 
 import dtkspark
 from dtkspark import DtkError, DtkWarning, ml
+from dtkspark.drp.estimator import model_of
 from dtkspark.messages.limits import MAX_TOKENS
-from dtkspark.ml.cells import ModelCells, bad_row
+from dtkspark.ml.cells import bad_row, for_model
 from dtkspark.ml.transform import _vectors
 from tests.ml.support import PAIRS, TREE, assert_close, output, rows_of
 
@@ -61,7 +64,9 @@ def test_a_model_folder_is_a_stage(spark, small_model, drp):
 
 
 def on_worker(drp, values, tags=None, form="auto"):
-    vectors, failures = _vectors(ModelCells(drp, form), values, tags or values, tags is not None)
+    vectors, failures = _vectors(
+        model_of(drp), partial(for_model, form), values, tags or values, tags is not None
+    )
     return vectors.to_pylist(), failures
 
 
@@ -83,7 +88,7 @@ def test_a_stated_format_is_not_second_guessed(drp):
         (None, None, "null"),
         ("\t", None, "blank"),
         (TREE[:-1], None, "bracket"),
-        ("word " * (MAX_TOKENS + 1), None, "tokens are more than the limit"),
+        ("word " * (MAX_TOKENS + 1), None, "over 50,000 tokens"),
         ([], None, "no tokens"),
         (["Otters", None], None, "a token is null"),
         (WORDS, TAGS[:2], "3 tokens but 2 tags"),

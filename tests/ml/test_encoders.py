@@ -75,7 +75,7 @@ def dirty(spark):
 
 
 def test_bad_rows_give_null_or_are_dropped(dirty, monkeypatch):
-    monkeypatch.setattr(transform, "_FLOATS_A_PIECE", 3 * 64)  # so that a batch is answered in pieces
+    monkeypatch.setattr(transform, "rows_a_batch", lambda _: 3)  # so that a batch is answered in pieces
     settings = {"dim": 64, "decay": 1.0, "composition": "convolution"}
     stage = ml.TreeEncoder(inputCol="tree", outputCol="out", handleInvalid="keep", **settings)
     expected = dtkspark.TreeEncoder(**settings).transform([TREE] * len(BAD))

@@ -6,8 +6,7 @@ import pytest
 
 from dtkspark import DRP, read_trees, read_vectors
 from dtkspark.algebra.devices import TORCH_ON_CPU, accelerator, using_device
-from dtkspark.drp.saving import load_model
-from dtkspark.io.location import locate
+from dtkspark.drp.saving import open_model
 from dtkspark.spark.executors import Cluster
 
 torch = pytest.importorskip("torch", reason="needs the neural extra")
@@ -47,13 +46,13 @@ def test_neural_fit_resumes_then_applies_and_evaluates(cli, files, tmp_path):
 
 
 def test_a_worker_builds_the_network_once(spark, demo_data):
-    model, _ = load_model(locate(demo_data.parents[1] / "tests" / "fixtures" / "v1" / "neural"))
+    model, _ = open_model(demo_data.parents[1] / "tests" / "fixtures" / "v1" / "neural")
     cluster = Cluster(spark)
     with cluster.share(model) as shared:
 
         def work(_):
             was_built = bool(shared().predictor._networks)
-            shared().predict(shared().tagged(["It rained."]))
+            shared().rows(["It rained."])
             return os.getpid(), was_built, torch.get_num_threads()
 
         workers, were_built, threads = zip(*cluster.map("Predicting", range(8), work), strict=True)

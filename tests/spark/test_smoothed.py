@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from dtkspark import SmoothedTreeEncoder, read_trees, read_vectors
+from dtkspark.encoders.base import Kernel
 from dtkspark.io.readers.options import ReadOptions
+from dtkspark.pipeline.job import Output
 from dtkspark.pipeline.reading import Input
 from dtkspark.spark.jobs.encode import encode
 from dtkspark.spark.session import SparkOptions
-from dtkspark.spark.vector_job import Output
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -28,7 +29,7 @@ def test_encode_writes_the_encoders_vectors_and_no_paths(cli, demo_data, files, 
     encoder = SmoothedTreeEncoder(dim=512, word_vectors=files[0], head_rules=files[1], matrix=True)
     np.testing.assert_allclose(read_vectors(out)[1], encoder.transform(read_trees(corpus)), atol=1e-5)
     manifest = json.loads((out / "_manifest.json").read_text())
-    assert (manifest["space"], manifest["width"]) == (encoder._fingerprint(), 512 * 6)
+    assert (manifest["space"], manifest["width"]) == (Kernel(encoder).fingerprint(), 512 * 6)
     assert str(tmp_path) not in json.dumps(manifest["settings"])
 
 

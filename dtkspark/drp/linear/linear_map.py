@@ -17,8 +17,14 @@ from dtkspark.drp.linear.occurrences import NgramFeatures
 from dtkspark.drp.linear.phrases import FlatPhrases
 from dtkspark.drp.linear.words import add_word_fragments
 from dtkspark.drp.settings import Settings
-from dtkspark.encoders.kernels.sentence import ngram_vectors
+from dtkspark.encoders.base import Kernel
+from dtkspark.encoders.kernels.sentence import ngram_circuit, ngram_vectors
 from dtkspark.syntax.sentence import Sentence
+
+
+def adds_words(settings: Settings) -> bool:
+    """Whether ``linear`` adds the fragments that a tagged word determines as they are, not by regression."""
+    return settings.lexical and not settings.normalize
 
 
 @dataclass(frozen=True)
@@ -34,13 +40,9 @@ class TablePredictor:
     phrases: FlatPhrases | None = None
 
     @classmethod
-    def from_counts(cls, settings: Settings, features: NgramFeatures, weights: Floats) -> TablePredictor:
-        return cls(settings, features, Table.of(features.prefixes @ weights))
-
-    @classmethod
     def from_projection(cls, settings: Settings, features: NgramFeatures, weights: Floats) -> TablePredictor:
         symbols = [(LABEL_ROLE, tag) for tag in features.tags]
-        trie, space = features.of_tags, settings._sentence_encoder()._space
+        trie, space = features.of_tags, Kernel(settings.sentence_encoder()).space
         rows = ngram_vectors(trie.parents, trie.classes, symbols, space) @ weights
         return cls(settings, features, Table.of(trie.prefixes @ rows), weights)
 
@@ -54,25 +56,24 @@ class TablePredictor:
 
     @property
     def floats_a_row(self) -> int:
-        """The working memory of ``predict``."""
-        if self.projection is not None:
-            return max(self.projection.shape)
-        return self.width
+        return self.width if self.projection is None else max(self.projection.shape)
+
+    @property
+    def reads_words(self) -> bool:
+        return self.settings.lexical
 
     def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
-        """Fill ``out``, and count the tags that training never saw."""
         columns = self.features.match(streams := self.features.streams(sentences))
         self.table.sum(columns.ravel(), 2 * streams.starts, out)
         if self.projection is not None:
             rows, rest = self._untabled(sentences, self.features.covered_lengths(columns, streams.starts))
             out[rows] += rest @ self.projection
-        if self.settings._adds_words:
-            encoder = self.settings._tree_encoder()
+        elif adds_words(self.settings):
+            encoder = self.settings.tree_encoder()
             add_word_fragments(encoder, self.phrases, sentences, streams, out, self.basis)
         return streams.unknown_tags
 
     def reduced(self, basis: Floats) -> TablePredictor:
-        """The predictor of ``vectors @ basis``."""
         projection = None if self.projection is None else self.projection @ basis
         return replace(self, table=Table.of(self.table.rows() @ basis), projection=projection, basis=basis)
 
@@ -85,13 +86,14 @@ class TablePredictor:
         return meta, arrays if self.projection is None else arrays | {"projection": self.projection}
 
     @classmethod
-    def from_parts(cls, settings: Settings, meta: dict[str, Any], arrays: dict[str, Any]) -> TablePredictor:
-        """Raises ValueError, KeyError or TypeError for parts that do not fit together."""
+    def from_parts(
+        cls, settings: Settings, meta: dict[str, Any], arrays: dict[str, Any], is_projected: bool = False
+    ) -> TablePredictor:
         features = NgramFeatures.from_parts(meta, arrays)
         table = Table(arrays["table"], settings.dim)
         table.check(len(features))
-        projection = arrays["projection"] if settings.recipe == "paper" else None
-        if projection is not None and projection.shape != (settings._sentence_encoder().dim, settings.dim):
+        projection = arrays["projection"] if is_projected else None
+        if projection is not None and projection.shape != (settings.sentence_encoder().dim, settings.dim):
             raise ValueError("its projection has the wrong shape")
         labels = meta.get("phrase_labels")
         phrases = None if labels is None else FlatPhrases.from_parts(labels, arrays, len(features.tags))
@@ -99,14 +101,14 @@ class TablePredictor:
 
     def _untabled(self, sentences: Sequence[Sentence], covered: Ints) -> tuple[np.ndarray, Floats]:
         """The sentences with n-grams that the table lacks, and the part of their D(s) that those make."""
-        encoder = self.settings._sentence_encoder()
+        encoder = self.settings.sentence_encoder()
         lengths = [len(sentence.tags) for sentence in sentences]
         sentence_of_token = np.repeat(np.arange(len(sentences)), lengths)
         tokens_left = np.cumsum(lengths)[sentence_of_token] - np.arange(len(covered))
         rows = np.unique(sentence_of_token[covered < np.minimum(tokens_left, encoder.max_ngram)])
         rest = Scaled.zeros(len(rows), encoder.dim)
-        circuit = encoder._circuit(
-            [sentences[row] for row in rows], covered[np.isin(sentence_of_token, rows)]
+        circuit = ngram_circuit(
+            encoder, [sentences[row] for row in rows], covered[np.isin(sentence_of_token, rows)]
         )
-        run(circuit, encoder._space, rest)
+        run(circuit, Kernel(encoder).space, rest)
         return rows, rest.into_float32()[0]

@@ -53,7 +53,7 @@ class FlatPhrases:
         stream = tags.tolist()
         counts = Counter((tuple(stream[at : at + length]), label) for at, length, label in gold)
         model = cls._of(sorted(rule for rule, count in counts.items() if count >= _MIN_COUNT), len(gold))
-        found = model._candidates(tags)
+        found = model.candidates(tags)
         is_phrase = [(at, n, model.labels[label]) in gold for at, n, _, label in found.tolist()]
         _train(found, np.array(is_phrase, np.float32), tags, words, model.weights)
         return model
@@ -77,7 +77,7 @@ class FlatPhrases:
 
     def spans(self, streams: Streams) -> Spans:
         tags, words, starts, _ = streams
-        found = self._candidates(tags)
+        found = self.candidates(tags)
         probabilities = _probabilities(found, tags, words, self.weights)
         likely = probabilities > _MIN_PROBABILITY
         positions, lengths, _, labels = found[likely].T
@@ -107,7 +107,7 @@ class FlatPhrases:
             raise ValueError("its phrases are inconsistent")
         return cls(list(labels), runs, rules, weights)
 
-    def _candidates(self, tags: Ints) -> Ints:
+    def candidates(self, tags: Ints) -> Ints:
         """Position in the stream, length, rule and label of each place where a rule's tags occur."""
         longest = self.runs.longest_matches(tags)
         return _candidates(longest, self.runs.parents, self.runs.lengths, self._rule_starts, self.rules[1])

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dtkspark.drp.examples import BLOCK_ROWS, Example, input_vectors, target_vectors
-from dtkspark.drp.linear.linear_map import TablePredictor
+from dtkspark.algebra.table_sum import Table
+from dtkspark.drp.examples import BLOCK_ROWS, Example, target_vectors
+from dtkspark.drp.linear.linear_map import TablePredictor, adds_words
 from dtkspark.drp.linear.occurrences import NgramFeatures
 from dtkspark.drp.linear.phrases import FlatPhrases
 from dtkspark.drp.linear.solver import Decomposition, DevSet, default_ridge, score_ranks, score_ridges
@@ -24,32 +26,43 @@ from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.io.batching import in_batches
 
 _TABLE_FLOATS = 2**26  # 256 MB, which keeps a worker under 1 GB
+_LONGEST_COUNTED = 4
+Tuned = tuple[int, float, dict[Any, float]]
+"""The rank, the ridge, and the dev cosine of each value that was tried."""
 
 
 @dataclass(frozen=True)
-class Regression:
-    """``paper`` regresses T on the D_j vectors. ``linear`` regresses it on counts, row i weighted 1/‖tᵢ‖."""
-
+class Regression(ABC):
     settings: Settings
     features: NgramFeatures
     phrases: FlatPhrases | None = None
+    adds_words: bool = False
+
+    @staticmethod
+    @abstractmethod
+    def needs_dev(settings: Settings) -> bool: ...
 
     @classmethod
-    def plan(cls, settings: Settings, sample: Sample, tags: list[str]) -> Regression:
-        if settings.recipe == "linear":
-            features = NgramFeatures.for_counts(sample.sentences, tags, settings._max_ngram)
-            # Stored folders have no trees to learn phrases from.
-            has_phrases = settings._adds_words and settings.encoder == "tree" and sample.trees
-            return cls(settings, features, FlatPhrases.learn(sample.trees, features) if has_phrases else None)
-        # Words are too many to table, so a lexical sentence takes the dense product in any case.
-        size = 0 if settings.lexical else _TABLE_FLOATS // max(settings.dim, settings._sentence_encoder().dim)
-        return cls(settings, NgramFeatures.for_table(sample.sentences, tags, settings._max_ngram, size))
+    @abstractmethod
+    def plan(cls, settings: Settings, sample: Sample, tags: list[str]) -> Regression: ...
 
     @property
+    @abstractmethod
     def shape(self) -> tuple[int, int]:
         """The columns of S and of T."""
-        is_paper = self.settings.recipe == "paper"
-        return self.settings._sentence_encoder().dim if is_paper else len(self.features), self.settings.dim
+
+    @abstractmethod
+    def _inputs(self, examples: Sequence[Example]) -> Any:
+        """Rows of S."""
+
+    @abstractmethod
+    def _weighted_rows(self, examples: Sequence[Example]) -> tuple[Matrix | sparse.csr_array, Matrix]: ...
+
+    @abstractmethod
+    def _tune(self, decomposition: Decomposition, dev: DevSet, rank: int, ridge: float) -> Tuned: ...
+
+    @abstractmethod
+    def _predictor(self, weights: NDArray[np.float32]) -> TablePredictor: ...
 
     def products(self, examples: Iterator[Example], held_out: float = 0.0) -> Products:
         kept = (e for e in examples if not held_out or e.lot(self.settings.seed) >= held_out)
@@ -60,47 +73,26 @@ class Regression:
     ) -> tuple[TablePredictor, dict[str, Any]]:
         """The predictor, and a record of the rank and ridge behind it."""
         settings = self.settings
-        rank, ridge = min(settings.rank or np.inf, decomposition.full_rank), float(settings.ridge or 0)
-        dev_set = self._dev_set(dev) if needs_dev(settings) else None
+        rank, ridge = int(min(settings.rank or np.inf, decomposition.full_rank)), float(settings.ridge or 0)
         scores: dict[Any, float] = {}
-        if dev_set and settings.recipe == "paper":
-            scores = score_ranks(decomposition, dev_set, ridge)
-            rank = max(scores, key=scores.__getitem__)
-        elif dev_set:
-            scores = score_ridges(decomposition, dev_set, int(rank))
-            ridge = max(scores, key=scores.__getitem__)
-        elif needs_dev(settings):
+        if self.needs_dev(settings) and (dev_set := self._dev_set(dev)):
+            rank, ridge, scores = self._tune(decomposition, dev_set, rank, ridge)
+        elif self.needs_dev(settings):
             ridge = ridge or default_ridge(decomposition)
             message = f"too few trees to choose rank or ridge on, so ridge={ridge:g}; give dev trees"
             warnings.warn(message, DtkWarning, stacklevel=4)
-        weights = _as_float32(decomposition.weights(int(rank), ridge))
-        build = TablePredictor.from_projection if settings.recipe == "paper" else TablePredictor.from_counts
-        record = {"rank": int(rank), "ridge": ridge, "dev_cosine": max(scores.values(), default=None)}
-        predictor = replace(build(settings, self.features, weights), phrases=self.phrases)
+        record = {"rank": rank, "ridge": ridge, "dev_cosine": max(scores.values(), default=None)}
+        predictor = self._predictor(_as_float32(decomposition.weights(rank, ridge)))
         return predictor, record | {"dev_scores": sorted(scores.items())}
 
-    def _inputs(self, examples: Sequence[Example]) -> NDArray[np.float32] | sparse.csr_array:
-        if self.settings.recipe == "paper":
-            return input_vectors(examples, self.settings)
-        return self.features.counts([example.sentence for example in examples])
-
     def _known(self, examples: Sequence[Example]) -> NDArray[np.float32] | float:
-        if not self.settings._adds_words:
+        if not self.adds_words:
             return 0.0
         known = np.zeros((len(examples), self.settings.dim), np.float32)
         sentences = [example.sentence for example in examples]
         streams = self.features.streams(sentences)
-        add_word_fragments(self.settings._tree_encoder(), self.phrases, sentences, streams, known)
+        add_word_fragments(self.settings.tree_encoder(), self.phrases, sentences, streams, known)
         return known
-
-    def _weighted_rows(self, examples: Sequence[Example]) -> tuple[Matrix | sparse.csr_array, Matrix]:
-        inputs, targets = self._inputs(examples), target_vectors(examples, self.settings)
-        if self.settings.recipe == "paper":
-            return inputs.astype(np.float64), targets.as_float64()
-        # Norms grow exponentially with size: unweighted, a few long flat trees would take over the fit.
-        directions, weights = targets.directions()
-        remainders = directions - weights[:, None] * self._known(examples)
-        return sparse.diags_array(weights).tocsr() @ inputs, remainders
 
     def _dev_set(self, examples: Sequence[Example]) -> DevSet | None:
         if not examples:
@@ -111,8 +103,75 @@ class Regression:
         return DevSet(self._inputs(kept), directions[scored], self._known(kept)) if kept else None
 
 
-def needs_dev(settings: Settings) -> bool:
-    return (settings.rank if settings.recipe == "paper" else settings.ridge) is None
+class CountRegression(Regression):
+    """T on n-gram counts, with row i weighted 1/‖tᵢ‖. Dev chooses the ridge."""
+
+    @staticmethod
+    def needs_dev(settings: Settings) -> bool:
+        return settings.ridge is None
+
+    @classmethod
+    def plan(cls, settings: Settings, sample: Sample, tags: list[str]) -> Regression:
+        features = NgramFeatures.for_counts(sample.sentences, tags, settings.max_ngram or _LONGEST_COUNTED)
+        # Stored folders have no trees to learn phrases from.
+        has_phrases = adds_words(settings) and settings.encoder == "tree" and sample.trees
+        phrases = FlatPhrases.learn(sample.trees, features) if has_phrases else None
+        return cls(settings, features, phrases, adds_words(settings))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.features), self.settings.dim
+
+    def _inputs(self, examples: Sequence[Example]) -> sparse.csr_array:
+        return self.features.counts([example.sentence for example in examples])
+
+    def _weighted_rows(self, examples: Sequence[Example]) -> tuple[sparse.csr_array, Matrix]:
+        # Norms grow exponentially with size: unweighted, a few long flat trees would take over the fit.
+        directions, weights = target_vectors(examples, self.settings).directions()
+        remainders = directions - weights[:, None] * self._known(examples)
+        return sparse.diags_array(weights).tocsr() @ self._inputs(examples), remainders
+
+    def _tune(self, decomposition: Decomposition, dev: DevSet, rank: int, ridge: float) -> Tuned:
+        scores = score_ridges(decomposition, dev, rank)
+        return rank, max(scores, key=scores.__getitem__), scores
+
+    def _predictor(self, weights: NDArray[np.float32]) -> TablePredictor:
+        table = Table.of(self.features.prefixes @ weights)
+        return TablePredictor(self.settings, self.features, table, phrases=self.phrases)
+
+
+class PaperRegression(Regression):
+    """T on the D_j vectors. Dev chooses the rank."""
+
+    @staticmethod
+    def needs_dev(settings: Settings) -> bool:
+        return settings.rank is None
+
+    @classmethod
+    def plan(cls, settings: Settings, sample: Sample, tags: list[str]) -> Regression:
+        encoder = settings.sentence_encoder()
+        # Words are too many to table, so a lexical sentence takes the dense product in any case.
+        size = 0 if settings.lexical else _TABLE_FLOATS // max(settings.dim, encoder.dim)
+        return cls(settings, NgramFeatures.for_table(sample.sentences, tags, encoder.max_ngram, size))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.settings.sentence_encoder().dim, self.settings.dim
+
+    def _inputs(self, examples: Sequence[Example]) -> NDArray[np.float32]:
+        if stored := [example.stored[0] for example in examples if example.stored]:
+            return np.stack(stored)
+        return self.settings.sentence_encoder().transform(example.sentence for example in examples)
+
+    def _weighted_rows(self, examples: Sequence[Example]) -> tuple[Matrix, Matrix]:
+        return self._inputs(examples).astype(np.float64), target_vectors(examples, self.settings).as_float64()
+
+    def _tune(self, decomposition: Decomposition, dev: DevSet, rank: int, ridge: float) -> Tuned:
+        scores = score_ranks(decomposition, dev, ridge)
+        return int(max(scores, key=scores.__getitem__)), ridge, scores
+
+    def _predictor(self, weights: NDArray[np.float32]) -> TablePredictor:
+        return TablePredictor.from_projection(self.settings, self.features, weights)
 
 
 def _as_float32(weights: Matrix) -> NDArray[np.float32]:

@@ -14,7 +14,7 @@ from dtkspark.algebra.tape import COLLECT, Circuit
 from dtkspark.drp.expected import expected_circuits
 from dtkspark.drp.linear.occurrences import Streams
 from dtkspark.drp.linear.phrases import FlatPhrases
-from dtkspark.encoders.base import Encoder
+from dtkspark.encoders.base import Encoder, Kernel
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import WORD, Tree
@@ -39,9 +39,9 @@ def add_word_fragments(
         circuits = expected_circuits(encoder, sentences, spans, phrases.chains, nested=False)
     for rows, circuit in circuits:
         if basis is None:
-            add_to(circuit, encoder._space, out[rows])
+            add_to(circuit, Kernel(encoder).space, out[rows])
         else:
-            add_to(circuit, encoder._space, whole := np.zeros((circuit.rows, encoder.dim), np.float32))
+            add_to(circuit, Kernel(encoder).space, whole := np.zeros((circuit.rows, encoder.dim), np.float32))
             out[rows] += whole @ basis
 
 
@@ -49,7 +49,7 @@ def _one_word_trees(encoder: Encoder[Any], sentences: Sequence[Sentence]) -> Ite
     arities = [WORD, 1]
     for start in range(0, len(sentences), _SENTENCES_A_CIRCUIT):
         chunk = sentences[start : start + _SENTENCES_A_CIRCUIT]
-        circuit = encoder._circuit([Tree([*token], arities) for s in chunk for token in s.pairs()])
+        circuit = Kernel(encoder).circuit([Tree([*token], arities) for s in chunk for token in s.pairs()])
         sentence_of_token = np.repeat(np.arange(len(chunk)), [len(s.tags) for s in chunk])
         verbs = circuit.steps[0]
         collects = verbs[:, 0] == COLLECT

@@ -33,6 +33,7 @@ class NeuralPredictor:
     sizes: dict[str, int]
     weights: dict[str, np.ndarray]
     basis: Floats | None = None
+    reads_words = True
     _networks: dict[Any, Network] = field(default_factory=dict, init=False, repr=False)
     """One for each device, so that a worker builds it once."""
 
@@ -55,7 +56,7 @@ class NeuralPredictor:
     def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
         """Fill ``out``, and count the tags that training never saw."""
         spans, unknown = self.spans(sentences)
-        encoder, chains = self.settings._tree_encoder(), self.vocabulary.chains
+        encoder, chains = self.settings.tree_encoder(), self.vocabulary.chains
         assert isinstance(encoder, TreeEncoder)
         uncapped = expected_trees(replace(encoder, max_height=None), sentences, spans, chains)
         for rows, block in expected_trees(encoder, sentences, spans, chains):

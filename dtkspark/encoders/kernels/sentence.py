@@ -56,12 +56,8 @@ class SentenceEncoder(Encoder[Sentence]):
     def _convert(self, item: Any) -> Sentence:
         return as_sentence(item)
 
-    def _circuit(self, structures: Sequence[Sentence], covered: Ints | None = None) -> Circuit:
-        """``covered[i]`` leaves out the n-grams up to that length that start at token i."""
-        tags, words, symbols = token_symbols(structures, self.lexical)
-        ends = np.cumsum([len(sentence.tags) for sentence in structures], dtype=np.int64)
-        covered = np.zeros_like(tags) if covered is None else covered
-        return Circuit(_distributed(tags, words, ends, covered, int(self.max_ngram)), symbols, len(ends))
+    def _circuit(self, structures: Sequence[Sentence]) -> Circuit:
+        return ngram_circuit(self, structures)
 
     def _kernel(self, structures: Sequence[Sentence], pairs: Pairs) -> NDArray[np.float64]:
         columns: dict[tuple[Any, ...], int] = {}
@@ -82,6 +78,16 @@ class SentenceEncoder(Encoder[Sentence]):
         unigrams = [(token,) for token in (sentence.pairs() if self.lexical else tags)]
         lengths = range(2, self.max_ngram + 1)
         return unigrams + [tuple(tags[i : i + n]) for n in lengths for i in range(len(tags) - n + 1)]
+
+
+def ngram_circuit(
+    encoder: SentenceEncoder, sentences: Sequence[Sentence], covered: Ints | None = None
+) -> Circuit:
+    """``covered[i]`` leaves out the n-grams up to that length that start at token i."""
+    tags, words, symbols = token_symbols(sentences, encoder.lexical)
+    ends = np.cumsum([len(sentence.tags) for sentence in sentences], dtype=np.int64)
+    covered = np.zeros_like(tags) if covered is None else covered
+    return Circuit(_distributed(tags, words, ends, covered, int(encoder.max_ngram)), symbols, len(ends))
 
 
 def token_symbols(sentences: Sequence[Sentence], lexical: bool) -> tuple[Ints, Ints, list[Symbol]]:

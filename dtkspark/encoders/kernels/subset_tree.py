@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dtkspark.algebra.compiled import njit
 from dtkspark.algebra.space import Symbol
 from dtkspark.algebra.tape import ZERO, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
-from dtkspark.encoders.base import Encoder, Pairs
+from dtkspark.encoders.base import Pairs
 from dtkspark.encoders.forest import Forest, Ints, children_of
 from dtkspark.encoders.kernels.tree_base import ForestEncoder
 from dtkspark.messages.checks import check_flag, check_whole
@@ -60,17 +60,18 @@ class TreeEncoder(ForestEncoder):
             check_whole("max_height", self.max_height, 1, MAX_DEPTH)
 
     def _record(self, forest: Forest, symbols: list[Symbol]) -> Steps:
-        return _distributed(forest, *self._parameters)
+        return _distributed(forest, *parameters(self))
 
     def _compare(self, forest: Forest, pairs: Pairs) -> NDArray[np.float64]:
-        return sum_deltas(forest, number_productions(forest), *pairs, *self._parameters, None)
+        return sum_deltas(forest, number_productions(forest), *pairs, *parameters(self), None)
 
     def _self_kernel(self, structures: Sequence[Tree]) -> NDArray[np.float64]:
-        return Encoder._self_kernel(replace(self, max_height=None), structures)
+        return super(TreeEncoder, replace(self, max_height=None))._self_kernel(structures)
 
-    @property
-    def _parameters(self) -> tuple[float, int, bool]:
-        return float(self.decay), int(self.max_height or UNCAPPED), bool(self.include_leaves)
+
+def parameters(encoder: TreeEncoder) -> tuple[float, int, bool]:
+    """As compiled code takes them."""
+    return float(encoder.decay), int(encoder.max_height or UNCAPPED), bool(encoder.include_leaves)
 
 
 @njit(cache=True)

@@ -12,7 +12,7 @@ from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged
 from dtkspark.io.readers.layout import LayoutError
 from dtkspark.io.readers.lines import Lines
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.records import Record, Reject
+from dtkspark.io.readers.records import KIND_NAMES, Record, Reject
 from dtkspark.io.readers.sources import Listing, Source, find_sources
 from dtkspark.io.readers.splits import Split, whole
 from dtkspark.syntax.sentence import Sentence
@@ -117,7 +117,7 @@ def read_trees(
     listing = _list_and_warn(inputs, options)
     for source in listing.sources:
         if source.kind != "tree":
-            held = "raw text" if source.kind == "text" else "tagged sentences"
+            held = KIND_NAMES[source.kind]
             raise DtkError(
                 f"{source.name}: holds {held}, not trees; use read_sentences, "
                 "or set format='trees' or column= to where the trees are"
@@ -135,8 +135,8 @@ def read_sentences(
     header: int | None = None,
     delimiter: str | None = None,
     quoting: str | None = None,
-) -> list[list[tuple[str, str]] | str]:
-    """Each sentence as (word, tag) pairs, or as a string if it is raw text. Trees give their words."""
+) -> list[list[tuple[str, str]] | list[str] | str]:
+    """Each sentence as (word, tag) pairs, as untagged words, or as raw text. Trees give their words."""
     options = _options(
         format, encoding, raw_labels, column, header=header, delimiter=delimiter, quoting=quoting
     )

@@ -8,17 +8,30 @@ from typing import Any
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
+Value = Tree | Sentence | list[str] | str
+"""A tree, a tagged sentence, the words of a sentence, or raw text."""
+KIND_NAMES = {
+    "tree": "trees",
+    "sentence": "tagged sentences",
+    "words": "words with no tags",
+    "text": "raw text",
+}
+
 
 @dataclass(slots=True)
 class Record:
-    """One tree, tagged sentence or piece of raw text."""
+    """One value with its place. Readers make it, and it crosses the whole pipeline."""
 
     offset: int
     """Orders and identifies the record within its file, however the file was split."""
     line: int
     """Line ends between the start of the split and the record."""
-    value: Tree | Sentence | str
+    value: Value
     kept: tuple[Any, ...] = ()
+    split: int = 0
+    """Which of its task's splits it came from."""
+    position: int | None = None
+    """A sentence's number in its document. ``offset`` and ``line`` are then the document's."""
 
 
 @dataclass(slots=True)

@@ -14,8 +14,9 @@ from dtkspark.algebra.run import Scaled
 from dtkspark.algebra.simd import aligned_floats
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.examples import BLOCK_ROWS, Example, LocalTreebank
-from dtkspark.drp.fitting import fit_predictor
 from dtkspark.drp.linear.linear_map import TablePredictor
+from dtkspark.drp.linear.recipe import fit_predictor
+from dtkspark.drp.linear.regression import CountRegression, PaperRegression
 from dtkspark.evaluation.measures import cosines, draw_pairs, pair_similarities, topology
 from dtkspark.messages.progress import note, showing_progress, step
 from dtkspark.research.reproduction.corpus import Corpus
@@ -81,11 +82,11 @@ class _Group:
                 self.folder.save(TIMING, self._timing())
 
     def _encode_gold(self, target: Target) -> None:
-        trees, encoder = self.corpus.trees, self.grid.settings(target)._tree_encoder()
+        trees, encoder = self.corpus.trees, self.grid.settings(target).kernel()
         gold = self.golds[target] = Scaled.zeros(len(trees), target.dim)
 
         def encode(rows: slice) -> None:
-            block = encoder._encode(trees[rows])
+            block = encoder.encode(trees[rows])
             gold.vectors[rows], gold.exponents[rows] = block.vectors, block.exponents
 
         only_parsers = all(
@@ -100,7 +101,7 @@ class _Group:
         papers = [trial for trial in self.missing if trial.system == PAPER]
         if papers:
             longest = max(trial.max_ngram or 0 for trial in papers)
-            encoder = self.grid.settings(papers[0].target, PAPER, max_ngram=longest)._sentence_encoder()
+            encoder = self.grid.settings(papers[0].target, PAPER, max_ngram=longest).sentence_encoder()
             for j, inputs in enumerate(sentence_matrices(self.corpus.sentences, encoder), 1):
                 if of_j := [trial for trial in papers if trial.max_ngram == j]:
                     yield partial(self._paper, inputs, of_j)
@@ -128,7 +129,9 @@ class _Group:
         ]
         train, dev = (LocalTreebank(examples[self.corpus.rows[split]]) for split in ("train", "dev"))
         with showing_progress(False):
-            predictor, record, _ = fit_predictor(self.grid.settings(trial.target), train, dev)
+            predictor, record, _ = fit_predictor(
+                CountRegression, self.grid.settings(trial.target), train, dev
+            )
         if trial.target == self.grid.featured:
             self.timed[LINEAR] = predictor
         predicted = Scaled.of(_predict(predictor, self.corpus.test_sentences))
@@ -137,7 +140,7 @@ class _Group:
     def _dsp(self, trial: Trial) -> None:
         parses = parsed_trees(self.folder.load(trial.system))
         wrong = [row for row, tree in enumerate(self.corpus.test) if parses[row] != tree]
-        encoded = self.grid.settings(trial.target)._tree_encoder()._encode([parses[row] for row in wrong])
+        encoded = self.grid.settings(trial.target).kernel().encode([parses[row] for row in wrong])
         gold = self.golds[trial.target][self.corpus.rows["test"]]
         predicted = Scaled(gold.vectors.copy(), gold.exponents.copy())
         predicted.vectors[wrong], predicted.exponents[wrong] = encoded.vectors, encoded.exponents
@@ -176,12 +179,14 @@ class _Group:
         """The grid never builds the table that ``apply`` uses. Its speed depends on neither λ nor k."""
         settings = self.grid.settings(self.grid.featured._replace(decay=0.0), PAPER, rank=1)
         with showing_progress(False):
-            self.timed[PAPER] = fit_predictor(settings, self.corpus.treebank("train"), None)[0]
+            self.timed[PAPER] = fit_predictor(PaperRegression, settings, self.corpus.treebank("train"), None)[
+                0
+            ]
 
     def _timing(self) -> dict[str, list[float]]:
         """Seconds from a tagged sentence to its vector, for each bin of lengths."""
         sentences = self.corpus.test_sentences
-        encoder = self.grid.settings(self.grid.featured)._tree_encoder()
+        encoder = self.grid.settings(self.grid.featured).kernel()
         bins = length_bins(sentences)
         timing = {
             system: seconds_an_item(partial(_predict, self.timed[system]), sentences, bins) for system in DRPS
@@ -191,7 +196,7 @@ class _Group:
             stage = self.folder.load(system)
             parsing = [np.take(stage["seconds"], rows).mean() for rows in bins]
             timing[system] = np.add(
-                parsing, seconds_an_item(encoder._encode, parsed_trees(stage), samples)
+                parsing, seconds_an_item(encoder.encode, parsed_trees(stage), samples)
             ).tolist()
         return timing
 

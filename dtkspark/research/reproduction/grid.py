@@ -85,7 +85,7 @@ class Grid:
             quick,
         )
         for target in grid.targets:
-            grid.settings(target, PAPER, max_ngram=grid.max_ngram)._check()
+            grid.settings(target, PAPER, max_ngram=grid.max_ngram).check()
         return grid
 
     @property

@@ -14,7 +14,8 @@ from scipy import sparse
 
 from dtkspark.algebra.run import Scaled, run
 from dtkspark.algebra.table_sum import Floats
-from dtkspark.encoders.kernels.sentence import SentenceEncoder
+from dtkspark.encoders.base import Kernel
+from dtkspark.encoders.kernels.sentence import SentenceEncoder, ngram_circuit
 from dtkspark.research.reproduction.loops import add_product
 from dtkspark.syntax.sentence import Sentence
 
@@ -56,7 +57,7 @@ class _Ngrams:
             ]
             shorter = np.full(len(ngrams) * self.length, self.length - 1)
             vectors = Scaled.zeros(len(ngrams), encoder.dim)
-            run(encoder._circuit(ngrams, covered=shorter), encoder._space, vectors)
+            run(ngram_circuit(encoder, ngrams, shorter), Kernel(encoder).space, vectors)
             yield self.counts[:, start:end].tocsr(), vectors.into_float32()[0]
 
 

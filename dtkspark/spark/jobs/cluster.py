@@ -19,16 +19,17 @@ from dtkspark.analysis.clusters.result import Clusters
 from dtkspark.analysis.clusters.steps import ClusterSettings, Sample, analyse
 from dtkspark.analysis.clusters.tally import Tally
 from dtkspark.analysis.explain import Decoder
+from dtkspark.errors import MachineFailure, unshared, write_failure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.cluster_folder import ClusterFolder, stage_part
 from dtkspark.io.folders.commit import Plan, Receipt
 from dtkspark.io.folders.vector_folder import RowNumbers, VectorFolder, vector_column, with_columns
 from dtkspark.io.location import locate
 from dtkspark.messages.progress import step
+from dtkspark.pipeline.job import Output, Summary
 from dtkspark.spark.executors import Cluster
-from dtkspark.spark.failures import SparkFailure, explained, unshared, write_failure
+from dtkspark.spark.failures import explained
 from dtkspark.spark.session import SparkOptions, spark_cluster
-from dtkspark.spark.vector_job import Output, Summary
 
 _FLOATS_A_TASK = 2**28
 _LEAST_FLOATS_A_TASK = 2**22
@@ -164,4 +165,4 @@ def _assign(
     try:
         return stage_part(staging, plan, number, tables()), tally
     except OSError as error:
-        raise SparkFailure(write_failure(out, error)) from None
+        raise MachineFailure(write_failure(out, error)) from None

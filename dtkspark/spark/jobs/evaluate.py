@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from dtkspark.drp.model import Model
-from dtkspark.drp.saving import load_model
+from dtkspark.drp.saving import open_model
 from dtkspark.errors import DtkError
 from dtkspark.evaluation.comparison import compare
 from dtkspark.evaluation.outside import aligned, find_parses
@@ -18,11 +18,10 @@ from dtkspark.evaluation.scoring import score
 from dtkspark.io.folders.ownership import check_only_holds
 from dtkspark.io.location import Location, locate
 from dtkspark.io.readers.splits import whole
+from dtkspark.pipeline.job import Output, Summary
 from dtkspark.pipeline.reading import Input, TaskReader, save_rejects
-from dtkspark.spark.jobs.apply import model_by_path, model_megabytes
 from dtkspark.spark.session import SparkOptions, spark_cluster
 from dtkspark.spark.treebanks.from_files import FileTreebank, examples_of
-from dtkspark.spark.vector_job import Output, Summary
 from dtkspark.syntax.tree import Tree
 
 METRICS = "metrics.json"
@@ -42,21 +41,19 @@ def evaluate(
     parsed: str | None = None,
 ) -> tuple[Summary, dict[str, Any]]:
     source.require(["tree"], "evaluate")
-    out, model_location = locate(output.path), locate(model_path)
+    out = locate(output.path)
     _check_out(out, output.overwrite)
-    model, checksum = load_model(model_location)
+    model, stored = open_model(model_path)
     model = model.reduced(components)
     source = source.labelled_like(model.training.get("raw_labels"), "the model")
     # Before Spark starts, so that parses that do not line up are refused early.
     started = time.perf_counter()
     parser = None if parsed is None else _score_parser(model, source, parsed)
     seconds = time.perf_counter() - started
-    with spark_cluster(spark_options, model_megabytes(model_path)) as cluster:
+    with spark_cluster(spark_options, stored.broadcast_megabytes) as cluster:
         started = time.perf_counter()
         treebank = FileTreebank(cluster, source)
-        with cluster.share(
-            model, partial(model_by_path, model_location.name, checksum, components)
-        ) as on_worker:
+        with cluster.share(model, partial(stored.on_worker, components)) as on_worker:
             metrics = score(model, on_worker, treebank, components)
     names = [each.name for each in source.listing.sources]
     metrics = {
@@ -65,7 +62,7 @@ def evaluate(
         **metrics,
         "parser": parser,
         "rejects": len(treebank.rejects),
-        "model": model_location.name,
+        "model": stored.name,
         "treebank": names[:_FILES_NAMED],
         "treebank_files": len(names),
     }

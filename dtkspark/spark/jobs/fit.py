@@ -14,11 +14,11 @@ from dtkspark.errors import DtkError
 from dtkspark.io.folders import model_folder
 from dtkspark.io.location import Location, locate
 from dtkspark.messages.progress import note
+from dtkspark.pipeline.job import Output, Summary
 from dtkspark.pipeline.reading import Input, save_rejects
 from dtkspark.spark.session import SparkOptions, spark_cluster
 from dtkspark.spark.treebanks.from_files import FileTreebank
 from dtkspark.spark.treebanks.from_vectors import StoredPair, StoredTreebank
-from dtkspark.spark.vector_job import Output, Summary
 
 # Tiles stream through the JVM a few at a time, so its memory does not grow with the dimension.
 _PAYLOAD_MB = 512
@@ -39,11 +39,11 @@ def fit(
     spark_options: SparkOptions,
     partitions: int | None = None,
 ) -> Fitted:
-    check_can_train(settings)
-    is_neural = settings.recipe == "neural"
-    if is_neural and isinstance(source, StoredPair):
+    recipe = check_can_train(settings)
+    if not recipe.from_vectors and isinstance(source, StoredPair):
         raise DtkError(
-            "the neural recipe learns from trees, not from their vectors; give the treebank itself"
+            f"the {settings.recipe} recipe learns from trees, not from their vectors; "
+            "give the treebank itself"
         )
     for each in (source, dev):
         if isinstance(each, Input):
@@ -53,7 +53,7 @@ def fit(
         dev = dev.labelled_like(raw_labels, "--trees")
         source = source.apart_from(dev) if isinstance(source, Input) else source
     out = locate(output.path)
-    checkpoint = _checkpoint(out, settings, output) if is_neural else None
+    checkpoint = _checkpoint(out, settings, output) if recipe.is_gradual else None
     model_folder.check_writable(out, output.overwrite or bool(checkpoint and checkpoint.resumes))
     out.check_can_write()
     with spark_cluster(spark_options, _PAYLOAD_MB) as cluster:
@@ -65,8 +65,8 @@ def fit(
         model = train(settings, treebank, dev_treebank, checkpoint)
     model = replace(model, training=model.training | {"raw_labels": raw_labels})
     # While dev still improves, a larger budget can go on from the checkpoint.
-    is_unfinished = is_neural and model.training["stopped_by"] != "dev"
-    save_model(model, out, output.overwrite or is_neural, keep_checkpoint=is_unfinished)
+    is_unfinished = recipe.is_gradual and model.training["stopped_by"] != "dev"
+    save_model(model, out, output.overwrite or recipe.is_gradual, keep_checkpoint=is_unfinished)
     rejects = [reject for each in (files, dev_treebank) if each for reject in each.rejects]
     save_rejects(rejects, out)
     summary = Summary(out.name, model.training["rows"], len(rejects), time.perf_counter() - started)
@@ -82,7 +82,7 @@ def _checkpoint(out: Location, settings: Settings, output: Output) -> Checkpoint
             f"{out} holds a finished model, with nothing to resume; to start again, pass --overwrite"
         )
     if guards_model:
-        earlier, now = model_folder.read_header(out)[0]["settings"], settings._values()
+        earlier, now = model_folder.read_header(out)[0]["settings"], settings.values()
         if changed := [name for name in now if name not in _LIMITS and earlier.get(name) != now[name]]:
             raise DtkError(
                 f"{out} holds a model with {', '.join(f'{name}={earlier.get(name)}' for name in changed)}; "

@@ -17,8 +17,8 @@ from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 
-from dtkspark.errors import DtkError
-from dtkspark.spark.failures import SparkFailure, root_cause
+from dtkspark.errors import DtkError, MachineFailure
+from dtkspark.spark.failures import root_cause
 from dtkspark.spark.startup.java import find_java_home
 from dtkspark.spark.startup.options import SparkOptions, conf_folder
 
@@ -97,7 +97,7 @@ def _start_jvm(conf: SparkConf, log: Path | None) -> None:
         printed = log.read_text(errors="replace") if log else ""
         # The JVM itself names the cause first, and then adds general remarks.
         cause = root_cause(_JVM_REMARKS.sub("", printed)) or "Java exited at once"
-        raise SparkFailure(f"Spark did not start: {cause}. Check --master and --conf.") from None
+        raise MachineFailure(f"Spark did not start: {cause}. Check --master and --conf.") from None
     SparkContext._ensure_initialized(gateway=gateway)
 
 

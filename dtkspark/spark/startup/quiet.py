@@ -12,7 +12,7 @@ from pathlib import Path
 from pyspark import SparkContext
 from pyspark.logger import PySparkLogger
 
-from dtkspark.spark.failures import SparkFailure
+from dtkspark.errors import MachineFailure
 from dtkspark.spark.startup.options import SparkOptions
 
 
@@ -52,10 +52,10 @@ def jvm_log(options: SparkOptions) -> Iterator[Path | None]:
     keep = False
     try:
         yield Path(name)
-    except SparkFailure as failure:
+    except MachineFailure as failure:
         keep = os.path.getsize(name) > 0
         if keep:
-            raise SparkFailure(f"{failure} Spark's log is in {name}.") from failure
+            raise MachineFailure(f"{failure} Spark's log is in {name}.") from failure
         raise
     finally:
         if not keep:

@@ -68,11 +68,11 @@ class FileTreebank:
 
 
 def examples_of(reader: TaskReader) -> Iterator[Example]:
-    for index, record in reader:
+    for record in reader:
         tree = record.value
         assert isinstance(tree, Tree)
         if WORD not in tree.arities:
             reason = "the tree has no words; put each word under its tag, as in (NN rain)"
-            reader.reject(index, Reject(record.offset, record.line, reason, str(tree)))
+            reader.reject(record.split, Reject(record.offset, record.line, reason, str(tree)))
             continue
         yield Example.of(tree)

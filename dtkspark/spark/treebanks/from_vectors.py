@@ -12,14 +12,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dtkspark.drp.examples import Example
+from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.statistics import Products
 from dtkspark.encoders.registry import DRP_TARGETS
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, unshared
 from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.io.location import locate
 from dtkspark.messages.plurals import counted
 from dtkspark.spark.executors import Cluster
-from dtkspark.spark.failures import unshared
 from dtkspark.spark.treebanks.from_files import product_tasks
 from dtkspark.spark.treebanks.tiles import sum_products
 from dtkspark.syntax.sentence import Sentence
@@ -69,10 +69,8 @@ class StoredPair:
         """The DRP settings that the two folders fix."""
         of_s, of_t = self.sentences.manifest["settings"], self.trees.manifest["settings"]
         fixed = {name: value for name, value in of_t.items() if name != "raw_labels"}
-        # The linear recipe counts n-grams in the tokens beside S, so only the paper's is bound to its shape.
-        return fixed | (
-            {"input_dim": of_s["dim"], "max_ngram": of_s["max_ngram"]} if recipe == "paper" else {}
-        )
+        from_vectors = RECIPES[recipe].from_vectors
+        return fixed | (from_vectors(of_s) if from_vectors else {})
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from dtkspark import DtkError, SmoothedTreeEncoder, TreeEncoder, read_trees
 from dtkspark.algebra.space import COMPOSITIONS, Space
+from dtkspark.encoders.base import Kernel
 from dtkspark.encoders.kernels.smoothed_tree import spread
 from tests.encoders import properties
 from tests.encoders.definitions import SUBSET_TREE, fragment_vector, nested, subset_trees
@@ -66,7 +67,7 @@ def features(encoder, text):
 
 
 def feature_vector(encoder, fragment, head):
-    space = encoder._space
+    space = Kernel(encoder).space
     if encoder.matrix:
         return np.outer(fragment_vector(space, fragment), head).ravel()
     return space.compose(fragment_vector(space, fragment), spread(head[None], space)[0].astype(np.float64))
@@ -182,12 +183,12 @@ def test_a_pickle_needs_none_of_the_files(encoder, tmp_path):
     copy = pickle.loads(packed)
     copy.normalize = True
     np.testing.assert_array_equal(copy.transform(PAIR), replace(encoder, normalize=True).transform(PAIR))
-    assert copy._settings() == encoder._settings() | {"normalize": True}
+    assert Kernel(copy).settings() == Kernel(encoder).settings() | {"normalize": True}
 
 
 def test_the_fingerprint_follows_the_vectors_the_rules_and_the_form(encoder):
     changes = [{}, {"word_vectors": VECTORS | {"x": [0, 1, 2]}}, {"head_rules": None}, {"matrix": True}]
-    assert len({replace(encoder, **change)._fingerprint() for change in changes}) == len(changes)
+    assert len({Kernel(replace(encoder, **change)).fingerprint() for change in changes}) == len(changes)
 
 
 def test_a_replaced_setting_is_loaded_again(encoder):

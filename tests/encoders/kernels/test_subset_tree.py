@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from dtkspark import DtkError, TreeEncoder
 from dtkspark.algebra.space import Space
+from dtkspark.encoders.base import Kernel
 from dtkspark.syntax.tree import Tree
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*mostly noise")
@@ -112,7 +113,7 @@ class TestBeyondFloat32:
         expected = sum(rooted(node) for node in nltk.Tree.fromstring(tree).subtrees())
         assert np.abs(expected).max() > np.finfo(np.float32).max.item()
         encoder = TreeEncoder(512, 1, True, composition)
-        scaled = encoder._encode([encoder._convert(tree)]).as_float64()[0]
+        scaled = Kernel(encoder).encode([Kernel(encoder).convert(tree)]).as_float64()[0]
         assert_allclose(scaled, expected, atol=1e-3 * np.abs(expected).max())
         expected /= np.sqrt(encoder.exact([tree])[0, 0])
         encoder.normalize = True

@@ -3,7 +3,8 @@
 import pytest
 from py4j.protocol import Py4JNetworkError
 
-from dtkspark.spark.failures import SparkFailure, explained
+from dtkspark.errors import MachineFailure
+from dtkspark.spark.failures import explained
 
 
 def test_ctrl_c_is_not_hidden_by_a_clean_up_that_fails():
@@ -16,5 +17,5 @@ def test_ctrl_c_is_not_hidden_by_a_clean_up_that_fails():
 
 @pytest.mark.parametrize("error", [Py4JNetworkError(), ConnectionRefusedError(), ConnectionResetError()])
 def test_a_lost_jvm_is_named_however_it_shows(error):
-    with pytest.raises(SparkFailure, match="its JVM has gone"), explained():
+    with pytest.raises(MachineFailure, match="its JVM has gone"), explained():
         raise error

@@ -16,13 +16,21 @@ from dtkspark.io.readers.formats.text import checked_sentence
 from dtkspark.io.readers.layout import Layout
 from dtkspark.io.readers.lines import SPACES, oversize_reason
 from dtkspark.io.readers.options import ReadOptions
+from dtkspark.io.readers.records import Value
 from dtkspark.messages import limits
 from dtkspark.messages.plurals import counted
+from dtkspark.syntax.items import as_words
 from dtkspark.syntax.normalize import check_token_count, escape_literal_brackets, read_tree
 from dtkspark.syntax.sentence import Sentence
-from dtkspark.syntax.tree import Tree
 
-KINDS = {"tree": "tree", "text": "text", "tagged": "sentence", "pairs": "sentence", "arrays": "sentence"}
+KINDS = {
+    "tree": "tree",
+    "text": "text",
+    "tagged": "sentence",
+    "pairs": "sentence",
+    "arrays": "sentence",
+    "words": "words",
+}
 """The kind of record that each style of cell gives."""
 
 _TOKEN_NAMES = ("tokens", "words")
@@ -80,6 +88,8 @@ def table_layout(columns: tuple[str, ...], available: Sequence[str], cells: list
             "tag arrays, or write CoNLL columns with a blank line after each sentence"
         )
     style, separator = ("arrays", "") if len(columns) == 2 else _cell_style(columns[0], cells)
+    if style == "words" and any(name.lower() in _TAG_NAMES for name in available):
+        raise DtkError(f"column {columns[0]!r} has tokens but no tags; name the tags with a second --column")
     return Layout(style=style, separator=separator, columns=columns, header=tuple(available))
 
 
@@ -97,7 +107,7 @@ def _cell_style(name: str, cells: list[Any]) -> tuple[str, str]:
         texts = [" ".join(map(str, cell)) for cell in cells]
         if tagged.tagged_share(texts) >= 0.5:
             return "pairs", tagged.best_separator(texts)
-        raise DtkError(f"column {name!r} has tokens but no tags; name the tags with a second --column")
+        return "words", ""
     if usual is not str:
         raise DtkError(f"column {name!r} holds {usual.__name__} values, not text; choose another --column")
     texts = [" ".join(cell[:2000].split()) for cell in cells]
@@ -109,10 +119,12 @@ def _cell_style(name: str, cells: list[Any]) -> tuple[str, str]:
     return "text", ""
 
 
-def cell_reader(layout: Layout, options: ReadOptions) -> Callable[..., Tree | Sentence | str]:
+def cell_reader(layout: Layout, options: ReadOptions) -> Callable[..., Value]:
     """A function from the record's one or two cells to its value. It raises RecordError."""
     if layout.style == "arrays":
         return lambda words, tags: _sentence(_as_list(words), _as_list(tags))
+    if layout.style == "words":
+        return lambda cell: as_words(_sentence(words := _as_list(cell), words).words)
     if layout.style == "pairs":
         return lambda cell: _from_pairs(_as_list(cell), layout.separator)
     if layout.style == "tree":

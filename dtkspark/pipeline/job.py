@@ -10,22 +10,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dtkspark._version import __version__
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, MachineFailure, write_failure
 from dtkspark.io.digests import digest
 from dtkspark.io.folders import vector_folder
 from dtkspark.io.folders.commit import Plan, Receipt, Staging
-from dtkspark.io.location import is_remote, locate
 from dtkspark.io.readers.splits import Split, plan_tasks
 from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import note
 from dtkspark.pipeline.reading import Input, placed_rejects, write_rejects
-from dtkspark.pipeline.task import TaskSetup
-from dtkspark.pipeline.vectorizers import Vectorizer
-from dtkspark.spark.executors import Cluster
-from dtkspark.spark.failures import SparkFailure, explained, write_failure
-from dtkspark.spark.hadoop import HadoopLocation
-from dtkspark.spark.session import SparkOptions, spark_cluster
-from dtkspark.spark.spark_writer import write_through_spark
+from dtkspark.pipeline.steps import Tally, Vectorizer
+from dtkspark.pipeline.task import TOKEN_COLUMNS, Task, TaskSetup
 
 # After a bad record, less work than this is dropped, so that the corrected job needs no flag.
 _ROWS_WORTH_KEEPING = 1_000_000
@@ -57,25 +51,7 @@ class VectorJob:
     space: str
     settings: dict[str, Any]
     model_checksum: str = ""
-    reload: Callable[[], Vectorizer] | None = None
-    check_tags: Callable[[Counter[str], int, int], None] | None = None
-    payload_mb: int = 0
-
-    def run(self, spark_options: SparkOptions) -> Summary:
-        through_hadoop = self.output.writer == "spark" and is_remote(self.output.path)
-        if not through_hadoop:  # what can be settled without starting Spark
-            out = locate(self.output.path)
-            if done := self._check(Staging(out)):
-                return done
-            out.check_can_write()
-        with spark_cluster(spark_options, self.payload_mb) as cluster, explained():
-            path = self.output.path
-            staging = Staging(
-                HadoopLocation.of(cluster.spark, path)
-                if through_hadoop and not cluster.is_connect
-                else locate(path)
-            )
-            return self._check(staging) or self._run(cluster, staging)
+    stores_tokens: bool = False
 
     @property
     def _identity(self) -> dict[str, str]:
@@ -90,7 +66,7 @@ class VectorJob:
             self._identity, self.input.skips_errors, self.output.overwrite, self.output.resume
         )
 
-    def _check(self, staging: Staging) -> Summary | None:
+    def check(self, staging: Staging) -> Summary | None:
         """Refuse a folder that may not be written. Gives a summary if --resume finds all tasks done."""
         manifest = staging.finished_manifest(self._identity) if self.output.resume else None
         if manifest:
@@ -102,10 +78,13 @@ class VectorJob:
         counts = manifest["counts"]
         return Summary(staging.out.name, counts["rows"], counts["rejects"], resumed_rows=counts["rows"])
 
-    def _run(self, cluster: Cluster, staging: Staging) -> Summary:
+    def run(
+        self, staging: Staging, parallelism: int, write: Callable[[TaskSetup, Sequence[Task]], None]
+    ) -> Summary:
+        """After ``check``. ``write`` is the engine: it has each task do as ``TaskSetup.write`` does."""
         started, existed = time.perf_counter(), staging.out.exists()
         earlier = self._earlier_plan(staging)
-        plan = earlier or Plan(self._identity, self.input.task_bytes(cluster.parallelism), False)
+        plan = earlier or Plan(self._identity, self.input.task_bytes(parallelism), False)
         plan = replace(plan, skips_errors=self.input.skips_errors)
         tasks = plan_tasks(self.input.listing.sources, plan.task_bytes)
         finished = staging.receipts(plan) if earlier else {}
@@ -114,17 +93,15 @@ class VectorJob:
             note(f"Resuming: {len(finished):,} of {len(tasks):,} tasks are done")
         try:
             staging.begin(plan, resumed=earlier is not None)
-            self._stage(
-                cluster, staging, plan, [task for task in enumerate(tasks) if task[0] not in finished]
-            )
+            if unfinished := [task for task in enumerate(tasks) if task[0] not in finished]:
+                write(self._setup(staging, plan), unfinished)
             counts = self._commit(staging, plan, tasks)
-        except (SparkFailure, OSError) as error:
-            cause = (write_failure(staging.out, error) if isinstance(error, OSError) else str(error)).rstrip(
-                "."
-            )
+        except (MachineFailure, OSError) as error:
+            cause = write_failure(staging.out, error) if isinstance(error, OSError) else str(error)
+            cause = cause.rstrip(".")
             if _drop_if_under(1, staging, plan, existed):
-                raise SparkFailure(f"{cause}.") from error
-            raise SparkFailure(
+                raise MachineFailure(f"{cause}.") from error
+            raise MachineFailure(
                 f"{cause}. Finished work is kept: remove the cause, then add --resume."
             ) from error
         except DtkError as error:
@@ -139,25 +116,17 @@ class VectorJob:
             staging.out.name, counts["rows"], counts["rejects"], time.perf_counter() - started, resumed
         )
 
-    def _stage(
-        self, cluster: Cluster, staging: Staging, plan: Plan, tasks: list[tuple[int, list[Split]]]
-    ) -> None:
-        if not tasks:
-            return
-        schema = vector_folder.folder_schema(
-            [*self.input.listing.kept_schema, *self.vectorizer.columns], self.space
+    def _setup(self, staging: Staging, plan: Plan) -> TaskSetup:
+        columns = [*self.input.listing.kept_schema, *(TOKEN_COLUMNS if self.stores_tokens else [])]
+        schema = vector_folder.folder_schema(columns, self.space)
+        return TaskSetup(
+            staging.out.name, plan, self.input.options, schema, lambda: self.vectorizer, self.stores_tokens
         )
-        with cluster.share(self.vectorizer, self.reload) as vectorizer:
-            setup = TaskSetup(staging.out.name, plan, self.input.options, schema, vectorizer)
-            if self.output.writer == "spark":
-                write_through_spark(cluster, staging, setup, tasks)
-            else:
-                cluster.map("Writing vectors", tasks, setup.write)
 
     def _commit(self, staging: Staging, plan: Plan, tasks: list[list[Split]]) -> dict[str, int]:
         found = staging.receipts(plan)
         if len(found) < len(tasks):
-            raise SparkFailure(
+            raise MachineFailure(
                 f"the files of {counted(len(tasks) - len(found), 'finished task')} are not in "
                 f"{staging.folder}. Check that every machine sees the same folder, and that nothing else "
                 "writes to it."
@@ -166,9 +135,8 @@ class VectorJob:
         total, rejects = _total(receipts), _rejects(staging, tasks, receipts)
         if not total["rows"]:
             raise self.input.no_records(next(rejects, None))
-        if self.check_tags:
-            unknown = sum((Counter(receipt.unknown_tags) for receipt in receipts), Counter[str]())
-            self.check_tags(unknown, total["unknown_tokens"], total["tokens"])
+        unknown_tags = sum((Counter(receipt.unknown_tags) for receipt in receipts), Counter[str]())
+        self.vectorizer.review(Tally(total, unknown_tags))
         if total["rejects"]:
             with (staging.folder / vector_folder.REJECTS).open_output() as stream:
                 write_rejects(rejects, stream)

@@ -1,0 +1,78 @@
+"""What a recipe provides: a way to train a predictor, and to load one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from dtkspark.algebra.table_sum import Floats
+from dtkspark.drp.examples import Treebank
+from dtkspark.drp.neural.checkpoint import Checkpoint
+from dtkspark.drp.sampling import Sample
+from dtkspark.drp.settings import Settings
+from dtkspark.encoders.registry import DRP_TARGETS
+from dtkspark.syntax.sentence import Sentence
+
+UNTAGGED = ""
+"""The tag of each word that the user left untagged, for a recipe that needs no tagger."""
+
+
+class Predictor(Protocol):
+    """A fitted recipe, between sentences and their vectors."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def tags(self) -> list[str]: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def basis(self) -> Floats | None:
+        """The one that ``reduced`` was given."""
+
+    @property
+    def floats_a_row(self) -> int:
+        """The working memory of ``predict``."""
+
+    @property
+    def reads_words(self) -> bool:
+        """Whether a user's words must first be spelled as the treebank's."""
+
+    def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
+        """Fill ``out``, and count the tags that training never saw."""
+
+    def reduced(self, basis: Floats) -> Self:
+        """The predictor of ``vectors @ basis``."""
+
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Values that JSON can hold, and plain arrays."""
+
+
+Trained = tuple[Predictor, dict[str, Any], Sample]
+"""With a record of the training, and the sample of the treebank that it drew."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    train: Callable[[Settings, Treebank, Treebank | None, Checkpoint | None], Trained]
+    """From the training trees and the dev trees."""
+    load: Callable[[Settings, dict[str, Any], dict[str, np.ndarray]], Predictor]
+    """The inverse of ``to_parts``. Raises ValueError, KeyError or TypeError for parts that do not fit."""
+    settings: tuple[str, ...]
+    """Those that it takes, beside the encoder's."""
+    encoders: tuple[str, ...] = DRP_TARGETS
+    needs_tagger: bool = True
+    """Whether a tagger is trained beside it. Otherwise its predictor is given ``UNTAGGED`` words."""
+    is_gradual: bool = False
+    """Whether it trains in many steps, so that it shows progress and can resume from a checkpoint."""
+    from_vectors: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+    """The settings that stored sentence vectors fix, given theirs. None if it learns from trees only."""
+    check_machine: Callable[[], object] = lambda: None
+    """Raises DtkError if this machine cannot train it."""

@@ -1,0 +1,35 @@
+"""The entry of ``neural`` in the table of recipes."""
+
+from __future__ import annotations
+
+from dtkspark.algebra.devices import network_device
+from dtkspark.drp.contract import Recipe, Trained
+from dtkspark.drp.cosine import mean_cosine
+from dtkspark.drp.examples import Treebank
+from dtkspark.drp.neural.checkpoint import Checkpoint
+from dtkspark.drp.neural.predictor import NeuralPredictor
+from dtkspark.drp.sampling import Survey
+from dtkspark.drp.settings import Settings
+from dtkspark.messages.progress import step
+
+
+def _train(
+    settings: Settings, treebank: Treebank, dev: Treebank | None, checkpoint: Checkpoint | None
+) -> Trained:
+    from dtkspark.drp.neural.training import train_network  # which imports PyTorch
+
+    survey = Survey.of(treebank, dev, settings.seed, needs_dev=True)
+    predictor, record = train_network(settings, treebank, survey, checkpoint)
+    with step("Scoring on dev"):
+        cosine = mean_cosine(predictor, survey.dev)
+    return predictor, survey.counts | record | {"dev_cosine": cosine}, survey.sample
+
+
+NEURAL = Recipe(
+    _train,
+    NeuralPredictor.from_parts,
+    ("max_minutes", "max_epochs"),
+    encoders=("tree",),
+    is_gradual=True,
+    check_machine=network_device,
+)

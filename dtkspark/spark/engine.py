@@ -1,0 +1,43 @@
+"""Run a job of the pipeline on Spark."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from dtkspark.io.folders.commit import Staging
+from dtkspark.io.location import is_remote, locate
+from dtkspark.pipeline.job import Summary, VectorJob
+from dtkspark.pipeline.steps import Vectorizer
+from dtkspark.pipeline.task import Task, TaskSetup
+from dtkspark.spark.failures import explained
+from dtkspark.spark.hadoop import HadoopLocation
+from dtkspark.spark.session import SparkOptions, spark_cluster
+from dtkspark.spark.spark_writer import write_through_spark
+
+
+def run_job(
+    job: VectorJob, options: SparkOptions, reload: Callable[[], Vectorizer] | None = None, payload_mb: int = 0
+) -> Summary:
+    """``reload`` makes the vectorizer on a worker that gets no broadcast."""
+    path, uses_spark_writer = job.output.path, job.output.writer == "spark"
+    through_hadoop = uses_spark_writer and is_remote(path)
+    if not through_hadoop:  # what can be settled without starting Spark
+        if done := job.check(Staging(locate(path))):
+            return done
+        locate(path).check_can_write()
+    with spark_cluster(options, payload_mb) as cluster, explained():
+        has_jvm = through_hadoop and not cluster.is_connect
+        staging = Staging(HadoopLocation.of(cluster.spark, path) if has_jvm else locate(path))
+        if done := job.check(staging):
+            return done
+
+        def write(setup: TaskSetup, tasks: Sequence[Task]) -> None:
+            with cluster.share(job.vectorizer, reload) as vectorizer:
+                setup = replace(setup, vectorizer=vectorizer)
+                if uses_spark_writer:
+                    write_through_spark(cluster, staging, setup, tasks)
+                else:
+                    cluster.map("Writing vectors", tasks, setup.write)
+
+        return job.run(staging, cluster.parallelism, write)
