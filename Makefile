@@ -1,17 +1,21 @@
 # Each target sets up what it needs. PYTHON=... picks the interpreter for a new .venv.
-.PHONY: help demo test lint benchmark clean distclean
+.PHONY: help demo quick test lint benchmark clean distclean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo        fit, apply and evaluate on the bundled treebank"
+	@echo "make quick       run the tests that need neither Spark nor long training"
 	@echo "make test        run the tests (ARGS=... goes to pytest)"
-	@echo "make lint        run ruff and mypy"
+	@echo "make lint        run ruff, mypy and the check of the layers"
 	@echo "make benchmark   run the benchmarks (ARGS=... goes to them)"
 	@echo "make clean       remove caches and build products"
 	@echo "make distclean   also remove .venv and .jdk"
 
 demo: .venv/.base
 	@scripts/with-java.sh .venv/bin/dtkspark demo $(ARGS)
+
+quick: .venv/.dev
+	@.venv/bin/pytest -n 2 --dist loadgroup -m "not slow" $(ARGS)
 
 test: .venv/.dev
 	@scripts/with-java.sh .venv/bin/pytest -n 2 --dist loadgroup $(ARGS)
@@ -20,6 +24,7 @@ lint: .venv/.dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 benchmark: .venv/.dev
 	@scripts/with-java.sh .venv/bin/python -m benchmarks $(ARGS)

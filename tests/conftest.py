@@ -9,12 +9,17 @@ from dtkspark.cli import main
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
+# These start Spark, train a network or run whole experiments.
+SLOW = ("tests/spark/deployed", "tests/drp/neural", "tests/research/reproduction", "tests/test_notebooks")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """When tests run in parallel, a folder stays in one process, so that its servers start once."""
-    if config.pluginmanager.hasplugin("xdist"):
-        for item in items:
+    """Marks the slow tests. In parallel, a folder stays in one process, so that its servers start once."""
+    for item in items:
+        if "spark" in item.fixturenames or item.nodeid.startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
+        if config.pluginmanager.hasplugin("xdist"):
             item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 

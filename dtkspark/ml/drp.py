@@ -27,7 +27,7 @@ from dtkspark.io.location import PathLike
 from dtkspark.messages.plurals import counted
 from dtkspark.ml.cells import for_model
 from dtkspark.ml.columns import find_column, sentence_columns, string_column
-from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_param
+from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_param, value_of
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import shipped, with_vectors
 from dtkspark.ml.treebank import FrameTreebank, TreeReader
@@ -60,13 +60,13 @@ class DRPModel(_Predicts, Model):
         return drp_of(self._model)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        inputs = sentence_columns(dataset, self._value("inputCol"), self._value("tagsCol"))
-        (model, width), form = self._send(dataset.sparkSession), self._value("inputFormat") or "auto"
+        inputs = sentence_columns(dataset, value_of(self, "inputCol"), value_of(self, "tagsCol"))
+        (model, width), form = self._send(dataset.sparkSession), value_of(self, "inputFormat") or "auto"
         return with_vectors(self, dataset, inputs, model, partial(for_model, form), width)
 
     def _send(self, spark: SparkSession) -> tuple[Callable[[], parser.Model], int]:
         """A function that gives the model on a worker, and the length of its vectors."""
-        components, stored = self._value("components"), self._stored
+        components, stored = value_of(self, "components"), self._stored
         key = None if is_connect(spark) else spark.sparkContext, components
         if (sent := self._sent.get(key)) is None:
             model = self._model.reduced(components)
@@ -102,14 +102,16 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
     def _fit(self, dataset: DataFrame) -> DRPModel:
         drp = self._mirrored()
         checked_recipe(settings := Settings.of(drp))
-        param = "treeCol" if self._value("treeCol") else "inputCol"
-        trees = string_column(dataset, param, self._value(param))
-        raw_labels = self._value("rawLabels") is not False
-        reader = TreeReader(self._value(param), raw_labels, self._value("handleInvalid") in ("keep", "skip"))
+        param = "treeCol" if value_of(self, "treeCol") else "inputCol"
+        trees = string_column(dataset, param, value_of(self, param))
+        raw_labels = value_of(self, "rawLabels") is not False
+        reader = TreeReader(
+            value_of(self, param), raw_labels, value_of(self, "handleInvalid") in ("keep", "skip")
+        )
         rows = dataset.select(trees.alias("tree"), self._is_dev(dataset).alias("is_dev"))
         with using_device(drp.device), _cached(rows):
             treebank, dev = (FrameTreebank(rows.where(each), reader) for each in ("not is_dev", "is_dev"))
-            has_dev = bool(self._value("validationIndicatorCol"))
+            has_dev = bool(value_of(self, "validationIndicatorCol"))
             model = train(Settings(**settings.values()), treebank, dev if has_dev else None)
             if reader.skips_errors and (skipped := FrameTreebank(rows, reader).count_bad_rows()):
                 message = (
@@ -122,7 +124,7 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
         return self._copyValues(DRPModel(drp_of(model))._resetUid(self.uid))
 
     def _is_dev(self, dataset: DataFrame) -> Any:
-        if not (name := self._value("validationIndicatorCol")):
+        if not (name := value_of(self, "validationIndicatorCol")):
             return functions.lit(False)
         column, kind = find_column(dataset, "validationIndicatorCol", name)
         if not isinstance(kind, BooleanType):

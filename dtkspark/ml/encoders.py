@@ -13,7 +13,7 @@ from dtkspark.encoders.base import Kernel
 from dtkspark.errors import DtkError
 from dtkspark.ml.cells import for_kernel
 from dtkspark.ml.columns import InputColumns, sentence_columns, string_column
-from dtkspark.ml.params import ReadsSentences, ReadsTrees
+from dtkspark.ml.params import ReadsSentences, ReadsTrees, value_of
 from dtkspark.ml.persistence import Saved
 from dtkspark.ml.transform import shipped, with_vectors
 
@@ -21,8 +21,8 @@ from dtkspark.ml.transform import shipped, with_vectors
 class _Encoder(Saved, ReadsTrees, Transformer):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         inputs = self._inputs(dataset)
-        form = self._value("inputFormat") or ("auto" if isinstance(self, ReadsSentences) else "trees")
-        kernel, convert = self._kernel(), partial(for_kernel, form, self._value("rawLabels") is not False)
+        form = value_of(self, "inputFormat") or ("auto" if isinstance(self, ReadsSentences) else "trees")
+        kernel, convert = self._kernel(), partial(for_kernel, form, value_of(self, "rawLabels") is not False)
         return with_vectors(
             self, dataset, inputs, shipped(dataset.sparkSession, kernel), convert, kernel.width
         )
@@ -31,13 +31,13 @@ class _Encoder(Saved, ReadsTrees, Transformer):
         return Kernel(self._mirrored().fit())
 
     def _inputs(self, dataset: DataFrame) -> InputColumns:
-        return InputColumns(string_column(dataset, "inputCol", self._value("inputCol")))
+        return InputColumns(string_column(dataset, "inputCol", value_of(self, "inputCol")))
 
 
 class _SequenceEncoder(_Encoder, ReadsSentences):
     def _inputs(self, dataset: DataFrame) -> InputColumns:
-        inputs = sentence_columns(dataset, self._value("inputCol"), self._value("tagsCol"))
-        needs_tags = "text" not in self._kernel().reads or self._value("unit") == "tags"
+        inputs = sentence_columns(dataset, value_of(self, "inputCol"), value_of(self, "tagsCol"))
+        needs_tags = "text" not in self._kernel().reads or value_of(self, "unit") == "tags"
         if needs_tags and inputs.tags is None and inputs.is_array:
             raise DtkError(f"this {type(self).__name__} needs the tags of the tokens; set tagsCol")
         return inputs
@@ -83,7 +83,7 @@ class SmoothedTreeEncoder(_Encoder):
     def _checksums(self) -> dict[str, str]:
         settings = self._kernel().settings()
         files = {"wordVectors": settings["word_vectors"], "headRules": settings["head_rules"]}
-        return {name: checksum for name, checksum in files.items() if self._value(name)}
+        return {name: checksum for name, checksum in files.items() if value_of(self, name)}
 
 
 class SentenceEncoder(_SequenceEncoder):

@@ -87,19 +87,20 @@ class Stage(Params):
             raise DtkError(f"{type(self).__name__} has no param {', '.join(foreign)}; it has {known}")
         return self._set(**params)
 
-    def _value(self, name: str) -> Any:
-        """None for a param that is not set, or that this stage lacks."""
-        return self.getOrDefault(name) if self.hasParam(name) and self.isDefined(name) else None
-
     def _mirrored(self) -> Any:
         """The encoder or DRP with this stage's settings, unchecked."""
         names = [field.name for field in dataclasses.fields(self._mirrors)]
-        return self._mirrors(**{name: self._value(camel_case(name)) for name in names})
+        return self._mirrors(**{name: value_of(self, camel_case(name)) for name in names})
+
+
+def value_of(stage: Params, name: str) -> Any:
+    """None for a param that is not set, or that the stage lacks."""
+    return stage.getOrDefault(name) if stage.hasParam(name) and stage.isDefined(name) else None
 
 
 def _add_accessors(stage: type, name: str) -> None:
     def getter(self: Stage) -> Any:
-        return self._value(name)
+        return value_of(self, name)
 
     def setter(self: Stage, value: Any) -> Stage:
         return self._set(**{name: value})

@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 from dtkspark.errors import DtkError
 from dtkspark.io.folders import model_folder
 from dtkspark.io.location import Location, locate
-from dtkspark.ml.params import Stage
+from dtkspark.ml.params import Stage, value_of
 from dtkspark.spark.executors import is_connect
 from dtkspark.spark.hadoop import HadoopLocation
 
@@ -92,7 +92,7 @@ class _Reader(MLReader[Any]):
         for name, checksum in stage._checksums().items():
             if checksum != metadata[_OUR_KEY]["checksums"].get(name):
                 raise DtkError(
-                    f"{stage._value(name)} has changed since {path} was saved with it as {name}, so the "
+                    f"{value_of(stage, name)} has changed since {path} was saved with it as {name}, so the "
                     "vectors would differ; put the earlier file back, or fit the pipeline again"
                 )
         return stage
@@ -114,5 +114,5 @@ def _folder(spark: SparkSession, path: str) -> Location:
     if is_connect(spark):
         return locate(path)
     folder = HadoopLocation.of(spark, path)
-    uri = folder.fs.makeQualified(folder._path).toUri()
+    uri = folder.fs.makeQualified(folder.jvm_path).toUri()
     return locate(uri.getPath()) if uri.getScheme() == "file" else folder

@@ -19,7 +19,7 @@ from dtkspark.errors import DtkError
 from dtkspark.io.readers.records import Record
 from dtkspark.ml.cells import Cell, bad_row
 from dtkspark.ml.columns import InputColumns, by_name
-from dtkspark.ml.params import Stage
+from dtkspark.ml.params import Stage, value_of
 from dtkspark.pipeline.steps import Vectorizer, rows_a_batch, vectorize
 from dtkspark.spark.executors import as_task, is_connect
 
@@ -46,8 +46,8 @@ def with_vectors(
     width: int,
 ) -> DataFrame:
     """``vectorizer`` is called on the workers."""
-    source, target = stage._value("inputCol"), stage._value("outputCol")
-    on_invalid, device = stage._value("handleInvalid"), stage._value("device")
+    source, target = value_of(stage, "inputCol"), value_of(stage, "outputCol")
+    on_invalid, device = value_of(stage, "handleInvalid"), value_of(stage, "device")
     is_case_sensitive = frame.sparkSession.conf.get("spark.sql.caseSensitive") == "true"
     fold = str if is_case_sensitive else str.lower
     if not target or fold(target) in map(fold, frame.columns):
@@ -74,7 +74,7 @@ def with_vectors(
     vector = by_name(draft)
     if on_invalid == "skip":
         frame = frame.where(vector.isNotNull())
-    if stage._value("outputType") != "array":
+    if value_of(stage, "outputType") != "array":
         # With the length in the metadata, later stages need not run a job to learn it.
         vector = functions.when(vector.isNotNull(), array_to_vector(vector))
         vector = vector.alias(target, metadata={"ml_attr": {"num_attrs": width}})

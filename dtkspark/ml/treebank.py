@@ -14,7 +14,7 @@ from dtkspark.drp.examples import Example
 from dtkspark.drp.statistics import Products
 from dtkspark.errors import RecordError
 from dtkspark.ml.cells import Cell, bad_row, read_cell
-from dtkspark.spark.executors import Cluster, as_task
+from dtkspark.spark.executors import Executors, as_task
 from dtkspark.spark.treebanks.from_files import product_tasks
 from dtkspark.spark.treebanks.tiles import sum_products
 from dtkspark.syntax.tree import WORD
@@ -43,7 +43,7 @@ class TreeReader:
                     yield Example.of(tree)
 
 
-class _Partitions(Cluster):
+class _Partitions(Executors):
     """Its tasks are a DataFrame's partitions, and each task's item is its own examples."""
 
     def __init__(self, trees: DataFrame, reader: TreeReader) -> None:
@@ -77,7 +77,7 @@ class FrameTreebank:
     def sum(
         self, work: Callable[[Iterator[Example]], Products], shape: tuple[int, int], n_rows: int
     ) -> Products:
-        count = product_tasks(Cluster(self.trees.sparkSession), shape, n_rows)
+        count = product_tasks(Executors(self.trees.sparkSession), shape, n_rows)
         return sum_products(_Partitions(self.trees.repartition(count), self.reader), [], work, shape)
 
     def count_bad_rows(self) -> int:

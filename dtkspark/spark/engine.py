@@ -12,7 +12,7 @@ from dtkspark.pipeline.steps import Vectorizer
 from dtkspark.pipeline.task import Task, TaskSetup
 from dtkspark.spark.failures import explained
 from dtkspark.spark.hadoop import HadoopLocation
-from dtkspark.spark.session import SparkOptions, spark_cluster
+from dtkspark.spark.session import SparkOptions, spark_executors
 from dtkspark.spark.spark_writer import write_through_spark
 
 
@@ -26,18 +26,18 @@ def run_job(
         if done := job.check(Staging(locate(path))):
             return done
         locate(path).check_can_write()
-    with spark_cluster(options, payload_mb) as cluster, explained():
-        has_jvm = through_hadoop and not cluster.is_connect
-        staging = Staging(HadoopLocation.of(cluster.spark, path) if has_jvm else locate(path))
+    with spark_executors(options, payload_mb) as executors, explained():
+        has_jvm = through_hadoop and not executors.is_connect
+        staging = Staging(HadoopLocation.of(executors.spark, path) if has_jvm else locate(path))
         if done := job.check(staging):
             return done
 
         def write(setup: TaskSetup, tasks: Sequence[Task]) -> None:
-            with cluster.share(job.vectorizer, reload) as vectorizer:
+            with executors.share(job.vectorizer, reload) as vectorizer:
                 setup = replace(setup, vectorizer=vectorizer)
                 if uses_spark_writer:
-                    write_through_spark(cluster, staging, setup, tasks)
+                    write_through_spark(executors, staging, setup, tasks)
                 else:
-                    cluster.map("Writing vectors", tasks, setup.write)
+                    executors.map("Writing vectors", tasks, setup.write)
 
-        return job.run(staging, cluster.parallelism, write)
+        return job.run(staging, executors.parallelism, write)

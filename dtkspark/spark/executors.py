@@ -30,7 +30,7 @@ def is_connect(spark: SparkSession | SparkContext) -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
-class Cluster:
+class Executors:
     def __init__(self, entry: SparkSession | SparkContext) -> None:
         self.entry = entry
         self.is_connect = is_connect(entry)

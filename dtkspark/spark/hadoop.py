@@ -45,38 +45,38 @@ class HadoopLocation(Location):
             ) from None
 
     @property
-    def _path(self) -> Any:
+    def jvm_path(self) -> Any:
         return self.jvm.org.apache.hadoop.fs.Path(self.path)
 
     @_as_os_error()
     def info(self) -> FileInfo:
-        if not self.fs.exists(self._path):
+        if not self.fs.exists(self.jvm_path):
             return FileInfo(self.path, FileType.NotFound)
-        return _file_info(self.fs.getFileStatus(self._path))
+        return _file_info(self.fs.getFileStatus(self.jvm_path))
 
     @_as_os_error()
     def entries(self) -> dict[str, FileInfo]:
-        found = map(_file_info, self.fs.listStatus(self._path) if self.exists() else ())
+        found = map(_file_info, self.fs.listStatus(self.jvm_path) if self.exists() else ())
         return {info.base_name: info for info in sorted(found, key=lambda info: info.base_name)}
 
     @_as_os_error()
     def make_folder(self) -> None:
-        if not self.fs.mkdirs(self._path):
+        if not self.fs.mkdirs(self.jvm_path):
             raise OSError(f"cannot make the folder {self}")
 
     @_as_os_error()
     def delete(self) -> None:
-        self.fs.delete(self._path, True)
+        self.fs.delete(self.jvm_path, True)
 
     @_as_os_error()
     def move_to(self, target: Location) -> None:
         target.delete()  # Hadoop does not rename onto a file
-        if not self.fs.rename(self._path, self.jvm.org.apache.hadoop.fs.Path(target.path)):
+        if not self.fs.rename(self.jvm_path, self.jvm.org.apache.hadoop.fs.Path(target.path)):
             raise OSError(f"cannot move {self} to {target}")
 
     @_as_os_error()
     def open_input(self) -> Any:
-        stream = self.fs.open(self._path)
+        stream = self.fs.open(self.jvm_path)
         try:
             return io.BytesIO(stream.readAllBytes())
         finally:
@@ -84,7 +84,7 @@ class HadoopLocation(Location):
 
     @_as_os_error()
     def open_output(self) -> Any:
-        return io.BufferedWriter(_Output(self.fs.create(self._path, True)), 2**20)
+        return io.BufferedWriter(_Output(self.fs.create(self.jvm_path, True)), 2**20)
 
     @property
     def _is_object_store(self) -> bool:

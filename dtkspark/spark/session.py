@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
-from dtkspark.spark.executors import Cluster
+from dtkspark.spark.executors import Executors
 from dtkspark.spark.failures import explained
 from dtkspark.spark.startup.connect import connect, stop
 from dtkspark.spark.startup.embedded import handle_interrupt, launch
@@ -18,38 +18,38 @@ from dtkspark.spark.startup.options import SparkOptions
 from dtkspark.spark.startup.quiet import hush_accumulators, jvm_log, quiet_python
 from dtkspark.spark.startup.submitted import join_submitted
 
-__all__ = ["SparkOptions", "spark_cluster", "spark_session"]
+__all__ = ["SparkOptions", "spark_executors", "spark_session"]
 
 
 @contextmanager
 def spark_session(options: SparkOptions, payload_mb: int = 0) -> Iterator[SparkSession]:
-    with spark_cluster(options, payload_mb) as cluster:
-        yield cluster.spark
+    with spark_executors(options, payload_mb) as executors:
+        yield executors.spark
 
 
 @contextmanager
-def spark_cluster(options: SparkOptions, payload_mb: int = 0) -> Iterator[Cluster]:
+def spark_executors(options: SparkOptions, payload_mb: int = 0) -> Iterator[Executors]:
     """Stops Spark only if it started it. ``payload_mb`` is what the job holds in the JVM at once."""
     with nullcontext() if options.verbose else quiet_python():
         existing = SparkSession.getActiveSession()
         if existing is not None or SparkContext._active_spark_context is not None:
-            yield Cluster(existing or SparkSession.builder.getOrCreate())
+            yield Executors(existing or SparkSession.builder.getOrCreate())
             return
         remote = options.master or options.conf.get("spark.remote") or os.environ.get("SPARK_REMOTE", "")
         with jvm_log(options) as log:
             on_interrupt = signal.getsignal(signal.SIGINT)
             with explained("Spark did not start"):
                 if remote.startswith("sc://"):
-                    cluster = Cluster(connect(remote, options))
+                    executors = Executors(connect(remote, options))
                 elif "PYSPARK_GATEWAY_PORT" in os.environ:
-                    cluster = Cluster(join_submitted(options, log))
+                    executors = Executors(join_submitted(options, log))
                 else:
-                    cluster = Cluster(launch(options, payload_mb, log))
+                    executors = Executors(launch(options, payload_mb, log))
             # pyspark's handler calls the JVM on a connection that is in use, and outlives the session.
             handle_interrupt(on_interrupt)
             if not options.verbose:
                 hush_accumulators()
             try:
-                yield cluster
+                yield executors
             finally:
-                stop(cluster)
+                stop(executors)

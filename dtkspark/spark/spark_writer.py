@@ -20,7 +20,7 @@ from dtkspark.errors import DtkError, MachineFailure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.commit import Staging, new_id, staged_name
 from dtkspark.pipeline.task import Attempt, Task, TaskSetup
-from dtkspark.spark.executors import Cluster
+from dtkspark.spark.executors import Executors
 
 _TASKS_A_CORE_A_WAVE = 8
 _SPARK_PART = re.compile(r"part-(\d+)-.*\.parquet")
@@ -39,7 +39,9 @@ _WIDER = {  # for the types that Spark lacks
 }
 
 
-def write_through_spark(cluster: Cluster, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]) -> None:
+def write_through_spark(
+    executors: Executors, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]
+) -> None:
     is_local = staging.out.is_local
     spark_schema, arrow_schema = _spark_schemas(setup.schema)
 
@@ -50,18 +52,18 @@ def write_through_spark(cluster: Cluster, staging: Staging, setup: TaskSetup, ta
         deque(attempt.batches(), maxlen=0)
         return attempt
 
-    for wave in in_batches(tasks, _TASKS_A_CORE_A_WAVE * cluster.parallelism):
-        attempts = cluster.map("Checking records", wave, rehearse)
+    for wave in in_batches(tasks, _TASKS_A_CORE_A_WAVE * executors.parallelism):
+        attempts = executors.map("Checking records", wave, rehearse)
         folder = staging.folder / f"wave-{new_id()}"
         uri = f"file://{folder.path}" if is_local else folder.name
-        frame = cluster.frame(
+        frame = executors.frame(
             wave,
             lambda task: (batch.cast(arrow_schema) for batch in Attempt(setup, task).batches()),
             spark_schema,
         )
-        with cluster.running("Writing vectors", len(wave)):
+        with executors.running("Writing vectors", len(wave)):
             frame.write.options(**_WRITE_OPTIONS).parquet(uri)
-            written = cluster.spark.read.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", uri)).count()
+            written = executors.spark.read.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", uri)).count()
         if written != sum(attempt.rows for attempt in attempts):
             raise MachineFailure(
                 f"Spark wrote {written:,} rows to {folder}, which is not what the tasks counted."

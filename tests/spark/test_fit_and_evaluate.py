@@ -5,7 +5,7 @@ import pytest
 
 from dtkspark import DRP, read_trees
 from dtkspark.drp.statistics import Products
-from dtkspark.spark.executors import Cluster
+from dtkspark.spark.executors import Executors
 from dtkspark.spark.treebanks.tiles import sum_products
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -33,7 +33,7 @@ def test_tiles_add_up_to_the_whole_products(spark):
         products.add(*rows(seed))
         return products
 
-    total = sum_products(Cluster(spark), [0, 1, 2], work, (600, 1030))
+    total = sum_products(Executors(spark), [0, 1, 2], work, (600, 1030))
     s, t = (np.vstack(side) for side in zip(*map(rows, range(3)), strict=True))
     np.testing.assert_allclose(total.gram, np.tril(s.T @ s), atol=1e-12)
     np.testing.assert_allclose(total.cross, s.T @ t, atol=1e-12)

@@ -7,7 +7,7 @@ import pytest
 from dtkspark import DRP, read_trees, read_vectors
 from dtkspark.algebra.devices import TORCH_ON_CPU, accelerator, using_device
 from dtkspark.drp.saving import open_model
-from dtkspark.spark.executors import Cluster
+from dtkspark.spark.executors import Executors
 
 torch = pytest.importorskip("torch", reason="needs the neural extra")
 pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.filterwarnings("ignore:the network is barely")]
@@ -47,23 +47,23 @@ def test_neural_fit_resumes_then_applies_and_evaluates(cli, files, tmp_path):
 
 def test_a_worker_builds_the_network_once(spark, demo_data):
     model, _ = open_model(demo_data.parents[1] / "tests" / "fixtures" / "v1" / "neural")
-    cluster = Cluster(spark)
-    with cluster.share(model) as shared:
+    executors = Executors(spark)
+    with executors.share(model) as shared:
 
         def work(_):
             was_built = bool(shared().predictor._networks)
             shared().rows(["It rained."])
             return os.getpid(), was_built, torch.get_num_threads()
 
-        workers, were_built, threads = zip(*cluster.map("Predicting", range(8), work), strict=True)
+        workers, were_built, threads = zip(*executors.map("Predicting", range(8), work), strict=True)
     assert were_built.count(False) == len(set(workers)) < 8
     assert set(threads) == {1}
 
 
 def test_tasks_compute_on_the_chosen_device(cli, spark, files, small_model, tmp_path):
     with using_device(TORCH_ON_CPU):
-        assert Cluster(spark).map("Asking", [0], lambda _: str(accelerator())) == ["cpu"]
-    assert Cluster(spark).map("Asking", [0, 1], lambda _: accelerator()) == [None, None]
+        assert Executors(spark).map("Asking", [0], lambda _: str(accelerator())) == ["cpu"]
+    assert Executors(spark).map("Asking", [0, 1], lambda _: accelerator()) == [None, None]
 
     (train, dev, test), flags = files, ["--device", TORCH_ON_CPU, "--out"]
     cli("fit", train, "--dev", dev, "--dim", 512, *flags, tmp_path / "model")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dtkspark.analysis.clusters.kmeans import Floats, by_size, spherical_kmeans
 from dtkspark.analysis.clusters.result import Clusters
 from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, Sample, analyse, decoder_for
-from dtkspark.analysis.clusters.tally import Tally
+from dtkspark.analysis.clusters.totals import Totals
 from dtkspark.analysis.explain import TreebankLike
 from dtkspark.analysis.rows import InMemory, Rows, open_rows
 from dtkspark.analysis.vector_space import ModelLike
@@ -69,9 +69,9 @@ class _LocalEngine:
         centres = spherical_kmeans(rows, k, np.random.default_rng(sample.seed))
         return by_size(centres, np.bincount((rows @ centres.T).argmax(axis=1), minlength=len(centres)))
 
-    def assign(self, centres: Floats) -> Tally:
-        tally, read = Tally(*centres.shape), 0
+    def assign(self, centres: Floats) -> Totals:
+        totals, read = Totals(*centres.shape), 0
         for table, vectors in self.rows.select(range(self.shape[0])):
-            self.labels.append(tally.assign(centres, read, table["text"].to_pylist(), vectors)[0])
+            self.labels.append(totals.assign(centres, read, table["text"].to_pylist(), vectors)[0])
             read += len(table)
-        return tally
+        return totals

@@ -149,3 +149,8 @@ class Clusters:
             [t.k, f"{t.mean_cosine:.3f}", f"{t.silhouette:.3f}" if t.k > 1 else "–"] for t in self._trials
         ]
         page.table(["k", "Mean cosine", "Silhouette"], rows)
+
+
+def stored_forms(clusters: Clusters) -> tuple[dict[str, Any], bytes]:
+    """The contents of ``clusters.json`` and of the report."""
+    return clusters._json(), clusters._page().to_bytes()

@@ -22,7 +22,7 @@ from dtkspark.analysis.clusters.kmeans import (
     units,
 )
 from dtkspark.analysis.clusters.result import Clusters
-from dtkspark.analysis.clusters.tally import Tally
+from dtkspark.analysis.clusters.totals import Totals
 from dtkspark.analysis.explain import Decoder, Explanation, NoFragments, TreebankLike
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.errors import DtkError, DtkWarning
@@ -103,7 +103,7 @@ class Engine(Protocol):
     def fit(self, sample: Sample, k: int) -> Floats:
         """The centres of up to k clusters, the largest first."""
 
-    def assign(self, centres: Floats) -> Tally: ...
+    def assign(self, centres: Floats) -> Totals: ...
 
 
 def decoder_for(space: VectorSpace | None, treebank: TreebankLike | None) -> Decoder | None:
@@ -139,17 +139,17 @@ def analyse(engine: Engine, settings: ClusterSettings, decoder: Decoder | None) 
     if len(centres) < k:
         message = f"too few vectors differ for {k} clusters, so there are {len(centres)}"
         warnings.warn(message, DtkWarning, stacklevel=3)
-    tally = engine.assign(centres)
+    totals = engine.assign(centres)
     with step("Describing the clusters"):
         fragments = [Explanation()] * len(centres)
         if decoder:
-            fragments = decoder.decode(_contrasts(tally), _FRAGMENTS, only_positive=True)
+            fragments = decoder.decode(_contrasts(totals), _FRAGMENTS, only_positive=True)
         return Clusters(
             names=_names(fragments),
-            sizes=tally.sizes,
-            centroids=(tally.sums / np.maximum(tally.sizes, 1)[:, None]).astype(np.float32),
+            sizes=totals.sizes,
+            centroids=(totals.sums / np.maximum(totals.sizes, 1)[:, None]).astype(np.float32),
             fragments=fragments,
-            typical=[[text or f"Row {row}" for _, row, text in each] for each in tally.typical],
+            typical=[[text or f"Row {row}" for _, row, text in each] for each in totals.typical],
             _rows=rows,
             _trials=trials,
             _map=_map(glance, centres, rng),
@@ -181,11 +181,13 @@ def _trials(glance: Floats, sample: Sample, given: int | None) -> list[Trial]:
     return list(trials.values())
 
 
-def _contrasts(tally: Tally) -> NDArray[np.float64]:
+def _contrasts(totals: Totals) -> NDArray[np.float64]:
     """Each cluster's mean, less that of all other rows."""
-    inside = tally.sums / np.maximum(tally.sizes, 1)[:, None]
-    outside = (tally.sums.sum(axis=0) - tally.sums) / np.maximum(tally.sizes.sum() - tally.sizes, 1)[:, None]
-    return np.where(tally.sizes[:, None] > 0, inside - outside, 0)
+    inside = totals.sums / np.maximum(totals.sizes, 1)[:, None]
+    outside = (totals.sums.sum(axis=0) - totals.sums) / np.maximum(totals.sizes.sum() - totals.sizes, 1)[
+        :, None
+    ]
+    return np.where(totals.sizes[:, None] > 0, inside - outside, 0)
 
 
 def _names(fragments: list[Explanation]) -> list[str]:

@@ -15,9 +15,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, FloatType, StructType
 
 from dtkspark.analysis.clusters.kmeans import MAX_ROUNDS, SETTLED, STARTS, Floats, by_size
-from dtkspark.analysis.clusters.result import Clusters
+from dtkspark.analysis.clusters.result import Clusters, stored_forms
 from dtkspark.analysis.clusters.steps import ClusterSettings, Sample, analyse
-from dtkspark.analysis.clusters.tally import Tally
+from dtkspark.analysis.clusters.totals import Totals
 from dtkspark.analysis.explain import Decoder
 from dtkspark.errors import MachineFailure, unshared, write_failure
 from dtkspark.io.batching import in_batches
@@ -27,14 +27,14 @@ from dtkspark.io.folders.vector_folder import RowNumbers, VectorFolder, vector_c
 from dtkspark.io.location import locate
 from dtkspark.messages.progress import step
 from dtkspark.pipeline.job import Output, Summary
-from dtkspark.spark.executors import Cluster
+from dtkspark.spark.executors import Executors
 from dtkspark.spark.failures import explained
-from dtkspark.spark.session import SparkOptions, spark_cluster
+from dtkspark.spark.session import SparkOptions, spark_executors
 
 _FLOATS_A_TASK = 2**28
 _LEAST_FLOATS_A_TASK = 2**22
 _FLOATS_A_KMEANS_TASK = 2**22
-_BYTES_A_WAVE = 2**26  # of tallies, on their way to the driver
+_BYTES_A_WAVE = 2**26  # of totals, on their way to the driver
 _HEAP_BYTES_A_FLOAT = 16  # MLlib holds doubles, beside the cached floats
 _MOST_HEAP_MB = 2048  # beyond this, Spark keeps the rows on disk
 
@@ -51,26 +51,24 @@ def cluster_folder(
     target.check(folder, output.overwrite)
     rows, width = settings.fitted_shape(folder.rows, folder.width)
     heap_mb = min(rows * width * _HEAP_BYTES_A_FLOAT // 2**20, _MOST_HEAP_MB)
-    with spark_cluster(replace(spark_options, computes_in_jvm=True), heap_mb) as cluster, target.staged():
+    with spark_executors(replace(spark_options, computes_in_jvm=True), heap_mb) as executors, target.staged():
         started = time.perf_counter()
-        engine = _SparkEngine(cluster, folder, _plan_tasks(folder, cluster, partitions), target)
+        engine = _SparkEngine(executors, folder, _plan_tasks(folder, executors, partitions), target)
         clusters = analyse(engine, settings, decoder)
-        target.commit(
-            folder, engine.receipts, clusters.centroids, clusters._json(), clusters._page().to_bytes()
-        )
+        target.commit(folder, engine.receipts, clusters.centroids, *stored_forms(clusters))
     return Summary(target.out.name, folder.rows, 0, time.perf_counter() - started), clusters
 
 
-def _plan_tasks(folder: VectorFolder, cluster: Cluster, partitions: int | None) -> list[range]:
+def _plan_tasks(folder: VectorFolder, executors: Executors, partitions: int | None) -> list[range]:
     floats = folder.rows * folder.width
-    usual = max(min(2 * cluster.parallelism, floats // _LEAST_FLOATS_A_TASK), -(-floats // _FLOATS_A_TASK))
+    usual = max(min(2 * executors.parallelism, floats // _LEAST_FLOATS_A_TASK), -(-floats // _FLOATS_A_TASK))
     count = min(partitions or usual, folder.rows)
     return [range(*ends) for ends in pairwise(folder.rows * task // count for task in range(count + 1))]
 
 
 @dataclass
 class _SparkEngine:
-    cluster: Cluster
+    executors: Executors
     folder: VectorFolder
     tasks: list[range]
     target: ClusterFolder
@@ -81,21 +79,21 @@ class _SparkEngine:
         return self.folder.rows, self.folder.width
 
     def collect(self, sample: Sample) -> Floats:
-        found = self.cluster.map("Sampling", self.tasks, partial(_sampled_rows, self.folder, sample))
+        found = self.executors.map("Sampling", self.tasks, partial(_sampled_rows, self.folder, sample))
         return np.concatenate([rows for batches in found for rows in batches])
 
     def fit(self, sample: Sample, k: int) -> Floats:
         width = self.folder.width if sample.basis is None else sample.basis.shape[1]
         # MLlib refuses an array that may hold nulls.
         schema = StructType().add("row", "long").add("features", ArrayType(FloatType(), containsNull=False))
-        with self.cluster.share(sample) as on_worker:
+        with self.executors.share(sample) as on_worker:
             batches = partial(_feature_batches, self.folder, on_worker)
-            frame = self.cluster.frame(self.tasks, batches, schema)
+            frame = self.executors.frame(self.tasks, batches, schema)
             # MLlib's start depends on the partitions, so they are set by the data alone.
             count = 1 + int(sample.share * self.folder.rows * width) // _FLOATS_A_KMEANS_TASK
             frame = frame.repartition(count, "row").sortWithinPartitions("row").drop("row").persist()
             try:
-                with self.cluster.running("Reducing", len(self.tasks)):
+                with self.executors.running("Reducing", len(self.tasks)):
                     frame.count()
                 with explained(), step(f"k-means, k = {k}"):
                     return _mllib_centres(frame, k, sample.seed)
@@ -103,17 +101,17 @@ class _SparkEngine:
                 with explained():
                     frame.unpersist()
 
-    def assign(self, centres: Floats) -> Tally:
-        total = Tally(*centres.shape)
-        waves = list(in_batches(enumerate(self.tasks), max(_BYTES_A_WAVE // total.sums.nbytes, 1)))
-        with self.cluster.share(centres) as on_worker:
+    def assign(self, centres: Floats) -> Totals:
+        overall = Totals(*centres.shape)
+        waves = list(in_batches(enumerate(self.tasks), max(_BYTES_A_WAVE // overall.sums.nbytes, 1)))
+        with self.executors.share(centres) as on_worker:
             work = partial(_assign, self.folder, on_worker, self.target.out.name, self.target.plan)
             for number, wave in enumerate(waves, 1):
                 label = "Assigning" + f", step {number} of {len(waves)}" * (len(waves) > 1)
-                for receipt, tally in self.cluster.map(label, wave, work):
+                for receipt, totals in self.executors.map(label, wave, work):
                     self.receipts.append(receipt)
-                    total.add(tally)
-        return total
+                    overall.add(totals)
+        return overall
 
 
 def _mllib_centres(frame: DataFrame, k: int, seed: int) -> Floats:
@@ -149,20 +147,20 @@ def _feature_batches(
 
 def _assign(
     folder: VectorFolder, shared: Callable[[], Floats], out: str, plan: Plan, task: tuple[int, range]
-) -> tuple[Receipt, Tally]:
+) -> tuple[Receipt, Totals]:
     centres, (number, rows) = shared(), task
-    tally, staging = Tally(*centres.shape), ClusterFolder(locate(out)).assignments
+    totals, staging = Totals(*centres.shape), ClusterFolder(locate(out)).assignments
     if not staging.folder.exists():
         raise unshared(locate(out))
 
     def tables() -> Iterator[pa.Table]:
         first = rows.start
         for table, vectors in _select(folder, rows):
-            labels, cosines = tally.assign(centres, first, table["text"].to_pylist(), vectors)
+            labels, cosines = totals.assign(centres, first, table["text"].to_pylist(), vectors)
             yield with_columns(table, table.num_columns, cluster=labels, cosine=cosines)
             first += len(table)
 
     try:
-        return stage_part(staging, plan, number, tables()), tally
+        return stage_part(staging, plan, number, tables()), totals
     except OSError as error:
         raise MachineFailure(write_failure(out, error)) from None

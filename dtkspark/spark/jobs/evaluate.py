@@ -20,7 +20,7 @@ from dtkspark.io.location import Location, locate
 from dtkspark.io.readers.splits import whole
 from dtkspark.pipeline.job import Output, Summary
 from dtkspark.pipeline.reading import Input, TaskReader, save_rejects
-from dtkspark.spark.session import SparkOptions, spark_cluster
+from dtkspark.spark.session import SparkOptions, spark_executors
 from dtkspark.spark.treebanks.from_files import FileTreebank, examples_of
 from dtkspark.syntax.tree import Tree
 
@@ -50,10 +50,10 @@ def evaluate(
     started = time.perf_counter()
     parser = None if parsed is None else _score_parser(model, source, parsed)
     seconds = time.perf_counter() - started
-    with spark_cluster(spark_options, stored.broadcast_megabytes) as cluster:
+    with spark_executors(spark_options, stored.broadcast_megabytes) as executors:
         started = time.perf_counter()
-        treebank = FileTreebank(cluster, source)
-        with cluster.share(model, partial(stored.on_worker, components)) as on_worker:
+        treebank = FileTreebank(executors, source)
+        with executors.share(model, partial(stored.on_worker, components)) as on_worker:
             metrics = score(model, on_worker, treebank, components)
     names = [each.name for each in source.listing.sources]
     metrics = {

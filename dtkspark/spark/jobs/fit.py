@@ -16,7 +16,7 @@ from dtkspark.io.location import Location, locate
 from dtkspark.messages.progress import note
 from dtkspark.pipeline.job import Output, Summary
 from dtkspark.pipeline.reading import Input, save_rejects
-from dtkspark.spark.session import SparkOptions, spark_cluster
+from dtkspark.spark.session import SparkOptions, spark_executors
 from dtkspark.spark.treebanks.from_files import FileTreebank
 from dtkspark.spark.treebanks.from_vectors import StoredPair, StoredTreebank
 
@@ -56,11 +56,11 @@ def fit(
     checkpoint = _checkpoint(out, settings, output) if recipe.is_gradual else None
     model_folder.check_writable(out, output.overwrite or bool(checkpoint and checkpoint.resumes))
     out.check_can_write()
-    with spark_cluster(spark_options, _PAYLOAD_MB) as cluster:
+    with spark_executors(spark_options, _PAYLOAD_MB) as executors:
         started = time.perf_counter()
-        files = FileTreebank(cluster, source) if isinstance(source, Input) else None
-        treebank = StoredTreebank(cluster, source, partitions) if isinstance(source, StoredPair) else files
-        dev_treebank = FileTreebank(cluster, dev) if dev else None
+        files = FileTreebank(executors, source) if isinstance(source, Input) else None
+        treebank = StoredTreebank(executors, source, partitions) if isinstance(source, StoredPair) else files
+        dev_treebank = FileTreebank(executors, dev) if dev else None
         assert treebank is not None
         model = train(settings, treebank, dev_treebank, checkpoint)
     model = replace(model, training=model.training | {"raw_labels": raw_labels})

@@ -9,7 +9,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.spark.executors import Cluster
+from dtkspark.spark.executors import Executors
 from dtkspark.spark.failures import SPARK_ERRORS, root_cause
 from dtkspark.spark.startup.options import SparkOptions
 
@@ -25,7 +25,7 @@ def connect(url: str, options: SparkOptions) -> SparkSession:
     try:
         _ = spark.version
     except SPARK_ERRORS as error:
-        stop(Cluster(spark))
+        stop(Executors(spark))
         address = url.partition(";")[0].rstrip("/")  # a token may follow
         raise DtkError(
             f"cannot use the Spark Connect server at {address} ({root_cause(str(error))}); "
@@ -53,9 +53,9 @@ def _set_on_server(spark: SparkSession, key: str, value: str) -> None:
         warnings.warn(message, DtkWarning, stacklevel=2)
 
 
-def stop(cluster: Cluster) -> None:
+def stop(executors: Executors) -> None:
     """If Spark has died, the error that says so is already on its way."""
     with warnings.catch_warnings(action="ignore"), suppress(*SPARK_ERRORS, ConnectionError):
-        if cluster.is_connect:
-            _be_impatient(cluster.spark)
-        cluster.entry.stop()
+        if executors.is_connect:
+            _be_impatient(executors.spark)
+        executors.entry.stop()

@@ -10,7 +10,7 @@ from dtkspark.drp.statistics import Products
 from dtkspark.io.readers.records import Reject
 from dtkspark.io.readers.splits import Split, input_bytes, plan_tasks
 from dtkspark.pipeline.reading import Input, TaskReader, placed_rejects
-from dtkspark.spark.executors import Cluster
+from dtkspark.spark.executors import Executors
 from dtkspark.spark.treebanks.tiles import sum_products
 from dtkspark.syntax.tree import WORD, Tree
 
@@ -18,17 +18,17 @@ R = TypeVar("R")
 _MIN_ROWS_A_PRODUCT = 4000
 
 
-def product_tasks(cluster: Cluster, shape: tuple[int, int], n_rows: int) -> int:
+def product_tasks(executors: Executors, shape: tuple[int, int], n_rows: int) -> int:
     """Each task holds and shuffles a full copy of the products, so there is at most one a core."""
-    count = min(cluster.parallelism, n_rows // _MIN_ROWS_A_PRODUCT)
-    if cluster.shared_memory:
-        count = min(count, cluster.shared_memory // 2 // (8 * shape[0] * sum(shape) + 2**28))
+    count = min(executors.parallelism, n_rows // _MIN_ROWS_A_PRODUCT)
+    if executors.shared_memory:
+        count = min(count, executors.shared_memory // 2 // (8 * shape[0] * sum(shape) + 2**28))
     return max(count, 1)
 
 
 class FileTreebank:
-    def __init__(self, cluster: Cluster, source: Input) -> None:
-        self._cluster, self._source = cluster, source
+    def __init__(self, executors: Executors, source: Input) -> None:
+        self._executors, self._source = executors, source
         self.rejects: list[dict[str, Any]] = []
 
     def map(self, label: str, work: Callable[[Iterator[Example]], R]) -> list[R]:
@@ -38,8 +38,8 @@ class FileTreebank:
             reader = TaskReader(splits, options, skips_errors)
             return work(examples_of(reader)), reader
 
-        tasks = plan_tasks(self._source.listing.sources, self._source.task_bytes(self._cluster.parallelism))
-        results, readers = zip(*self._cluster.map(label, tasks, run), strict=True)
+        tasks = plan_tasks(self._source.listing.sources, self._source.task_bytes(self._executors.parallelism))
+        results, readers = zip(*self._executors.map(label, tasks, run), strict=True)
         self.rejects = list(placed_rejects((each.splits, each.line_counts, each.rejects) for each in readers))
         if sum(each.n_items for each in readers) == len(self.rejects):
             raise self._source.no_records(next(iter(self.rejects), None))
@@ -53,14 +53,14 @@ class FileTreebank:
             self._source.options,
             self._source.skips_errors,
         )
-        count = self._source.partitions or product_tasks(self._cluster, shape, n_rows)
+        count = self._source.partitions or product_tasks(self._executors, shape, n_rows)
         # Dealing out small pieces gives exactly that many tasks, of even size.
         pieces = plan_tasks(sources, max(1, input_bytes(sources) // (16 * count)))
         tasks = [
             [split for piece in pieces[i::count] for split in piece] for i in range(min(count, len(pieces)))
         ]
         return sum_products(
-            self._cluster,
+            self._executors,
             tasks,
             lambda splits: work(examples_of(TaskReader(splits, options, skips_errors))),
             shape,

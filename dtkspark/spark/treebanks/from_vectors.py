@@ -19,7 +19,7 @@ from dtkspark.errors import DtkError, unshared
 from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.io.location import locate
 from dtkspark.messages.plurals import counted
-from dtkspark.spark.executors import Cluster
+from dtkspark.spark.executors import Executors
 from dtkspark.spark.treebanks.from_files import product_tasks
 from dtkspark.spark.treebanks.tiles import sum_products
 from dtkspark.syntax.sentence import Sentence
@@ -75,19 +75,19 @@ class StoredPair:
 
 @dataclass(frozen=True)
 class StoredTreebank:
-    cluster: Cluster
+    executors: Executors
     pair: StoredPair
     partitions: int | None
 
     def map(self, label: str, work: Callable[[Iterator[Example]], R]) -> list[R]:
-        tasks = self._tasks(self.partitions or self.cluster.parallelism)
-        return self.cluster.map(label, tasks, lambda task: work(_examples(*task)))
+        tasks = self._tasks(self.partitions or self.executors.parallelism)
+        return self.executors.map(label, tasks, lambda task: work(_examples(*task)))
 
     def sum(
         self, work: Callable[[Iterator[Example]], Products], shape: tuple[int, int], n_rows: int
     ) -> Products:
-        tasks = self._tasks(self.partitions or product_tasks(self.cluster, shape, n_rows))
-        return sum_products(self.cluster, tasks, lambda task: work(_examples(*task)), shape)
+        tasks = self._tasks(self.partitions or product_tasks(self.executors, shape, n_rows))
+        return sum_products(self.executors, tasks, lambda task: work(_examples(*task)), shape)
 
     def _tasks(self, count: int) -> list[tuple[str, str, Places]]:
         names = self.pair.sentences.location.name, self.pair.trees.location.name

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from dtkspark.drp.statistics import Matrix, Products
-from dtkspark.spark.executors import Cluster, as_task
+from dtkspark.spark.executors import Executors, as_task
 
 T = TypeVar("T")
 _SIDE = 512  # 2 MB a tile
@@ -19,13 +19,13 @@ Key = tuple[int, int, int]
 
 
 def sum_products(
-    cluster: Cluster, items: Sequence[T], work: Callable[[T], Products], shape: tuple[int, int]
+    executors: Executors, items: Sequence[T], work: Callable[[T], Products], shape: tuple[int, int]
 ) -> Products:
     total = Products.zeros(*shape)
     n_reducers = -(-sum(matrix.size for matrix in total.matrices) // (_SIDE**2 * _TILES_A_REDUCER))
-    tiles = cluster.frame(items, lambda item: _cut(work(item)), _SCHEMA)
+    tiles = executors.frame(items, lambda item: _cut(work(item)), _SCHEMA)
     sums = tiles.repartition(max(n_reducers, 1), "matrix", "top", "left").mapInArrow(_add_up, _SCHEMA)
-    with cluster.running("Multiplying blocks", len(items)):
+    with executors.running("Multiplying blocks", len(items)):
         for row in sums.toLocalIterator(prefetchPartitions=True):
             tile = _tile(total.matrices[row.matrix], row.top, row.left)
             tile[:] = np.frombuffer(row.values, "<f8").reshape(tile.shape)

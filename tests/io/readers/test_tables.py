@@ -59,7 +59,7 @@ def test_bad_arrays_cost_their_row(read, kind):
         ({"text": ["Go."], "tree": ["(VB Go)"]}, (), "--column.*text, tree"),
         ({"text": ["Go."]}, ("body",), "no column 'body'"),
         ({"id": [1]}, ("id",), "int values"),
-        ({"tokens": [["Go", "on"]]}, (), "second --column"),
+        ({"tokens": [["Go"]], "upos": [["VERB"]], "xpos": [["VB"]]}, (), "second --column"),
         ({"word": ["Go"] * 9, "pos": ["VB"] * 9}, ("word", "pos"), "one token a row"),
         ({"tokens": [["Go"]], "tags": [[3]]}, (), "row 1: .*class numbers"),
     ],

@@ -18,8 +18,8 @@ Typical = tuple[float, int, str]
 """A row's cosine with its centre, its number and its text."""
 
 
-class Tally:
-    """Its size does not grow with the rows, and tallies of different rows add up."""
+class Totals:
+    """Its size does not grow with the rows, and totals of different rows add up."""
 
     def __init__(self, k: int, width: int) -> None:
         self.sizes = np.zeros(k, np.int64)
@@ -45,7 +45,7 @@ class Tally:
             self._offer(label, ((rank, first_row + row, _cut(texts[row])) for rank, row in found))
         return labels, cosines
 
-    def add(self, other: Tally) -> None:
+    def add(self, other: Totals) -> None:
         self.sizes += other.sizes
         self.sums += other.sums
         for label, typical in enumerate(other.typical):
