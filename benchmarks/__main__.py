@@ -10,6 +10,7 @@ SUITES = {
     "speed": ("speed", "run"),
     "raw-text": ("raw_text", "run"),
     "sentences": ("sentences", "run"),
+    "tokens": ("sentences", "run_tokens"),
     "scale": ("scale", "run"),
     "quality": ("quality", "run"),
     "lexical": ("recipes", "run_lexical"),

@@ -5,7 +5,9 @@ from __future__ import annotations
 import gzip
 import textwrap
 import time
+import timeit
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 
@@ -13,6 +15,7 @@ from benchmarks.common import data_folder, print_table
 from dtkspark import read_trees
 from dtkspark.text.detokenize import detokenize
 from dtkspark.text.sentences import SentenceSplitter
+from dtkspark.text.tokenizer import Conventions, Tokenizer
 
 Paragraph = list[str]
 Split = Callable[[str], Sequence[str]]
@@ -25,14 +28,15 @@ _SPELLINGS = {
 _SINGLE_QUOTES = str.maketrans("`‘’", "'''")
 
 
+def respelled(word: str) -> str:
+    return _SPELLINGS.get(word, word).translate(_SINGLE_QUOTES).replace("RSQUO", "'")  # a leftover in MASC
+
+
 @cache
 def documents(corpus: str, split: str) -> list[list[list[str]]]:
     """The words of each sentence of each file, with one spelling for each quote and bracket."""
     return [
-        [
-            [_SPELLINGS.get(word, word).translate(_SINGLE_QUOTES) for word, _ in tree.pos()]
-            for tree in read_trees(path)
-        ]
+        [[respelled(word) for word, _ in tree.pos()] for tree in read_trees(path)]
         for path in sorted((data_folder(corpus) / split).iterdir())
     ]
 
@@ -60,7 +64,7 @@ def ewt(split: str) -> list[list[tuple[str, list[str]]]]:
             elif line.startswith("# text = "):
                 paragraphs[-1].append((line.removeprefix("# text = ").strip(), []))
             elif (cells := line.split("\t"))[0].isdigit():
-                paragraphs[-1][-1][1].append(_SPELLINGS.get(cells[1], cells[1]).translate(_SINGLE_QUOTES))
+                paragraphs[-1][-1][1].append(respelled(cells[1]))
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -100,7 +104,7 @@ def run(split: str = "test") -> None:
     training = gold_words("masc", "train") + gold_words("gum", "train")
     splitters: dict[str, Split] = {
         "dtkspark": SentenceSplitter.learn(training).split,
-        "Punkt": PunktSentenceTokenizer(" ".join(map(detokenize, training))).tokenize,
+        "Punkt, same training text": PunktSentenceTokenizer(" ".join(map(detokenize, training))).tokenize,
         "pySBD": pysbd.Segmenter().segment,
     }
     rows = [
@@ -111,3 +115,34 @@ def run(split: str = "test") -> None:
     ]
     header = ["Corpus", "Layout", "Splitter", "Precision", "Recall", "F1", "µs per word"]
     print_table(f"Sentence boundaries on {split}", header, rows)
+    whole = "\n\n".join(map(LAYOUTS["wrapped at 72"], masc_paragraphs(split)))
+    works = {"dtkspark": splitters["dtkspark"], "str.split, for scale": str.split}
+    rows = [
+        [name, f"{1e6 * best_seconds(work, whole) / len(whole.split()):.2f}"] for name, work in works.items()
+    ]
+    print_table("All of MASC's as one wrapped file", ["Work", "µs per word"], rows)
+
+
+def best_seconds(work: Callable[[str], object], text: str) -> float:
+    return min(timeit.repeat(lambda: work(text), timer=time.process_time, number=1, repeat=5))
+
+
+def run_tokens(split: str = "test") -> None:
+    """The share of sentences whose gold tokens all come back, with and without the everyday rules."""
+    conventions = Conventions.learn(gold_words("masc", "train") + gold_words("gum", "train"))
+    sets = {
+        f"{corpus.upper()}, {name}": [(write(words), words) for words in gold_words(corpus, split)]
+        for corpus in ("masc", "gum")
+        for name, write in (("words joined by spaces", " ".join), ("detokenised", detokenize))
+    } | {"EWT, as written": [pair for paragraph in ewt(split) for pair in paragraph]}
+    rows = []
+    for name, pairs in sets.items():
+        row = [name]
+        for everyday in (False, True):
+            tokenize = Tokenizer(replace(conventions, everyday=everyday)).tokenize  # with an empty cache
+            started = time.process_time()
+            right = sum(tokenize(text) == words for text, words in pairs)
+            seconds = time.process_time() - started
+            row.append(f"{right / len(pairs):.1%}")
+        rows.append([*row, f"{1e6 * seconds / sum(len(words) for _, words in pairs):.2f}"])
+    print_table(f"Exact tokens on {split}", ["Text", "Penn rules", "Everyday rules", "µs per token"], rows)

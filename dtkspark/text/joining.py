@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from dtkspark.text.spelling import unescape
+from dtkspark.text.spelling import BRACKETS, unescape
 
 LETTER = r"[\w\u0300-\u036f]"
 """Digits and combining accents count as letters."""
@@ -30,8 +30,9 @@ class Joining:
     exceptions: set[str]
 
     @classmethod
-    def learn(cls, sentences: Iterable[Sequence[str]]) -> Joining:
-        seen = Counter(chain.from_iterable(_contacts(words) for words in sentences))
+    def learn(cls, sentences: Iterable[Sequence[str]], is_special: Callable[[str], bool]) -> Joining:
+        """Special words, such as web addresses, say nothing about the symbols in them."""
+        seen = Counter(chain.from_iterable(_contacts(words, is_special) for words in sentences))
         votes: Counter[str] = Counter()
         for (contact, joined), count in seen.items():
             votes[_kind(*contact)] += count if joined else -count
@@ -66,10 +67,10 @@ def _exception_names(left: str, symbol: str, right: str) -> tuple[str, str]:
     return f"{left.lower()}{symbol}{'~' if right else ''}", f"{'~' if left else ''}{symbol}{right.lower()}"
 
 
-def _contacts(words: Sequence[str]) -> Iterator[tuple[Contact, bool]]:
+def _contacts(words: Sequence[str], is_special: Callable[[str], bool]) -> Iterator[tuple[Contact, bool]]:
     """Each symbol next to letters, and whether they are one token."""
     for position, word in enumerate(words):
-        if word.isalnum():
+        if word.isalnum() or word in BRACKETS or (len(word) > 1 and is_special(word)):
             continue
         pieces = _SYMBOL.split(unescape(word))
         if len(pieces) == 3 and not pieces[0] and not pieces[2]:

@@ -69,6 +69,7 @@ class TextPipeline:
             "joining_habits": conventions.joining.habits,
             "joining_exceptions": sorted(conventions.joining.exceptions),
             "final_abbreviations": sorted(conventions.final_abbreviations),
+            "everyday_tokens": conventions.everyday,
             "tags": tagger.tags if tagger else None,
         }
         return meta, tagger.arrays() if tagger else {}
@@ -81,12 +82,16 @@ class TextPipeline:
         replacements = _table(meta, "replacements", str)
         if any(len(character) != 1 for character in replacements):
             raise ValueError("the text pipeline's replacements should be of single characters")
+        everyday = meta.get("everyday_tokens", False)  # the first release has no such rules
+        if not isinstance(everyday, bool):
+            raise ValueError("the text pipeline's everyday_tokens should be true or false")
         conventions = Conventions(
             _table(meta, "spellings", str),
             replacements,
             _strings(meta, "escapes"),
             Joining(_table(meta, "joining_habits", bool), set(_strings(meta, "joining_exceptions"))),
             set(_strings(meta, "final_abbreviations")),
+            everyday,
         )
         tables = (_array(arrays, name) for name in ("keys", "weights", "transitions"))
         has_tagger = meta.get("tags", []) is not None or bool(arrays)

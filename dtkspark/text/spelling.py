@@ -41,10 +41,10 @@ def learn_spellings(counts: Mapping[str, int]) -> dict[str, str]:
 
 
 def learn_replacements(counts: Mapping[str, int]) -> dict[str, str]:
-    """The text to put for each odd character that the treebank never uses, before tokenising."""
+    """The text to put for a soft hyphen, and for each odd character that the treebank never uses."""
     characters = set("".join(counts))
     replacements = dict.fromkeys(_INVISIBLE, "") | _LOOK_ALIKES
-    return {odd: plain for odd, plain in replacements.items() if odd not in characters}
+    return {odd: plain for odd, plain in replacements.items() if odd not in characters or odd == "\u00ad"}
 
 
 def learn_escapes(counts: Mapping[str, int]) -> list[str]:

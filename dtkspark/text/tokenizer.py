@@ -9,9 +9,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain
+from operator import iadd
 from typing import Any
 
+from dtkspark.text import everyday
 from dtkspark.text.cache import BoundedCache
 from dtkspark.text.joining import LETTER, Joining
 from dtkspark.text.spelling import BRACKETS, learn_escapes, learn_replacements, learn_spellings
@@ -41,21 +44,25 @@ class Conventions:
     joining: Joining
     final_abbreviations: set[str]
     """Words that keep their period at the end of a sentence, where a second one follows: "U.S. ."."""
+    everyday: bool = False
+    """Whether the rules in ``everyday.py`` apply. Models from before them keep their tokens."""
 
     @classmethod
     def learn(cls, sentences: Sequence[Sequence[str]]) -> Conventions:
         counts = Counter(chain.from_iterable(sentences))
         last_words = Counter(words[-2] for words in sentences if len(words) > 1 and words[-1] == ".")
+        is_english = everyday.suits(counts)
         return cls(
             learn_spellings(counts),
             learn_replacements(counts),
             learn_escapes(counts),
-            Joining.learn(sentences),
+            Joining.learn(sentences, lambda word: is_english and everyday.is_whole(word)),
             {
                 word
                 for word, count in last_words.items()
                 if word[-1:] == "." and word[0].isalpha() and count > last_words[word[:-1]]
             },
+            is_english,
         )
 
 
@@ -63,6 +70,8 @@ class Tokenizer:
     def __init__(self, conventions: Conventions) -> None:
         self.conventions = conventions
         self._replacements = {ord(odd): plain for odd, plain in conventions.replacements.items()}
+        self._whole = everyday.WHOLE if conventions.everyday else _URL
+        self._fused = _FUSED | everyday.FUSED if conventions.everyday else _FUSED
         self._chunks = BoundedCache(self._tokenize_chunk)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,16 +81,24 @@ class Tokenizer:
         """The tokens of one sentence."""
         if not text.isascii():
             text = _NON_ASCII.sub(lambda odd: odd[0].translate(self._replacements), text)
+        if ". . ." in text and self.conventions.everyday:
+            text = everyday.SPACED_ELLIPSIS.sub(" ... ", text)
         chunks = text.split()
+        last = chunks[-1] if chunks else "?"
+        if last[-1] == "." and last[-2:-1] != ".":
+            chunks[-1] = word = last[:-1]
+            tokens = self._tokenize_chunks(chunks)
+            if word and tokens and tokens[-1] + "." in self.conventions.final_abbreviations:
+                tokens[-1] += "."
+            tokens.append(".")
+            return tokens
+        if last[-1] not in _CLOSERS:
+            return self._tokenize_chunks(chunks)
         text = " ".join(chunks)
         body = text.rstrip(_CLOSERS)
         if not body.endswith(".") or body.endswith(".."):
             return self._tokenize_chunks(chunks)
-        tokens = self._tokenize_chunks(body[:-1].split())
-        if tokens and body[-2] != " " and tokens[-1] + "." in self.conventions.final_abbreviations:
-            tokens[-1] += "."
-        if len(body) == len(text):
-            return [*tokens, "."]
+        tokens = self.tokenize(body)[:-1]
         # With the period in front of them, the quotes that follow read as closing ones.
         return tokens + self._tokenize_chunks(["." + text[len(body) :].replace(" ", "")])
 
@@ -100,18 +117,53 @@ class Tokenizer:
         return respelled
 
     def _tokenize_chunks(self, chunks: list[str]) -> list[str]:
-        return list(chain.from_iterable(map(self._chunks.__getitem__, chunks)))
+        tokens: list[str] = []
+        return reduce(iadd, map(self._chunks.__getitem__, chunks), tokens)
 
     def _tokenize_chunk(self, chunk: str) -> Sequence[str]:
-        if chunk.isalnum():
-            return _split_contraction(chunk)
+        if chunk.isalpha():
+            return self._split_contraction(chunk) if chunk.lower() in self._fused else (chunk,)
+        if chunk.isdigit():
+            return (chunk,)
+        word, mark = chunk[:-1], chunk[-1:]
+        if mark in ",;:?!" and word.isalpha() and not self.conventions.joining.joins(word, mark, ""):
+            return (*self._chunks[word], mark)  # by far the commonest other chunk
+        if chunk[:1] in '"“' and chunk[1:2].isalpha():
+            return (*self._chunks[chunk[0]], *self._chunks[chunk[1:]])
         tokens: list[str] = []
-        for index, piece in enumerate(_URL.split(chunk)):
+        for index, piece in enumerate(self._whole.split(chunk)):
             if index % 2:
-                tokens.append(piece)
+                tokens += self._as_whole(piece)
             elif piece:
-                tokens += chain.from_iterable(map(_split_contraction, self._cut(piece, opening=index == 0)))
+                for number, part in enumerate(
+                    everyday.loosen(piece) if self.conventions.everyday else [piece]
+                ):
+                    for word in self._cut(part, opening=index == number == 0):
+                        tokens += self._split_contraction(word)
         return tuple(self.respell(tokens))
+
+    def _as_whole(self, piece: str) -> Sequence[str]:
+        piece = piece.replace("’", "'")
+        if piece.lower() in self._fused:
+            return self._split_contraction(piece)
+        for bracket in "()":  # of an emoticon
+            piece = piece.replace(bracket, self.conventions.spellings.get(bracket, bracket))
+        return (piece,)
+
+    def _split_contraction(self, word: str) -> tuple[str, ...]:
+        cut = self._fused.get(word.lower(), 0)
+        if "'" in word or "’" in word:
+            word = word.replace("’", "'") if len(word) > 1 else word
+            if clitic := _CLITIC.search(word):
+                cut = clitic.start()
+                if (
+                    cut
+                    and self.conventions.everyday
+                    and (inner := _CLITIC.search(word[:cut]))
+                    and inner.start()
+                ):
+                    return word[: inner.start()], inner[0], clitic[0]  # should n't 've
+        return (word[:cut], word[cut:]) if cut else (word,)
 
     def _cut(self, chunk: str, opening: bool) -> list[str]:
         """Cut around each mark, and around each symbol that does not belong to the letters beside it."""
@@ -140,12 +192,3 @@ class Tokenizer:
             pieces.append(atom if joined else f" {atom} ")
             opening = BRACKETS.get(atom, atom) in _OPENERS
         return "".join(pieces).split()
-
-
-def _split_contraction(word: str) -> tuple[str, ...]:
-    cut = _FUSED.get(word.lower(), 0)
-    if "'" in word or "’" in word:
-        word = word.replace("’", "'") if len(word) > 1 else word
-        if clitic := _CLITIC.search(word):
-            cut = clitic.start()
-    return (word[:cut], word[cut:]) if cut else (word,)

@@ -44,8 +44,8 @@ def test_training_gives_the_same_model_everywhere():
         Sentence(["We", "type", "5", "μg", "/", "ml"], ["PRP", "VBP", "CD", "NN", "SYM", "NN"]),
         Sentence(["See", "Fig.", "2A", "."], ["VB", "NN", "NN", "."]),
     ]
-    assert digest(TextPipeline.train(treebank, seed=0)) == "d6414a387d52113f"
-    assert digest(TextPipeline.train(treebank, seed=1)) != "d6414a387d52113f"
+    assert digest(TextPipeline.train(treebank, seed=0)) == "06d1dd182fc00f05"
+    assert digest(TextPipeline.train(treebank, seed=1)) != "06d1dd182fc00f05"
 
 
 def test_survives_storage_as_json_and_plain_arrays(demo_pipeline, tmp_path):
@@ -56,6 +56,13 @@ def test_survives_storage_as_json_and_plain_arrays(demo_pipeline, tmp_path):
     loaded = TextPipeline.from_parts(json.loads(json.dumps(meta)), mapped)
     assert analyse(loaded) == analyse(demo_pipeline)
     assert digest(loaded) == digest(demo_pipeline)
+
+
+def test_a_pipeline_stored_without_everyday_rules_keeps_its_tokens(demo_pipeline):
+    meta, arrays = demo_pipeline.to_parts()
+    del meta["everyday_tokens"]
+    assert TextPipeline.from_parts(meta, arrays).tokenize("I dont!!") == ["I", "dont", "!", "!"]
+    assert demo_pipeline.tokenize("I dont!!") == ["I", "do", "nt", "!!"]
 
 
 def test_a_worker_unpickles_and_tags_without_importing_nltk(demo_pipeline):

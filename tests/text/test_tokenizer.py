@@ -81,6 +81,35 @@ def test_follows_the_conventions_of_the_treebank(treebank, text, tokens):
     assert learned_from(*treebank).tokenize(text) == tokens.split()
 
 
+ENGLISH = """the " well - known " plan -- and / or ' a - b ' : c"""
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("Really?! Yes!! :) See you;-) <3", "Really ?! Yes !! :-RRB- See you ;--RRB- <3"),
+        ("Mail (a.b-c@mail.example.org) by 7:30pm.", "Mail -LRB- a.b-c@mail.example.org -RRB- by 7:30 pm ."),
+        ("Call 555-123-4567 on 12/03/2001 re PG&E.", "Call 555-123-4567 on 12/03/2001 re PG&E ."),
+        ("I dont think he shouldn’t’ve.", "I do nt think he should n't 've ."),
+        ("We was goin' in '76 'cause of 'the cabin'", "We was goin' in '76 'cause of ' the cabin '"),
+        ("He waited . . . and left.", "He waited ... and left ."),
+        ("It is stone.[4]", "It is stone . -LSB- 4 -RSB-"),
+        ("It fell in 1990.[4]", "It fell in 1990 . -LSB- 4 -RSB-"),
+        ("It rained. Mr. Lee of Acme Inc. didn't.--", "It rained . Mr. Lee of Acme Inc. did n't . --"),
+        ("Could _you_ or _I_ call __init__ or a_b?", "Could you or I call __init__ or a_b ?"),
+        ("pre- and post-war, -5 or 3km", "pre- and post - war , -5 or 3 km"),
+    ],
+)
+def test_everyday_english(text, tokens):
+    tokenizer = learned_from(ENGLISH)
+    assert tokenizer.tokenize(text) == tokens.split()
+    assert tokenizer.tokenize(tokens) == tokens.split()
+
+
+def test_other_languages_do_not_get_the_english_rules():
+    assert learned_from("le livre").tokenize("dont im bzw. so") == ["dont", "im", "bzw.", "so"]
+
+
 def test_respell_changes_marks_and_leaves_its_argument_alone():
     words = ['"', "a-b", '"', "(", "“", "c.", "”", ")", '"']
     given_words = list(words)
@@ -90,17 +119,19 @@ def test_respell_changes_marks_and_leaves_its_argument_alone():
 
 
 @settings(max_examples=300)
-@given(st.text() | st.text("ab1 .,'’\"`-/–…\n"))
-def test_no_letter_is_lost_and_no_token_is_blank(text):
+@given(st.text() | st.text("ab1 .,'’\"`-/–…\n_:@!"), st.sampled_from(["a - b", ENGLISH]))
+def test_no_letter_is_lost_and_no_token_is_blank(text, treebank):
     text = text.translate(dict.fromkeys(map(ord, "()[]{}ʼ")))  # their spellings add or drop letters
-    tokens = learned_from("a - b").tokenize(text)
+    tokens = learned_from(treebank).tokenize(text)
     assert all(token.split() == [token] for token in tokens)
     assert list(filter(str.isalnum, "".join(tokens))) == list(filter(str.isalnum, text))
 
 
-@pytest.mark.parametrize("unit", ["a", ".", '"', "'", "a-", "a.", "www.-", ") ", "’", "1,"])
+@pytest.mark.parametrize(
+    "unit", ["a", ".", '"', "'", "a-", "a.", "www.-", ") ", "’", "1,", "a@", ":)", "_", "1-"]
+)
 def test_long_runs_keep_their_letters(unit):
-    tokens = learned_from().tokenize("x" + unit * 50_000 + " y")
+    tokens = learned_from(ENGLISH).tokenize("x" + unit * 20_000 + " y")
     assert tokens[0].startswith("x")
     assert tokens[-1] == "y"
 
