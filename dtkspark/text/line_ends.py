@@ -39,14 +39,14 @@ def clue(previous: str, text: str) -> int:
         and ")" not in text[:5]
         and ":/" not in text
     ):
-        return 2 + _LAST_WORDS.get(previous.rpartition(" ")[2], 0)  # the usual case, decided quickly
+        return 2 + _LAST_WORDS.get(previous.rsplit(None, 1)[-1], 0)  # the usual case, decided quickly
     if start in _BULLETS:
         return BREAK
     if end in _STOPS or (end in _MAY_CLOSE and _CLOSED_STOP.search(previous[-_TAIL:])):
         return _clue_after_stop(previous, text)
     if LIST_ITEM.match(text):
         return ITEM
-    score = 2 if end in ",;-—&" else _LAST_WORDS.get(previous.rpartition(" ")[2], 0)
+    score = 2 if end in ",;-—&" else _LAST_WORDS.get(previous.rsplit(None, 1)[-1], 0)
     if start in "@#" or text.startswith(_WEB):
         return score - 1
     if start.islower() or (start in OPENERS and text[1:2].islower()) or text.startswith("--"):
@@ -64,7 +64,7 @@ def _clue_after_stop(previous: str, text: str) -> int:
         return BREAK if LIST_ITEM.match(text) else 3 if is_speech else STOP
     if text[0] == ".":
         return 7
-    word = previous.rpartition(" ")[2][:-1].lstrip(OPENERS).lower()
+    word = previous.rsplit(None, 1)[-1][:-1].lstrip(OPENERS).lower()
     is_short = len(word) == 1 and word.isalpha()
     if word in english.LEADING_ABBREVIATIONS:
         return 7

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import textwrap
@@ -61,6 +62,7 @@ MARKED = [
     "Dear John,|\nThanks for the report you sent me on\nFriday.|\nBest regards,|\nMary Jones",
     "From: Ann|\nSubject: the weir|\nDate: Monday|\nIt is mended.",
     # Wrapped lines
+    "We took the early train that runs\u00a0to\nLisbon at dawn.",
     "Last summer the whole family went to visit\nLisbon and stayed for a week.",
     "The old mill was sold last spring to Dr.\nMoss, who\nkeeps bees.",
     "The proof that we give is found on p.\n12. |It is short.",
@@ -102,7 +104,10 @@ def test_text_as_people_have_it(previewed, case, line_end):
 
 @pytest.mark.parametrize("marked", MARKED)
 def test_splits_at_the_bars(previewed, marked):
-    text, expected = marked.replace("|", ""), [" ".join(piece.split()) for piece in marked.split("|")]
+    text, expected = (
+        marked.replace("|", ""),
+        [re.sub(r"\n *", " ", piece.strip()) for piece in marked.split("|")],
+    )
     for line_end in ("\n", "\r\n", "\r"):
         assert SPLITTER.split(text.replace("\n", line_end)) == expected
     assert previewed(text, "--format", "text", "--split-sentences") == expected
