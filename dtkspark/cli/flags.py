@@ -12,7 +12,7 @@ from dtkspark.algebra.devices import DEVICES
 from dtkspark.algebra.space import COMPOSITIONS
 from dtkspark.cli.config import load_config
 from dtkspark.encoders.kernels.string import UNITS
-from dtkspark.io.readers.options import FORMATS, ReadOptions
+from dtkspark.io.readers.options import FORMATS, QUOTINGS, ReadOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 Flags = dict[str, Any]
@@ -80,6 +80,11 @@ reading = together(
         callback=_names,
         help="The table column with the text or tree, or TOKENS,TAGS.",
     ),
+    click.option(
+        "--header", type=click.IntRange(0), metavar="LINE", help="CSV: the header's line, or 0 for none."
+    ),
+    click.option("--delimiter", metavar="CHARACTER", help="CSV: what separates cells. Also tab, or none."),
+    click.option("--quoting", type=click.Choice(QUOTINGS), help="CSV: how a quote is written inside quotes."),
     click.option("--raw-labels", is_flag=True, help="Keep wrappers, traces and function tags in trees."),
     click.option(
         "--on-error",
@@ -162,5 +167,8 @@ def take_read_options(flags: Flags) -> tuple[ReadOptions, bool]:
         column=flags.pop("column"),
         keep=flags.pop("keep", ()),
         documents=flags.pop("split_sentences", False),
+        header=flags.pop("header"),
+        delimiter=flags.pop("delimiter"),
+        quoting=flags.pop("quoting"),
     )
     return options, flags.pop("on_error") == "skip"

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 import click
+import pyarrow as pa
 
 from dtkspark.cli import flags as shared
 from dtkspark.io.readers.reader import read_records
@@ -46,8 +47,18 @@ def preview(inputs: Sequence[str], limit: int, **flags: Any) -> None:
         for source, record, fields in islice(items, limit or None):
             row = {"source": source.name, "offset": record.offset} | fields
             kept = dict(zip(listing.kept_schema.names, record.kept, strict=True))
-            line = json.dumps(row | ({"kept": kept} if kept else {}), ensure_ascii=False, default=str)
+            line = json.dumps(row | ({"kept": kept} if kept else {}), ensure_ascii=False, default=_shown)
             click.echo(line.translate(_LINE_BREAKS).encode("utf-8", "backslashreplace"))
+
+
+def _shown(value: Any) -> Any:
+    """A kept value that JSON has no type for. Arrow's own hold what Python cannot, such as the year 10000."""
+    if isinstance(value, pa.ListScalar | pa.StructScalar) and value.is_valid:
+        return dict(value.items()) if isinstance(value, pa.StructScalar) else list(value.values)
+    if isinstance(value, pa.Scalar):
+        is_time = pa.types.is_temporal(value.type) and value.is_valid
+        return (value.cast(pa.string()) if is_time else value).as_py()
+    return str(value)
 
 
 def _rows(value: Value, splitter: SentenceSplitter | None) -> list[dict[str, Any]]:

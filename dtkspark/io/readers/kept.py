@@ -115,7 +115,7 @@ def _typed(texts: set[str | None]) -> tuple[pa.DataType, dict[str | None, Any]]:
         return pa.null(), {None: None}
     for parse, kind in _PARTITION_TYPES:
         with suppress(ValueError, OverflowError):
-            values = {text: parse(text) for text in texts if text is not None}  # type: ignore[operator]
+            values: dict[Any, Any] = {text: parse(text) for text in texts if text is not None}
             pa.array(values.values(), kind)
             if all(str(value) == text and text[-1].isdecimal() for text, value in values.items()):
                 return kind, {None: None, **values}

@@ -108,3 +108,10 @@ def test_a_stated_header_leaves_all_other_rows_as_records(save):
 )
 def test_the_name_and_the_flags_outrank_the_content(save, name, text, flags, expected):
     assert read_sentences(save(text, name), **flags) == expected
+
+
+def test_the_flags_reach_the_reader(cli, save):
+    path = save('Made by^Sales\nid^text\n1^"a\\\\b"\n')
+    shown = cli("preview", path, "--header", 2, "--delimiter", "^", "--quoting", "backslash").out
+    assert shown.endswith('"text": "a\\\\b"}\n')
+    assert "--delimiter takes" in cli("preview", path, "--delimiter", "ab", code=1).err
