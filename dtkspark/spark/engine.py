@@ -14,6 +14,7 @@ from dtkspark.spark.failures import explained
 from dtkspark.spark.hadoop import HadoopLocation
 from dtkspark.spark.session import SparkOptions, spark_executors
 from dtkspark.spark.spark_writer import write_through_spark
+from dtkspark.spark.sql_types import with_spark_footer
 
 
 def run_job(
@@ -38,6 +39,8 @@ def run_job(
                 if uses_spark_writer:
                     write_through_spark(executors, staging, setup, tasks)
                 else:
-                    executors.map("Writing vectors", tasks, setup.write)
+                    executors.map(
+                        "Writing vectors", tasks, replace(setup, schema=with_spark_footer(setup.schema)).write
+                    )
 
         return job.run(staging, executors.parallelism, write)

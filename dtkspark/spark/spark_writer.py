@@ -9,18 +9,13 @@ from __future__ import annotations
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from inspect import signature
-from typing import Any
 
-import pyarrow as pa
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
-from pyspark.sql.types import StructType
-
-from dtkspark.errors import DtkError, MachineFailure
+from dtkspark.errors import MachineFailure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.commit import Staging, new_id, staged_name
 from dtkspark.pipeline.task import Attempt, Task, TaskSetup
 from dtkspark.spark.executors import Executors
+from dtkspark.spark.sql_types import Handover
 
 _TASKS_A_CORE_A_WAVE = 8
 _SPARK_PART = re.compile(r"part-(\d+)-.*\.parquet")
@@ -30,20 +25,14 @@ _WRITE_OPTIONS = {
     "parquet.block.size": str(2**24),
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",  # the default, INT96, drops the time zone
 }
-_WIDER = {  # for the types that Spark lacks
-    pa.uint8(): pa.int16(),
-    pa.uint16(): pa.int32(),
-    pa.uint32(): pa.int64(),
-    pa.uint64(): pa.decimal128(20, 0),
-    pa.float16(): pa.float32(),
-}
 
 
 def write_through_spark(
     executors: Executors, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]
 ) -> None:
     is_local = staging.out.is_local
-    spark_schema, arrow_schema = _spark_schemas(setup.schema)
+    handover = Handover(setup.schema)
+    arrow_schema = handover.arrow_schema
 
     def rehearse(task: Task) -> Attempt:
         if is_local:
@@ -59,10 +48,10 @@ def write_through_spark(
         frame = executors.frame(
             wave,
             lambda task: (batch.cast(arrow_schema) for batch in Attempt(setup, task).batches()),
-            spark_schema,
+            handover.spark_schema,
         )
         with executors.running("Writing vectors", len(wave)):
-            frame.write.options(**_WRITE_OPTIONS).parquet(uri)
+            handover.restore(frame).write.options(**_WRITE_OPTIONS).parquet(uri)
             written = executors.spark.read.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", uri)).count()
         if written != sum(attempt.rows for attempt in attempts):
             raise MachineFailure(
@@ -78,20 +67,3 @@ def write_through_spark(
         for attempt in attempts:
             attempt.finish(staging, files[attempt.task])
         folder.delete()
-
-
-def _spark_schemas(schema: pa.Schema) -> tuple[StructType, pa.Schema]:
-    """Spark's nearest schema, and the Arrow schema in which Spark takes it."""
-    fields = []
-    for field in schema:
-        try:
-            widened = field.with_type(_WIDER.get(field.type, field.type))
-            fields += from_arrow_schema(pa.schema([widened]), prefer_timestamp_ntz=True).fields
-        except TypeError:
-            raise DtkError(
-                f"--writer spark cannot store the column {field.name!r}, of type {field.type}; "
-                "leave it out of --keep, or use the default writer"
-            ) from None
-    # pyspark 4.0 has no such argument, and later releases need it for timestamps.
-    zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
-    return StructType(fields), to_arrow_schema(StructType(fields), **zone)

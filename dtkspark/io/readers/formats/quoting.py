@@ -152,7 +152,7 @@ class Dialect:
                 count += any(map(_ESCAPED_CELL.fullmatch, cells)) or (bool(text) and len(cells) < self.width)
                 count += len(cells) > self.width and '"' in text
             elif '"' in text and not self._grammars[0].has_no_stray_quote(text):
-                later = (line[2] for line in sample if line[0] > group[0][0])
+                later = (sample[at][2] for at in range(group[0][1] - sample[0][1] + 1, len(sample)))
                 if self._opens_cell(text) and all(map(self._stays_in_cell, later)):
                     return count + 0.5  # the sample may end inside a cell
                 count += 1
