@@ -1,11 +1,12 @@
 # Each target sets up what it needs. PYTHON=... picks the interpreter for a new .venv.
-.PHONY: help demo quick test lint benchmark clean distclean
+.PHONY: help demo quick test test-lowest lint benchmark clean distclean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo        fit, apply and evaluate on the bundled treebank"
 	@echo "make quick       run the tests that need neither Spark nor long training"
 	@echo "make test        run the tests (ARGS=... goes to pytest)"
+	@echo "make test-lowest run them on the lowest declared version of each dependency"
 	@echo "make lint        run ruff, mypy and the check of the layers"
 	@echo "make benchmark   run the benchmarks (ARGS=... goes to them)"
 	@echo "make clean       remove caches and build products"
@@ -19,6 +20,13 @@ quick: .venv/.dev
 
 test: .venv/.dev
 	@scripts/with-java.sh .venv/bin/pytest -n 2 --dist loadgroup $(ARGS)
+
+EXTRAS = connect,neural,notebooks
+test-lowest: .venv/.base
+	@test -d .venv-lowest || .venv/bin/python -m venv .venv-lowest
+	@.venv/bin/python scripts/lowest_versions.py > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --quiet --no-compile --constraint .venv-lowest/constraints.txt --editable ".[test,$(EXTRAS)]"
+	@scripts/with-java.sh env PATH="$(CURDIR)/.venv-lowest/bin:$$PATH" pytest $(ARGS)
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
@@ -39,7 +47,7 @@ benchmark: .venv/.dev
 
 clean:
 	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache spark-warehouse
-	find . \( -name .venv -o -name .jdk -o -name .git \) -prune -o -name __pycache__ -prune -exec rm -rf {} +
+	find . \( -name '.venv*' -o -name .jdk -o -name .git \) -prune -o -name __pycache__ -prune -exec rm -rf {} +
 
 distclean: clean
-	rm -rf .venv .jdk dtkspark.egg-info
+	rm -rf .venv .venv-lowest .jdk dtkspark.egg-info

@@ -1,0 +1,11 @@
+"""Print each lower bound in pyproject.toml as a pip constraint: numpy>=2.0 gives numpy==2.0."""
+
+import re
+import tomllib
+from itertools import chain
+from pathlib import Path
+
+project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+for requirement in chain(project["dependencies"], *project["optional-dependencies"].values()):
+    if bound := re.match(r"([\w.-]+)(?:\[.*\])?>=([\w.]+)", requirement):
+        print(f"{bound[1]}=={bound[2]}")
