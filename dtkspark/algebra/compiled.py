@@ -22,7 +22,7 @@ import numba
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # These compile nothing, but hold constants that compiled code bakes in.
-_CONSTANTS = ("space.py", "tree.py", "limits.py")
+_CONSTANTS = ("space.py", "tree.py", "limits.py", "design.py", "weights.py")
 
 
 def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -30,11 +30,16 @@ def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         # Numba reads this setting while it decorates. The user's own functions keep theirs.
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder()
         try:
-            return numba.njit(**options)(function)
+            return numba.njit(no_cfunc_wrapper=True, **options)(function)
         finally:
             numba.config.CACHE_DIR = theirs
 
     return decorate
+
+
+def inner(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """For a loop that allocates nothing, and that only compiled code calls. It compiles sooner."""
+    return njit(nogil=True, _nrt=False, no_cpython_wrapper=True, **options)
 
 
 @cache
@@ -57,6 +62,6 @@ def source_digest(package: Path) -> str:
     digest = hashlib.sha256()
     for file in sorted(package.rglob("*.py")):
         source = file.read_bytes()
-        if b"@njit" in source or b"@intrinsic" in source or file.name in _CONSTANTS:
+        if any(mark in source for mark in (b"@njit", b"@inner", b"@intrinsic")) or file.name in _CONSTANTS:
             digest.update(source)
     return digest.hexdigest()[:16]

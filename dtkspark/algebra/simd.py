@@ -19,18 +19,21 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _LANE_INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
-class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="float32x8")
+class Lanes(types.Type):
+    """The Numba type of one register."""
+
+    def __init__(self, kind: Any) -> None:
+        self.kind = kind
+        super().__init__(name=f"lanes {kind}")
 
 
-@register_model(_Lanes)
+@register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, numba_type.kind)
 
 
-_lanes = _Lanes()
+_lanes = Lanes(_VECTOR)
 
 
 def aligned_floats(*shape: int, allocate: Any = np.empty) -> NDArray[np.float32]:
@@ -40,10 +43,16 @@ def aligned_floats(*shape: int, allocate: Any = np.empty) -> NDArray[np.float32]
     return spare[-spare.ctypes.data % 64 // 4 :][:count].reshape(shape)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    index = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+def address(context: Any, builder: Any, signature: Any, args: Any, at: int = 0, kind: Any = _VECTOR) -> Any:
+    """A pointer into the array that is argument ``at``, at the index that is the next argument."""
+    data = context.make_array(signature.args[at])(context, builder, args[at]).data
+    index = context.cast(builder, args[at + 1], signature.args[at + 1], types.intp)
+    return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
+
+
+def repeated(builder: Any, number: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, lanes)(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)([0] * lanes))
 
 
 @intrinsic
@@ -51,7 +60,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """``array.flat[index:index + 8]`` of a contiguous float32 array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        return builder.load(address(context, builder, signature, args), align=4)
 
     return _lanes(array, index), emit
 
@@ -59,7 +68,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        builder.store(args[2], address(context, builder, signature, args), align=4)
         return context.get_dummy_value()
 
     return types.void(array, index, _lanes), emit
@@ -70,11 +79,11 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to bring ``array.flat[index]`` into the outer caches. Any index is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, args), ir.IntType(8).as_pointer())
+        place = builder.bitcast(address(context, builder, signature, args), ir.IntType(8).as_pointer())
         number = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        kind = ir.FunctionType(ir.VoidType(), [place.type, number, number, number])
         function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        builder.call(function, [address, number(0), number(2), number(1)])
+        builder.call(function, [place, number(0), number(2), number(1)])
         return context.get_dummy_value()
 
     return types.void(array, index), emit
@@ -85,9 +94,7 @@ def splat(_: Any, number: Any) -> Any:
     """Eight copies of a number."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        single = context.cast(builder, args[0], signature.args[0], types.float32)
-        first = builder.insert_element(_VECTOR(ir.Undefined), single, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _LANE_INDICES([0] * LANES))
+        return repeated(builder, context.cast(builder, args[0], signature.args[0], types.float32), LANES)
 
     return _lanes(number), emit
 

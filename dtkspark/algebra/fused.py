@@ -1,0 +1,212 @@
+"""``Folds`` under the shuffled product, with one pass over memory for each list of children.
+
+The left permutation moves blocks round one long cycle. With blocks held in that order it is a shift, so the
+child d places from the end is read d blocks on, with its lanes shuffled d times. The label and all children
+that are symbols are only signs, which are joined as bits. Only the right permutation is a true gather, and a
+node takes it once. Values are held times √d, as in ``product.py``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtkspark.algebra.compiled import njit
+from dtkspark.algebra.folds import Folds, Ints
+from dtkspark.algebra.product import block_orders
+from dtkspark.algebra.simd import aligned_floats, load, multiply, splat, store
+from dtkspark.algebra.space import BLOCK, LEFT_LANES, RIGHT_LANES, Space, Symbol
+from dtkspark.algebra.tape import symbol
+from dtkspark.algebra.wide import (
+    WIDE,
+    gathered,
+    lanes_at,
+    shuffled,
+    signed,
+    wide_load,
+    wide_multiply,
+    wide_multiply_add,
+    wide_splat,
+    wide_store,
+)
+
+Floats = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
+_PERIOD = 15  # the left shuffle has cycles of 3 and 5 lanes
+_AS_CHILD, _AS_LABEL = range(2)
+
+
+class _Order(NamedTuple):
+    cycle: NDArray[np.uint32]
+    """The block that is held at each place."""
+    sources: NDArray[np.uint32]
+    """For each place, the place that the right permutation brings to it."""
+    lanes: NDArray[np.int32]
+    """The left shuffle done d times, for two blocks. The last row is the right shuffle."""
+    shuffled_bits: Bytes
+    """(role, d, byte): a block's signs after d left shuffles, which a child takes after the right one."""
+
+
+def can_fuse(space: Space) -> bool:
+    return space.composition == "product" and space.is_blocked and space.dim % WIDE == 0
+
+
+def run_fused(folds: Folds, symbols: Sequence[Symbol], root: float, space: Space, out: Floats) -> None:
+    """Fill ``out``. A row that overflows float32 is left infinite or NaN."""
+    order = _order(space)
+    deepest = int(np.diff(folds.first_children).max(initial=0))
+    slots, n_slots, places, signs = _plan(folds, space.bits(symbols), order, deepest)
+    stride = space.dim + WIDE * -(-min(deepest, len(order.cycle)) // 2)
+    memory = aligned_floats((n_slots + 3) * stride)
+    _run(folds, order, slots, places, signs, np.empty(signs.shape[1], np.uint8), memory, stride, root, out)
+
+
+@lru_cache(maxsize=8)
+def _order(space: Space) -> _Order:
+    left, right = block_orders(space)
+    cycle = [0]
+    for _ in left[1:]:
+        cycle.append(left[cycle[-1]])
+    powers = [np.arange(BLOCK)]
+    for _ in range(_PERIOD - 1):
+        powers.append(powers[-1][list(LEFT_LANES)])
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+    roles = bits[:, RIGHT_LANES], bits
+    packed = [
+        [np.packbits(each[:, power], axis=1, bitorder="little")[:, 0] for power in powers] for each in roles
+    ]
+    lanes = np.array([*powers, RIGHT_LANES], np.int32)
+    sources = np.argsort(cycle)[right[cycle]]
+    return _Order(np.uint32(cycle), np.uint32(sources), np.hstack([lanes, lanes + BLOCK]), np.array(packed))  # type: ignore[arg-type]
+
+
+@njit(cache=True, nogil=True)
+def _plan(folds: Folds, bits: Bytes, order: _Order, deepest: int) -> tuple[Ints, int, Any, Bytes]:
+    """A slot for each offer that is read, and the signs of each symbol in each role and depth that it has."""
+    count, n_blocks = len(folds.labels), len(order.cycle)
+    last_reader, slots = np.full(count, -1), np.full(count, -1)
+    places = np.zeros((2, deepest + 1, len(bits)), np.int32)
+    for node in range(count):
+        places[_AS_CHILD, 0, folds.labels[node]] = 1
+        for way in range(folds.first_ways[node], folds.first_ways[node + 1]):
+            first, end = folds.first_children[way], folds.first_children[way + 1]
+            places[_AS_LABEL, end - first, folds.labels[node]] = 1
+            for place in range(first, end):
+                child = folds.children[place]
+                if child < 0:
+                    places[_AS_CHILD, end - 1 - place, symbol(child)] = 1
+                else:
+                    last_reader[child] = node
+    free, n_free, n_slots = np.empty(count, np.int64), 0, 0
+    for node in range(count):
+        for place in range(
+            folds.first_children[folds.first_ways[node]], folds.first_children[folds.first_ways[node + 1]]
+        ):
+            child = folds.children[place]
+            if child >= 0 and last_reader[child] == node:
+                last_reader[child], free[n_free] = -1, slots[child]
+                n_free += 1
+        if last_reader[node] >= 0 and n_free:
+            n_free -= 1
+            slots[node] = free[n_free]
+        elif last_reader[node] >= 0:
+            slots[node], n_slots = n_slots, n_slots + 1
+    signs, n_signs = np.empty((places.sum(), n_blocks), np.uint8), 0
+    for role in range(2):
+        for depth in range(deepest + 1):
+            for label in range(len(bits)):
+                if places[role, depth, label]:
+                    source = depth % n_blocks
+                    for i in range(n_blocks):
+                        block = order.cycle[order.sources[source] if role == _AS_CHILD else source]
+                        signs[n_signs, i] = order.shuffled_bits[role, depth % _PERIOD, bits[label, block]]
+                        source = source + 1 if source + 1 < n_blocks else 0
+                    places[role, depth, label], n_signs = n_signs, n_signs + 1
+    return slots, n_slots, places, signs
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def _run(
+    folds: Folds, order: _Order, slots: Ints, places: Any, signs: Bytes, joined: Bytes,
+    memory: Floats, stride: int, root: float, out: Floats,
+) -> None:  # fmt: skip
+    """``memory`` holds the row's total, a node's s, a spare product, and then the slots."""
+    n_blocks, node = len(order.cycle), 0
+    dim, s, spare = n_blocks * BLOCK, stride, 2 * stride
+    for row in range(len(out)):
+        for i in range(0, dim, WIDE):
+            wide_store(memory, i, wide_splat(0.0))
+        while node < len(slots) and folds.rows[node] == row:
+            label = folds.labels[node]
+            for way in range(folds.first_ways[node], folds.first_ways[node + 1]):
+                first, end = folds.first_children[way], folds.first_children[way + 1]
+                own = np.uintp(places[_AS_LABEL, end - first, label])
+                for i in range(np.uintp(n_blocks)):
+                    joined[i] = signs[own, i]
+                a = b = -1
+                turns_a = turns_b = 0
+                for place in range(first, end):
+                    child, depth = folds.children[place], end - 1 - place
+                    if child < 0:
+                        own = np.uintp(places[_AS_CHILD, depth, symbol(child)])
+                        for i in range(np.uintp(n_blocks)):
+                            joined[i] ^= signs[own, i]
+                        continue
+                    if b >= 0:
+                        lanes_a, lanes_b = (
+                            lanes_at(order.lanes, turns_a * WIDE),
+                            lanes_at(order.lanes, turns_b * WIDE),
+                        )
+                        for i in range(0, dim, WIDE):
+                            left = shuffled(wide_load(memory, a + i), lanes_a)
+                            wide_store(
+                                memory,
+                                spare + i,
+                                wide_multiply(left, shuffled(wide_load(memory, b + i), lanes_b)),
+                            )
+                        a, turns_a = spare, 0
+                    b, turns_b = a, turns_a
+                    a, turns_a = (slots[child] + 3) * stride + depth % n_blocks * BLOCK, depth % _PERIOD
+                adds, is_last = way > folds.first_ways[node], way == folds.first_ways[node + 1] - 1
+                share, weight = wide_splat(folds.shares[way]), wide_splat(folds.weights[node])
+                lanes_a, lanes_b = (
+                    lanes_at(order.lanes, turns_a * WIDE),
+                    lanes_at(order.lanes, turns_b * WIDE),
+                )
+                for i in range(0, dim, WIDE):
+                    value = signed(share, joined, i >> 3)
+                    if a >= 0:
+                        value = wide_multiply(value, shuffled(wide_load(memory, a + i), lanes_a))
+                    if b >= 0:
+                        value = wide_multiply(value, shuffled(wide_load(memory, b + i), lanes_b))
+                    if adds:
+                        value = wide_multiply_add(wide_splat(1.0), wide_load(memory, s + i), value)
+                    wide_store(memory, s + i, value)
+                    if is_last:
+                        wide_store(memory, i, wide_multiply_add(weight, value, wide_load(memory, i)))
+            if slots[node] >= 0:
+                at, own_signs = (slots[node] + 3) * stride, places[_AS_CHILD, 0, label] * n_blocks
+                lanes, scale = lanes_at(order.lanes, _PERIOD * WIDE), wide_splat(root)
+                for pair in range(n_blocks // 2):
+                    even = np.uintp(2 * pair)
+                    both = gathered(
+                        memory,
+                        s + order.sources[even] * BLOCK,
+                        memory,
+                        s + order.sources[even + np.uintp(1)] * BLOCK,
+                    )
+                    offered = wide_multiply_add(
+                        scale, shuffled(both, lanes), signed(wide_splat(1.0), signs, own_signs + 2 * pair)
+                    )
+                    wide_store(memory, at + pair * WIDE, offered)
+                for i in range(0, stride - dim, WIDE):
+                    wide_store(memory, at + dim + i, wide_load(memory, at + i))
+            node += 1
+        for i in range(n_blocks):
+            store(
+                out, row * dim + order.cycle[i] * BLOCK, multiply(splat(dim**-0.5), load(memory, i * BLOCK))
+            )

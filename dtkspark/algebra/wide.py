@@ -1,0 +1,184 @@
+"""Sixteen floats at a time: the widest register that a processor has, or several narrow ones.
+
+Every lane takes the same steps whatever the processor, so results do not depend on a row's neighbours.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
+
+from dtkspark.algebra.simd import LANES, Lanes, address, repeated
+
+WIDE = 16
+FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+"""The instructions that Numba compiles for. It keys its cache by them too."""
+_FLOATS = ir.VectorType(ir.FloatType(), WIDE)
+_INTS = ir.VectorType(ir.IntType(32), WIDE)
+_floats, _ints = Lanes(_FLOATS), Lanes(_INTS)
+_ROUNDER = 1.5 * 2**23 + 127  # adding it leaves the nearest whole number, as an exponent, in the low bits
+_EXP2_TERMS = [math.log(2) ** n / math.factorial(n) for n in range(6, -1, -1)]
+_MAX_EXPONENT = 60.0  # far from float32's subnormal numbers, which are slow
+
+
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{a.type.count}f32", a, b, c)
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    kind = ir.FunctionType(args[0].type, [each.type for each in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _loader(kind: Any) -> Any:
+    return lambda context, builder, signature, args: builder.load(
+        address(context, builder, signature, args, 0, kind), align=4
+    )
+
+
+@intrinsic
+def wide_load(_: Any, array: Any, index: Any) -> Any:
+    return _floats(array, index), _loader(_FLOATS)
+
+
+@intrinsic
+def lanes_at(_: Any, array: Any, index: Any) -> Any:
+    """Sixteen int32 indices, for ``shuffled``."""
+    return _ints(array, index), _loader(_INTS)
+
+
+@intrinsic
+def wide_store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], address(context, builder, signature, args, 0, _FLOATS), align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, index, _floats), emit
+
+
+@intrinsic
+def wide_splat(_: Any, number: Any) -> Any:
+    return _floats(types.float32), lambda context, builder, signature, args: repeated(builder, args[0], WIDE)
+
+
+@intrinsic
+def wide_multiply(_: Any, a: Any, b: Any) -> Any:
+    return _floats(_floats, _floats), lambda context, builder, signature, args: builder.fmul(*args)
+
+
+@intrinsic
+def wide_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return _floats(*[_floats] * 3), lambda context, builder, signature, args: multiply_add(builder, *args)
+
+
+@intrinsic
+def signed(_: Any, value: Any, bits: Any, index: Any) -> Any:
+    """``value``, negated in the lanes whose bit is set in two bytes, lowest bit first."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = builder.load(address(context, builder, signature, args, 1, ir.IntType(WIDE)), align=1)
+        is_negative = builder.bitcast(word, ir.VectorType(ir.IntType(1), WIDE))
+        return builder.select(is_negative, builder.fneg(args[0]), args[0])
+
+    return _floats(_floats, bits, index), emit
+
+
+@intrinsic
+def gathered(_: Any, first: Any, at_first: Any, second: Any, at_second: Any) -> Any:
+    """Eight floats from each of two places."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        low, high = (builder.load(address(context, builder, signature, args, at), align=4) for at in (0, 2))
+        return builder.shuffle_vector(low, high, _INTS(list(range(WIDE))))
+
+    return _floats(first, at_first, second, at_second), emit
+
+
+@intrinsic
+def shuffled(_: Any, value: Any, lanes: Any) -> Any:
+    """``value[lanes]``, where no lane leaves its half. LLVM has no portable instruction for that."""
+
+    def half(builder: Any, vector: Any, first: int) -> Any:
+        return builder.shuffle_vector(
+            vector, vector, ir.VectorType(_INTS.element, LANES)(list(range(first, first + LANES)))
+        )
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if "+avx512f" in FEATURES:
+            return _call(builder, "llvm.x86.avx512.permvar.sf.512", *args)
+        if "+avx2" in FEATURES:
+            halves = (
+                _call(builder, "llvm.x86.avx2.permps", *(half(builder, each, at) for each in args))
+                for at in (0, LANES)
+            )
+            return builder.shuffle_vector(*halves, _INTS(list(range(WIDE))))
+        result = args[0]
+        for lane in map(_INTS.element, range(WIDE)):
+            chosen = builder.extract_element(args[0], builder.extract_element(args[1], lane))
+            result = builder.insert_element(result, chosen, lane)
+        return result
+
+    return _floats(_floats, _ints), emit
+
+
+def _all(number: float) -> Any:
+    return _FLOATS([number] * WIDE)
+
+
+def _exp(builder: Any, x: Any, factor: float = 1.0) -> Any:
+    """``exp(factor·x)``, as a power of two times a short series."""
+    x = builder.fmul(x, _all(factor / math.log(2)))
+    for test, bound in ((">", _all(-_MAX_EXPONENT)), ("<", _all(_MAX_EXPONENT))):
+        x = builder.select(builder.fcmp_ordered(test, x, bound), x, bound)
+    rounded = builder.fadd(x, _all(_ROUNDER))
+    fraction, series = builder.fsub(x, builder.fsub(rounded, _all(_ROUNDER))), _all(_EXP2_TERMS[0])
+    for term in _EXP2_TERMS[1:]:
+        series = multiply_add(builder, series, fraction, _all(term))
+    power = builder.shl(builder.bitcast(rounded, _INTS), _INTS([23] * WIDE))
+    return builder.fmul(series, builder.bitcast(power, _FLOATS))
+
+
+def _gated_tanh(builder: Any, gate: Any, x: Any) -> Any:
+    """``sigmoid(gate)·tanh(x)``, with one division."""
+    falling, one = _exp(builder, x, -2.0), _all(1.0)
+    below = builder.fmul(builder.fadd(one, falling), builder.fadd(one, _exp(builder, gate, -1.0)))
+    return builder.fdiv(builder.fsub(one, falling), below)
+
+
+@intrinsic
+def lstm_cell(_: Any, gates: Any, at_gates: Any, cells: Any, at_cells: Any, out: Any, at_out: Any) -> Any:
+    """One step of 16 units. ``gates`` holds their input, forget, new and output values in turn."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, cell, state = (address(context, builder, signature, args, i, _FLOATS) for i in (0, 2, 4))
+        entering, staying, new, leaving = (
+            builder.load(builder.gep(first, [ir.IntType(32)(i)]), align=4) for i in range(4)
+        )
+        kept = builder.fdiv(
+            builder.load(cell, align=4), builder.fadd(_all(1.0), _exp(builder, staying, -1.0))
+        )
+        value = builder.fadd(kept, _gated_tanh(builder, entering, new))
+        builder.store(value, cell, align=4)
+        builder.store(_gated_tanh(builder, leaving, value), state, align=4)
+        return context.get_dummy_value()
+
+    return types.void(gates, at_gates, cells, at_cells, out, at_out), emit
+
+
+@intrinsic
+def exponentiate(_: Any, values: Any, at: Any, less: Any) -> Any:
+    """Replace 16 values by ``exp(value − less)``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = address(context, builder, signature, args, 0, _FLOATS)
+        shifted = builder.fsub(builder.load(place, align=4), repeated(builder, args[2], WIDE))
+        builder.store(_exp(builder, shifted), place, align=4)
+        return context.get_dummy_value()
+
+    return types.void(values, at, types.float32), emit
