@@ -10,7 +10,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # These start Spark, train a network or run whole experiments.
-SLOW = ("tests/spark/deployed", "tests/drp/neural", "tests/research/reproduction", "tests/test_notebooks")
+SLOW = (
+    "tests/spark/deployed",
+    "tests/drp/neural/test_neural.py",
+    "tests/drp/neural/test_engine",
+    "tests/research/reproduction",
+    "tests/test_notebooks",
+)
 
 
 @pytest.hookimpl(tryfirst=True)

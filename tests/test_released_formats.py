@@ -26,8 +26,6 @@ def test_an_encoder_gives_the_vectors_of_version_1(case):
 
 @pytest.mark.parametrize("name", EXPECTED["models"])
 def test_a_model_of_version_1_gives_its_vectors(name):
-    if name == "neural":
-        pytest.importorskip("torch", reason="needs the neural extra")
     drp, expected = DRP.load(V1 / name), EXPECTED["models"][name]
     np.testing.assert_allclose(drp.transform(EXPECTED["sentences"]), expected["vectors"], atol=1e-4)
     np.testing.assert_allclose(

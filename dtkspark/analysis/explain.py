@@ -56,7 +56,7 @@ class _Explanations(list[Explanation]):
 
 def explain(
     items: Any,
-    model: ModelLike,
+    model: ModelLike | None = None,
     *,
     top: int = 10,
     treebank: TreebankLike | None = None,
@@ -68,7 +68,7 @@ def explain(
 
     Args:
         items: a vector, a sentence or a tree. A matrix or a list gives a list of dicts.
-        model: a DRP, its folder, or a TreeEncoder.
+        model: a DRP, its folder, or a TreeEncoder. By default, the shipped English model.
         top: the most fragments to give. Those that do not stand out from the noise are left out.
         treebank: trees, or their path, whose fragments are sought in place of those that the DRP kept.
         components: K, if the vectors were reduced to K components.

@@ -67,8 +67,7 @@ def open_rows(items: Any, model: ModelLike | None, components: int | None) -> tu
         if table is not None and (len(table) != len(matrix) or "text" not in table.column_names):
             raise DtkError("the table does not match the matrix; give both as read_vectors does")
         return InMemory(_with_text([""] * len(matrix)) if table is None else table, matrix), space
-    if space is None:
-        raise DtkError("sentences and trees need a model; pass a DRP or an encoder")
+    space = space or VectorSpace.of(None, components)
     items = convert_all(items, lambda item: item)
     matrix = (
         space.drp.transform(items, components=components) if space.drp else space.encoder.transform(items)

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.fragments import spell
 from dtkspark.analysis.queries import PENN, Labels, Query, check_not_a_path, is_single, read_query
-from dtkspark.drp.estimator import DRP, model_of
+from dtkspark.drp.estimator import DRP, drp_of, model_of
+from dtkspark.drp.saving import open_model
 from dtkspark.encoders.base import Encoder, Kernel
 from dtkspark.encoders.kernels.sentence import SentenceEncoder
 from dtkspark.encoders.registry import make_encoder
@@ -24,6 +25,7 @@ from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.formats.tagged import sentence_parser
 from dtkspark.messages.checks import check_whole
+from dtkspark.pretrained import SHIPPED
 from dtkspark.syntax.items import convert_all
 from dtkspark.syntax.tree import WORD, Tree
 
@@ -38,35 +40,40 @@ class VectorSpace:
     basis: NDArray[np.float32] | None = None
     """(dim, K), if the vectors were reduced."""
     raw_labels: bool = False
+    basis_name: str | None = None
 
     @classmethod
     def of(
-        cls, model: ModelLike, components: int | None = None, raw_labels: bool | None = None
+        cls, model: ModelLike | None, components: int | None = None, raw_labels: bool | None = None
     ) -> VectorSpace:
-        if isinstance(model, str | os.PathLike):
-            model = DRP.load(model)
+        if model is None or isinstance(model, str | os.PathLike):
+            model = drp_of(open_model(model)[0])
         if isinstance(model, Encoder):
             if components is not None:
                 raise DtkError("reduced vectors need the DRP that made them, not an encoder")
             return cls(model.fit(), raw_labels=raw_labels is not False)  # an encoder takes trees as given
         if not isinstance(model, DRP):
             raise DtkError(f"model must be a DRP, its folder or an encoder, not {type(model).__name__}")
-        fitted, basis = model_of(model), None
-        if components is not None:
-            check_whole("components", components, 1, fitted.components.shape[1])
-            basis = np.ascontiguousarray(fitted.components[:, :components])
-        raw_labels = fitted.training.get("raw_labels") if raw_labels is None else raw_labels
-        return cls(model.tree_encoder_, model, basis, bool(raw_labels))
+        fitted = model_of(model)
+        raw_labels = bool(fitted.training.get("raw_labels") if raw_labels is None else raw_labels)
+        if components is None:
+            return cls(model.tree_encoder_, model, None, raw_labels)
+        check_whole("components", components, 1, fitted.components.shape[1])
+        atlas = fitted.atlas.first(components)
+        return cls(model.tree_encoder_, model, atlas.components, raw_labels, atlas.basis_name)
 
     @classmethod
     def of_folder(cls, folder: VectorFolder, model: ModelLike | None) -> VectorSpace:
-        """Without a model, the encoder is made again from the folder's settings."""
+        """Without a model, it is the shipped one that made the folder, or else the encoder alone."""
         settings = folder.manifest["settings"]
         components, raw_labels = settings.get("components"), settings.get("raw_labels")
+        own = {name: value for name, value in settings.items() if name not in _NOT_THE_ENCODERS}
+        maker = folder.manifest.get("model", {}).get("name")
+        if maker in SHIPPED and model in (None, maker):
+            model = DRP.pretrained(maker, **{name: value for name, value in own.items() if name != "encoder"})
         if model is None:
             if components is not None:
                 raise DtkError(f"{folder.location} holds reduced vectors; name the --model that made them")
-            own = {name: value for name, value in settings.items() if name not in _NOT_THE_ENCODERS}
             with suppress(DtkError, OSError):
                 space = cls.of(make_encoder(**own), None, raw_labels)
                 if space.fingerprint == folder.manifest["space"]:
@@ -107,7 +114,7 @@ class VectorSpace:
     @property
     def fingerprint(self) -> str:
         """As ``apply`` and ``encode`` record it."""
-        return self.kernel.fingerprint(self.basis)
+        return self.kernel.fingerprint(self.basis_name)
 
     @property
     def width(self) -> int:

@@ -43,7 +43,7 @@ def _checked(context: click.Context, flag: click.Parameter, queries: Sequence[st
 
 _queries = click.argument("queries", nargs=-1, metavar="[QUERY]...", callback=_checked)
 _model = click.option(
-    "--model", metavar="DIR", help="The model that made the vectors, or one of their space."
+    "--model", metavar="DIR", help="The model that made the vectors, unless it is a shipped one."
 )
 _treebank = click.option(
     "--treebank", multiple=True, metavar="PATH", help="Seek these trees' fragments, not the model's."
@@ -197,8 +197,6 @@ def _to_explain(
         if not flags["row"] and folder.rows > _MOST_ROWS_UNASKED:
             raise DtkError(f"{folder.location} has {folder.rows:,} rows; choose some with --row")
         return VectorSpace.of_folder(folder, model), *read_rows(folder, flags["row"] or range(folder.rows))
-    if not model:
-        raise click.UsageError("Name the --model whose space it is.")
     space = VectorSpace.of(model, components if weights else None)
     if not weights:
         return space, list(queries), space.encode(space.read(queries))

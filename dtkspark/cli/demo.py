@@ -1,4 +1,4 @@
-"""``demo``: the main job from end to end, on the bundled treebank."""
+"""``demo``: the main job from end to end, on a bundled story."""
 
 from __future__ import annotations
 
@@ -19,35 +19,38 @@ from dtkspark.io.location import locate
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 _QUERIES = (
-    "The old bridge was rebuilt by the council.",
-    "Where did you put the blue folder?",
-    "There are three lamps in the hall.",
+    "How strange this whole week has been!",
+    "Will the train ever reach the coast?",
+    "There was nobody in the office, so he went home.",
 )
-_NEIGHBOURS = 3
+_NEIGHBOURS = 2
 
 
 @click.command()
-@click.option("--out", metavar="DIR", help="Keep the model, vectors and metrics here.")
+@click.option("--out", metavar="DIR", help="Keep the vectors, the small model and its scores here.")
 @shared.overwrite
 @click.pass_context
 def demo(context: click.Context, out: str | None, overwrite: bool) -> None:
-    """Fit, apply and evaluate on a small bundled treebank."""
+    """Turn a story into vectors with the English model, and fit a small model too."""
     from dtkspark.spark.session import SparkOptions, spark_session
 
-    click.echo("The demo's 400 trees are model-labelled: its figures show that things work, not how well.")
     train, dev, test = (str(DATA / f"{split}.trees") for split in ("train", "dev", "test"))
     with ExitStack() as stack:
         folder = locate(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="dtkspark-demo-")))
         model, vectors, metrics = (str(folder / name) for name in ("model", "vectors", "evaluation"))
-        click.echo("Starting Spark. The first run also compiles the kernels, which takes about a minute.")
+        again = ["--overwrite"] * overwrite
+        click.echo("The first run compiles dtkspark for this processor, which takes a minute or two.")
+        english = DRP.pretrained("en")
+        click.secho(f'\n>>> DRP.pretrained("en").parse([{_QUERIES[0]!r}])', bold=True)
+        click.echo(english.parse(_QUERIES[:1])[0])
+        queries = english.transform(_QUERIES)
         stack.enter_context(spark_session(SparkOptions()))
-        for arguments in (
-            ["fit", train, "--dev", dev, "--out", model],
-            ["apply", train, dev, test, "--model", model, "--out", vectors],
-            ["evaluate", test, "--model", model, "--out", metrics],
-        ):
-            _run(context, arguments + ["--overwrite"] * overwrite)
-        _show_neighbours(model, vectors)
+        _run(context, ["apply", str(DATA / "story.txt"), "--split-sentences", "--out", vectors, *again])
+        _show_neighbours(queries, vectors)
+        click.secho("\nWith a treebank, you can fit a model of your own", bold=True)
+        click.echo("These 400 trees are model-labelled: their figures show that things work, not how well.")
+        _run(context, ["fit", train, "--dev", dev, "--out", model, *again])
+        _run(context, ["evaluate", test, "--model", model, "--out", metrics, *again])
     if not out:
         click.echo("\nThat output was temporary. To keep it, pass --out DIR.")
 
@@ -58,11 +61,11 @@ def _run(context: click.Context, arguments: list[str]) -> None:
     group.main(arguments, prog_name="dtkspark", standalone_mode=False)
 
 
-def _show_neighbours(model: str, vectors: str) -> None:
+def _show_neighbours(queries: np.ndarray, vectors: str) -> None:
     table, matrix = read_vectors(vectors)
     corpus, _ = Scaled.of(matrix).directions()
-    queries, _ = Scaled.of(DRP.load(model).transform(_QUERIES)).directions()
-    click.secho("\nNearest neighbours by syntax, for sentences that were never parsed", bold=True)
+    queries, _ = Scaled.of(queries).directions()
+    click.secho("\nThe sentences of the story that are nearest in syntax", bold=True)
     for query, similarities in zip(_QUERIES, queries @ corpus.T, strict=True):
         click.echo(query)
         for row in np.argsort(-similarities, kind="stable")[:_NEIGHBOURS]:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from dtkspark.cli import flags as shared
-from dtkspark.cli.spark_job import spark_job
+from dtkspark.cli.spark_job import chosen_model, spark_job
 from dtkspark.cli.summaries import print_metrics
 
 
@@ -21,14 +21,17 @@ from dtkspark.cli.summaries import print_metrics
     "--parsed", metavar="FILE", help="An outside parser's trees for the same sentences, to compare."
 )
 @shared.components
+@shared.tree_space
 @shared.device
 @shared.reading
 @shared.spark
 def evaluate(
-    inputs: Sequence[str], model: str, parsed: str | None, components: int | None, **flags: Any
+    inputs: Sequence[str], model: str | None, parsed: str | None, components: int | None, **flags: Any
 ) -> None:
     """Score a model against a treebank, and write a report."""
     from dtkspark.spark.jobs.evaluate import evaluate as run
 
     with spark_job(flags) as job:
-        print_metrics(*run(model, components, job.find(inputs), job.output, job.spark, parsed))
+        print_metrics(
+            *run(*chosen_model(model, flags), components, job.find(inputs), job.output, job.spark, parsed)
+        )

@@ -13,6 +13,7 @@ from dtkspark.algebra.space import COMPOSITIONS
 from dtkspark.cli.config import load_config
 from dtkspark.encoders.kernels.string import UNITS
 from dtkspark.io.readers.options import FORMATS, QUOTINGS, ReadOptions
+from dtkspark.pretrained import DEFAULT
 
 F = TypeVar("F", bound=Callable[..., Any])
 Flags = dict[str, Any]
@@ -55,7 +56,11 @@ out = click.option("--out", required=True, metavar="DIR", help="The folder to wr
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace earlier output, once the new one is whole."
 )
-model = click.option("--model", required=True, metavar="DIR", help="A folder that fit wrote.")
+model = click.option(
+    "--model",
+    metavar="DIR",
+    help=f"A folder that fit wrote.  [default: {DEFAULT}, the shipped English model]",
+)
 components = click.option("--components", type=int, metavar="K", help="Keep K numbers a vector, up to 1,024.")
 device = click.option(
     "--device",
@@ -107,22 +112,25 @@ writing = together(
     ),
     keep,
 )
-encoding = together(
+tree_space = together(
     click.option("--dim", type=int, help="The length of a vector.  [default: 4096]"),
     click.option(
         "--decay", type=float, help="λ, from 0 to 1: the weight of larger fragments.  [default: 0.4]"
     ),
-    switch("lexical", "Keep the words.  [default: no for fit, tree and sentence; else yes]"),
+    switch("lexical", "Keep the words.  [default: no for a model, tree and sentence; else yes]"),
     click.option("--composition", type=click.Choice(COMPOSITIONS), help="[default: product]"),
     click.option("--max-height", type=int, help="tree, smoothed-tree: leave out taller fragments."),
     switch("include-leaves", "tree: count each leaf as a fragment."),
+    switch("normalize", "Divide by the square root of the self-kernel."),
+    click.option("--seed", type=int, help="Chooses the space.  [default: 0]"),
+)
+encoding = together(
+    tree_space,
     click.option("--node-decay", type=float, help="partial-tree: μ, the weight of a node.  [default: 0.4]"),
     click.option("--leaf-weight", type=float, help="partial-tree: τ, the weight of a leaf.  [default: 1]"),
-    switch("normalize", "Divide by the square root of the exact self-kernel."),
     click.option(
         "--max-ngram", type=int, help="j, the longest tag n-gram, up to 5.  [default: 3; 4 for linear]"
     ),
-    click.option("--seed", type=int, help="Chooses the space.  [default: 0]"),
 )
 strings = together(
     click.option("--length", type=int, help="string: the symbols in a subsequence.  [default: 3]"),

@@ -10,7 +10,7 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
-from dtkspark.cli.spark_job import spark_job
+from dtkspark.cli.spark_job import chosen_model, spark_job
 from dtkspark.cli.summaries import print_fit, print_summary
 from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.settings import Settings
@@ -108,15 +108,21 @@ def fit(
 @shared.model
 @shared.writing
 @shared.components
+@shared.tree_space
 @shared.device
 @click.option(
     "--split-sentences", is_flag=True, help="The input is documents: write a row for each sentence."
 )
 @shared.reading
 @shared.spark
-def apply(inputs: Sequence[str], model: str, components: int | None, **flags: Any) -> None:
-    """Turn raw or tagged sentences into vectors."""
+def apply(inputs: Sequence[str], model: str | None, components: int | None, **flags: Any) -> None:
+    """Turn raw or tagged sentences into vectors.
+
+    The shipped model serves any --dim, --decay and so on. A model that you fitted has its own.
+    """
     from dtkspark.spark.jobs.apply import apply as run
 
     with spark_job(flags) as job:
-        print_summary("Wrote", run(model, components, job.find(inputs), job.output, job.spark))
+        print_summary(
+            "Wrote", run(*chosen_model(model, flags), components, job.find(inputs), job.output, job.spark)
+        )

@@ -11,6 +11,7 @@ import click
 import pyarrow as pa
 
 from dtkspark.cli import flags as shared
+from dtkspark.drp.saving import open_model
 from dtkspark.io.readers.reader import read_records
 from dtkspark.io.readers.records import Value
 from dtkspark.io.readers.sources import find_sources
@@ -28,10 +29,11 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
     "--limit", type=click.IntRange(0), default=10, show_default=True, metavar="N", help="0 shows all."
 )
 @click.option("--split-sentences", is_flag=True, help="The input is documents: show each sentence.")
+@shared.model
 @shared.reading
 @shared.keep
 @shared.config
-def preview(inputs: Sequence[str], limit: int, **flags: Any) -> None:
+def preview(inputs: Sequence[str], limit: int, model: str | None, **flags: Any) -> None:
     """Show how input is read, as JSON Lines. Needs no Java."""
     options, skips_errors = shared.take_read_options(flags)
     with showing_progress():
@@ -40,7 +42,7 @@ def preview(inputs: Sequence[str], limit: int, **flags: Any) -> None:
         records = read_records(
             listing, options, (lambda why: note(f"Rejected {why}")) if skips_errors else None
         )
-        splitter = SentenceSplitter([], []) if options.documents else None
+        splitter = open_model(model)[0].text.splitter if options.documents else None
         items = (
             (source, record, fields) for source, record in records for fields in _rows(record.value, splitter)
         )

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 
 from dtkspark.algebra.devices import using_device
 from dtkspark.cli import flags as shared
+from dtkspark.cli.config import is_from_config
+from dtkspark.drp.model import Model
+from dtkspark.drp.saving import StoredModel, open_model
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.messages.progress import showing_progress
 
@@ -32,6 +35,16 @@ class Job:
         found = Input.find(paths, self.options, self.skips_errors, self.partitions)
         found.check_outside(self.output.path)
         return found
+
+
+def chosen_model(model: str | None, settings: shared.Flags) -> tuple[Model, StoredModel]:
+    """A config file's encoder settings are those of ``fit``, so they do not bind a model that is named."""
+    given = {
+        name: value
+        for name, value in settings.items()
+        if value is not None and not (model and is_from_config(name))
+    }
+    return open_model(model, **given)
 
 
 @contextmanager

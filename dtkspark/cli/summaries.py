@@ -23,6 +23,8 @@ def print_summary(verb: str, summary: Summary) -> None:
         rate = (summary.rows - summary.resumed_rows) / summary.seconds
         line += f", in {summary.seconds:.1f} s ({rate:,.{0 if rate >= 10 else 1}f} rows/s)"
     click.echo(f"{line}: {summary.out}")
+    if summary.caution:
+        click.echo(f"Take care: {summary.caution}.")
     if summary.rejects:
         click.echo(f"The rejects and their reasons are in {summary.out}/{REJECTS}")
 

@@ -28,3 +28,17 @@ def principal_directions(rows: Floats, space: Space) -> Floats:
     directions = basis @ rotation.astype(np.float32)
     # LAPACK may choose either sign.
     return directions * np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(count)])
+
+
+def exact_directions(rows: Floats) -> Floats:
+    """The same, solved in float64, so that every machine finds one basis to within float32's rounding."""
+    doubles, count = rows.astype(np.float64), min(MAX_COMPONENTS, *rows.shape)
+    is_wide = len(rows) < rows.shape[1]
+    products = doubles @ doubles.T if is_wide else doubles.T @ doubles
+    values, vectors = linalg.eigh(products, overwrite_a=True, driver="evd")
+    # Few distinct fragments span few directions, and the rest would be arbitrary.
+    vectors = vectors[:, ::-1][:, : min(count, np.count_nonzero(values > 1e-8 * values[-1]))]
+    directions = doubles.T @ vectors if is_wide else vectors
+    # Label vectors tie for the largest element, so the first row settles each sign, or failing that the next.
+    signs = np.where(0.5 ** np.arange(8) @ (doubles[:8] @ directions) < 0, -1, 1)
+    return (directions * signs / np.linalg.norm(directions, axis=0)).astype(np.float32)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -15,7 +14,9 @@ from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.sampling import Sample
 from dtkspark.drp.settings import Settings
 from dtkspark.encoders.registry import DRP_TARGETS
+from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 UNTAGGED = ""
 """The tag of each word that the user left untagged, for a recipe that needs no tagger."""
@@ -45,14 +46,23 @@ class Predictor(Protocol):
     def reads_words(self) -> bool:
         """Whether a user's words must first be spelled as the treebank's."""
 
-    def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
-        """Fill ``out``, and count the tags that training never saw."""
+    def predict(self, sentences: Sequence[Sentence], out: Floats) -> Tally:
+        """Fill ``out``, and count what training never saw."""
 
     def reduced(self, basis: Floats) -> Self:
         """The predictor of ``vectors @ basis``."""
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Values that JSON can hold, and plain arrays."""
+
+
+@runtime_checkable
+class Parses(Protocol):
+    """A predictor that can also name the likeliest tags and trees."""
+
+    def tag(self, sentences: Sequence[Sentence]) -> list[list[str]]: ...
+
+    def parse(self, sentences: Sequence[Sentence]) -> list[Tree]: ...
 
 
 Trained = tuple[Predictor, dict[str, Any], Sample]

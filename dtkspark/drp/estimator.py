@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -16,26 +16,33 @@ from dtkspark.drp.fitting import check_can_train, train
 from dtkspark.drp.model import Model
 from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.recipes import RECIPES, checked_recipe, misplaced
-from dtkspark.drp.saving import open_model, save_model
+from dtkspark.drp.saving import open_model, open_shipped, save_model
 from dtkspark.drp.settings import Arguments, Settings
 from dtkspark.drp.tags import check_sentences
 from dtkspark.encoders.base import Encoder
+from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.encoders.scikit import Estimator
 from dtkspark.errors import DtkError
 from dtkspark.io.location import PathLike, locate
+from dtkspark.messages.checks import check_choice
 from dtkspark.messages.progress import showing_progress
 from dtkspark.pipeline.steps import vectorize_all
+from dtkspark.pretrained import DEFAULT
 from dtkspark.syntax.items import as_tree, convert_all
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
 
 @dataclass(eq=False)
 class DRP(Arguments, Estimator):
     """A Distributed Representation Parser: it predicts a sentence's distributed tree, with no parse.
 
+    ``DRP.pretrained("en")`` is ready to use. These arguments are for fitting your own.
+
     Args:
         recipe: "linear" (weighted ridge on n-gram counts), "paper" (``T·S⁺`` at rank k) or "neural"
-            (a small network, which needs PyTorch).
+            (a small network, which needs PyTorch to train).
         encoder: the kernel whose vectors are predicted: "tree", "subpath", "route" or "partial-tree".
         dim, decay, lexical, composition, normalize, seed: that encoder's. Words are dropped by default.
         max_height, include_leaves: those of "tree".
@@ -95,6 +102,31 @@ class DRP(Arguments, Estimator):
         model.review(batch.tally)
         return batch.vectors
 
+    def split(self, document: str) -> list[str]:
+        """The sentences of a document, each on one line."""
+        if not isinstance(document, str):
+            raise DtkError(f"split takes one document as a string, not {type(document).__name__}")
+        return self._fitted.split(document)
+
+    def tag(self, sentences: Iterable[Any]) -> list[list[tuple[str, str]]]:
+        """Each sentence as a list of (word, tag). It takes what ``transform`` takes.
+
+        Words that are given stay as they are. Those of raw text are spelled as in a tree: "(" is "-LRB-".
+        """
+        items = convert_all(sentences, self._fitted.read)
+        with using_device(self.device):
+            tagged = self._fitted.tag(items)
+        given = (item.words if isinstance(item, Sentence) else item for item in items)
+        return [
+            list(zip(found.words if isinstance(words, str) else words, found.tags, strict=True))
+            for words, found in zip(given, tagged, strict=True)
+        ]
+
+    def parse(self, sentences: Iterable[Any]) -> list[Tree]:
+        """The likeliest tree of each sentence, from a neural model. It takes what ``transform`` takes."""
+        with using_device(self.device):
+            return self._fitted.parse(convert_all(sentences, self._fitted.read))
+
     def score(self, trees: Iterable[Any], y: object = None) -> float:
         """The mean cosine between each tree's vector and the one predicted from its tagged words."""
         model, trees = self._fitted, convert_all(trees, as_tree)
@@ -114,6 +146,13 @@ class DRP(Arguments, Estimator):
     def load(cls, path: PathLike, *, device: str = "cpu") -> DRP:
         """Open a folder written by ``save`` or by ``dtkspark fit``."""
         return drp_of(open_model(path)[0], device, cls)
+
+    @classmethod
+    def pretrained(cls, name: str = DEFAULT, *, device: str = "cpu", **settings: Any) -> DRP:
+        """A model that comes with the package. ``settings`` are any of ``TreeEncoder``'s, such as ``dim``."""
+        for setting in settings:
+            check_choice("a setting of pretrained", setting, [each.name for each in fields(TreeEncoder)])
+        return drp_of(open_shipped(name, **settings)[0], device, cls)
 
     @property
     def tree_encoder_(self) -> Encoder[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dtkspark.algebra.devices import accelerator
+from dtkspark.drp.atlas import Atlas
 from dtkspark.drp.components import principal_directions
 from dtkspark.drp.contract import Recipe
 from dtkspark.drp.cosine import unit_predictions
@@ -38,7 +39,7 @@ def train(
     # The commands then read trees for this model as these were read. One stray label does not decide it.
     if sum(map(is_raw, sample.trees)) > _RAW_SHARE * len(sample.trees):
         record["raw_labels"] = True
-    return Model(settings, predictor, text, components, record, inventory)
+    return Model(settings, predictor, text, Atlas(components, inventory), record)
 
 
 def check_can_train(settings: Settings) -> Recipe:

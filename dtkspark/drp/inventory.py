@@ -36,7 +36,7 @@ class Inventory:
 
     @classmethod
     def empty(cls) -> Inventory:
-        return cls._of([])
+        return cls.of([])
 
     @classmethod
     def learn(cls, trees: Sequence[Tree], encoder: Encoder[Any]) -> Inventory:
@@ -64,10 +64,10 @@ class Inventory:
         }
         kept = _commonest(phrases, _MOST_PRODUCTIONS) | _commonest(words, _MOST_WORDS)
         kept |= _commonest(joined, _MOST_PAIRS)
-        return cls._of(list(_commonest(kept, len(kept))))
+        return cls.of(list(_commonest(kept, len(kept))))
 
     @classmethod
-    def _of(cls, fragments: list[Nodes]) -> Inventory:
+    def of(cls, fragments: Sequence[Nodes]) -> Inventory:
         numbers, labels = number_labels([label for nodes in fragments for label, _ in nodes])
         arities = np.array([arity for nodes in fragments for _, arity in nodes], np.int64)
         return cls(labels, np.column_stack([numbers, arities]), np.cumsum([0, *map(len, fragments)]))
@@ -84,7 +84,8 @@ class Inventory:
         return {self.labels[i] for i in np.unique(self.nodes[self.nodes[:, 1] != WORD, 0])}
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {"nodes": self.nodes.astype(np.int32), "starts": self.starts.astype(np.int32)}
+        kind = np.int16 if self.nodes.max(initial=0) < 2**15 else np.int32
+        arrays = {"nodes": self.nodes.astype(kind), "starts": self.starts.astype(np.int32)}
         return {"labels": self.labels}, arrays
 
     @classmethod

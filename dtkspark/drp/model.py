@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,11 +14,13 @@ import numpy as np
 from dtkspark.algebra.run import non_finite_rows
 from dtkspark.algebra.simd import aligned_floats
 from dtkspark.algebra.table_sum import Floats
-from dtkspark.drp.contract import UNTAGGED, Predictor
+from dtkspark.drp.atlas import Atlas, DerivedAtlas
+from dtkspark.drp.contract import UNTAGGED, Parses, Predictor
 from dtkspark.drp.inventory import Inventory
+from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
-from dtkspark.drp.tags import check_tags
-from dtkspark.errors import RecordError
+from dtkspark.drp.tags import check_sentences, check_tags, unfamiliar_text
+from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.batching import in_batches
 from dtkspark.io.readers.formats.tagged import SEPARATORS, sentence_parser
 from dtkspark.io.readers.records import Value
@@ -38,7 +40,8 @@ _NO_WORDS = "it has no words; remove it"
 _FLOATS_A_BATCH = 2**22
 _SENTENCES_TAGGED_AT_ONCE = 1024
 # NLTK's tagger, among others, tags a bracket as itself.
-_TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")"}
+_TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")", "-LSB-": "-LRB-", "-RSB-": "-RRB-"}
+_TAG_SPELLINGS |= {"``": '"', "''": '"'}
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,9 @@ class Model(Vectorizer):
     settings: Settings
     predictor: Predictor
     text: TextPipeline
-    components: Floats
-    """(dim, K) orthonormal columns, the strongest first."""
+    atlas: Atlas | DerivedAtlas
     training: dict[str, Any]
     """Counts, and how the rank and ridge were chosen or why the network's training stopped."""
-    inventory: Inventory = field(default_factory=Inventory.empty)
     checks_lengths: bool = True
     """Whether a sentence with no words, or with too many, is refused. ``DRP.transform`` takes any."""
 
@@ -62,13 +63,43 @@ class Model(Vectorizer):
     def width(self) -> int:
         return self.predictor.width
 
+    @property
+    def components(self) -> Floats:
+        return self.atlas.components
+
+    @property
+    def inventory(self) -> Inventory:
+        return self.atlas.inventory
+
+    @property
+    def fingerprint(self) -> str:
+        is_reduced = isinstance(self.atlas, Atlas) and self.predictor.basis is not None
+        return self.settings.kernel().fingerprint(self.atlas.basis_name if is_reduced else None)  # type: ignore[union-attr]
+
     def reduced(self, components: int | None) -> Model:
         """The model that gives only the first ``components`` coordinates in the learned basis."""
         if components is None:
             return self
         check_whole("components", components, 1, self.components.shape[1])
-        basis = np.ascontiguousarray(self.components[:, :components])
-        return replace(self, predictor=self.predictor.reduced(basis), components=basis)
+        atlas = self.atlas.first(components)
+        return replace(self, predictor=self.predictor.reduced(atlas.components), atlas=atlas)
+
+    def in_space(self, changes: Mapping[str, Any]) -> Model:
+        """The model with other settings of its encoder, which only a shipped one can serve."""
+        changed = {name: value for name, value in changes.items() if value != getattr(self.settings, name)}
+        if not changed:
+            return self
+        if not isinstance(self.atlas, DerivedAtlas):
+            name = min(changed)
+            raise DtkError(
+                f"the model was fitted with {name}={getattr(self.settings, name)}, not {changed[name]}; "
+                "leave that setting out, or fit again"
+            )
+        checked_recipe(settings := replace(self.settings, **changed))
+        predictor = replace(self.predictor, settings=settings)  # type: ignore[type-var]
+        return replace(
+            self, settings=settings, predictor=predictor, atlas=replace(self.atlas, settings=settings)
+        )
 
     def read(self, item: Any) -> Sentence | list[str] | str:
         """A caller's item, whose form no reader has settled. Raises RecordError."""
@@ -93,23 +124,48 @@ class Model(Vectorizer):
     def split(self, document: str) -> list[str]:
         return self.text.split_sentences(document)
 
-    def review(self, tally: Tally) -> None:
+    def review(self, tally: Tally) -> str:
         check_tags(tally, self.tags)
+        return unfamiliar_text(tally)
 
     def rows(self, items: Sequence[Value]) -> Rows:
         """Raw strings, lists of words, tagged sentences and trees, in any mixture."""
         sentences, failures = self._sentences(items)
-        vectors, unknown = self._predict(sentences)
+        vectors, tally = self._predict(sentences)
         lengths = sentences.lengths
         if self.checks_lengths:
             failures = dict.fromkeys(np.flatnonzero(lengths == 0).tolist(), _NO_WORDS) | failures
-        counts = Counter(tokens=int(lengths.sum()), unknown_tokens=unknown.total())
+        tally.counts.update(tokens=int(lengths.sum()), unknown_tokens=tally.unknown_tags.total())
         too_large = dict.fromkeys(non_finite_rows(vectors).tolist(), _TOO_LARGE)
-        return Rows(vectors, too_large | failures, Tally(counts, unknown))
+        return Rows(vectors, too_large | failures, tally)
 
     def tagged(self, items: Sequence[Value]) -> SentenceBatch:
         """Each item as the predictor gets it: words in the treebank's spelling, with their tags."""
         return self._sentences(items)[0]
+
+    def tag(self, items: Sequence[Value]) -> SentenceBatch:
+        """Words in the treebank's spelling, with the tags that were given, or else the likeliest."""
+        sentences = self._within_limits(items)
+        if isinstance(self.predictor, Parses) and not self.text.tagger:
+            return SentenceBatch(
+                map(Sentence, [each.words for each in sentences], self.predictor.tag(sentences))
+            )
+        return sentences
+
+    def parse(self, items: Sequence[Value]) -> list[Tree]:
+        if not isinstance(self.predictor, Parses):
+            raise DtkError(
+                f"the {self.settings.recipe} recipe predicts no phrases; "
+                'to parse, use DRP.pretrained("en"), or fit the neural recipe'
+            )
+        check_sentences(given := self._within_limits(items), [*self.tags, UNTAGGED])
+        return self.predictor.parse(given)
+
+    def _within_limits(self, items: Sequence[Value]) -> SentenceBatch:
+        sentences, failures = self._sentences(items)
+        for row, reason in failures.items():
+            raise RecordError(f"item {row}: {reason}")
+        return sentences
 
     def _sentences(self, items: Sequence[Value]) -> tuple[SentenceBatch, dict[int, str]]:
         """One that is too long to tag is left empty, and has a reason."""
@@ -130,27 +186,28 @@ class Model(Vectorizer):
                 sentence.tags = tags
         return sentences, failures
 
-    def _predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Counter[str]]:
-        """The vectors, of which one that is too large is not finite, and the tags that training never saw."""
+    def _predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Tally]:
+        """The vectors, of which one that is too large is not finite, and what training never saw."""
         out = aligned_floats(len(sentences), self.predictor.width)
-        unknown = Counter[str]()
+        tally = Tally()
         size = _FLOATS_A_BATCH // max(self.predictor.floats_a_row, 1024)
         for start in range(0, len(sentences), size):
             # A slice would lose what a SentenceBatch has already worked out.
             batch = sentences[start : start + size] if len(sentences) > size else sentences
             rows = out[start : start + size]
             unseen = self.predictor.predict(batch, rows)
-            if unseen.keys() & self._tag_spellings.keys():
+            if unseen.unknown_tags.keys() & self._tag_spellings.keys():
                 respell = self._tag_spellings.get
                 batch = [Sentence(each.words, list(map(respell, each.tags, each.tags))) for each in batch]
                 unseen = self.predictor.predict(batch, rows)
-            unknown += unseen
-        return out, unknown
+            tally += unseen
+        return out, tally
 
     def _respelled(self, item: Sentence | Tree) -> Sentence:
         sentence = item if isinstance(item, Sentence) else Sentence.of(item)
         if self.predictor.reads_words:
-            sentence = Sentence(self.text.respell(sentence.words), sentence.tags)
+            tags = list(map(self._tag_spellings.get, sentence.tags, sentence.tags))
+            sentence = Sentence(self.text.respell(sentence.words), tags)
         return sentence
 
     @cached_property

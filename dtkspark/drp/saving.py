@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
+from dtkspark.drp.atlas import Atlas, DerivedAtlas
 from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.model import Model
 from dtkspark.drp.recipes import checked_recipe
@@ -15,20 +16,21 @@ from dtkspark.drp.settings import Settings
 from dtkspark.errors import MachineFailure, unshared
 from dtkspark.io.folders import model_folder
 from dtkspark.io.location import Location, PathLike, locate
+from dtkspark.messages.checks import check_choice
+from dtkspark.pretrained import DEFAULT, SHIPPED
 from dtkspark.text.pipeline import TextPipeline
 
 
 def save_model(model: Model, folder: Location, overwrite: bool, keep_checkpoint: bool = False) -> None:
     meta: dict[str, Any] = {"settings": model.settings.values(), "training": model.training}
-    arrays: dict[str, np.ndarray] = {"components": model.components}
+    of_atlas, arrays = model.atlas.to_parts()
     for part, (part_meta, part_arrays) in (
         ("predictor", model.predictor.to_parts()),
         ("text", model.text.to_parts()),
-        ("inventory", model.inventory.to_parts()),
     ):
         meta[part] = part_meta
         arrays |= {f"{part}.{name}": array for name, array in part_arrays.items()}
-    model_folder.write(folder, meta, arrays, overwrite, keep_checkpoint)
+    model_folder.write(folder, meta | of_atlas, arrays, overwrite, keep_checkpoint)
 
 
 @dataclass(frozen=True)
@@ -36,31 +38,56 @@ class StoredModel:
     """Where a model came from. It is small, so tasks can carry it in the model's place."""
 
     name: str
+    """A folder, or the name of a shipped model, which every machine has in its own copy of the package."""
     checksum: str
     """The model's identity in a job's manifest."""
+    changes: tuple[tuple[str, Any], ...] = ()
+    """The encoder's settings that the user gave."""
 
     @property
     def broadcast_megabytes(self) -> int:
         """What it takes in the JVM: the model, and a copy in flight."""
-        return 2 * sum(info.size or 0 for info in locate(self.name).entries().values()) // 2**20
+        return 2 * sum(info.size or 0 for info in _folder(self.name).entries().values()) // 2**20
 
     def on_worker(self, components: int | None) -> Model:
         """For workers that get no broadcast."""
         return _loaded_once(self, components)
 
 
-def open_model(model: PathLike) -> tuple[Model, StoredModel]:
-    """The model that a user names. Every command, stage and function resolves it here."""
-    location = locate(model)
-    loaded, checksum = _load(location)
-    return loaded, StoredModel(location.name, checksum)
+def open_model(model: PathLike | None, **changes: Any) -> tuple[Model, StoredModel]:
+    """The model that a user names, or the default. Every command, stage and function resolves it here.
+
+    A folder of the user's own wins over a shipped model of that name.
+    """
+    if model is None or (model in SHIPPED and not (locate(model) / model_folder.HEADER).exists()):
+        return open_shipped(str(model or DEFAULT), **changes)
+    return _open(locate(model).name, changes)
+
+
+def open_shipped(name: str, **changes: Any) -> tuple[Model, StoredModel]:
+    check_choice("the name of a shipped model", name, SHIPPED)
+    return _open(name, changes)
+
+
+def _open(name: str, changes: dict[str, Any]) -> tuple[Model, StoredModel]:
+    model, checksum = _load_shipped(name) if name in SHIPPED else _load(locate(name))
+    return model.in_space(changes), StoredModel(name, checksum, tuple(changes.items()))
+
+
+def _folder(name: str) -> Location:
+    return locate(SHIPPED.get(name, name))
+
+
+@cache
+def _load_shipped(name: str) -> tuple[Model, str]:
+    return _load(_folder(name))
 
 
 @lru_cache(maxsize=1)
 def _loaded_once(stored: StoredModel, components: int | None) -> Model:
-    if not locate(stored.name).exists():
+    if not _folder(stored.name).exists():
         raise unshared(stored.name)
-    model, found = open_model(stored.name)
+    model, found = _open(stored.name, dict(stored.changes))
     if found.checksum != stored.checksum:
         raise MachineFailure(f"an executor sees another model at {stored.name} than the driver does")
     return model.reduced(components)
@@ -78,10 +105,13 @@ def _load(folder: Location) -> tuple[Model, str]:
         settings = Settings(**content["settings"])
         predictor = checked_recipe(settings).load(settings, content["predictor"], arrays_of("predictor."))
         text = TextPipeline.from_parts(content["text"], arrays_of("text."))
-        listed = content.get("inventory")
-        inventory = Inventory.from_parts(listed, arrays_of("inventory.")) if listed else Inventory.empty()
-        return Model(
-            settings, predictor, text, arrays["components"], content["training"], inventory
-        ), checksum
+        atlas: Atlas | DerivedAtlas
+        if "sample" in content:
+            atlas = DerivedAtlas(Inventory.from_parts(content["sample"], arrays_of("sample.")), settings)
+        else:
+            listed = content.get("inventory")
+            inventory = Inventory.from_parts(listed, arrays_of("inventory.")) if listed else Inventory.empty()
+            atlas = Atlas(arrays["components"], inventory)
+        return Model(settings, predictor, text, atlas, content["training"]), checksum
     except (ValueError, KeyError, TypeError) as error:
         raise model_folder.damaged(folder, error) from None

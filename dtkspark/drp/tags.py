@@ -1,4 +1,4 @@
-"""Notice input that was tagged with another tag set than the model's."""
+"""Notice input that was tagged with another tag set than the model's, or that is unlike its training text."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from dtkspark.syntax.sentence import Sentence
 _WARN_ABOVE = 0.05
 _REFUSE_ABOVE = 0.5
 _NAMED = 12
+_UNFAMILIAR_ABOVE = 0.3
+_CHARACTERS_TO_JUDGE = 100
 
 
 def check_sentences(sentences: Sequence[Sentence], known: Sequence[str], warn: bool = True) -> None:
@@ -36,6 +38,23 @@ def check_tags(tally: Tally, known: Sequence[str], warn: bool = True) -> None:
         raise DtkError(message)
     if warn:
         warnings.warn(message, DtkWarning, stacklevel=4)
+
+
+def unfamiliar_text(tally: Tally) -> str:
+    """Warns if much of the input is unlike the training text, and gives the same for a job's summary."""
+    total = tally.counts["characters"]
+    if (
+        total < _CHARACTERS_TO_JUDGE
+        or (share := tally.counts["unfamiliar_characters"] / total) <= _UNFAMILIAR_ABOVE
+    ):
+        return ""
+    finding = f"{share:.0%} of the text is unlike the model's training text"
+    message = (
+        f"{finding}, so its vectors will be poor. It may be in another language, or be code, numbers or "
+        "all capitals; leave that part out, or fit a model on a treebank of such text."
+    )
+    warnings.warn(message, DtkWarning, stacklevel=4)
+    return finding
 
 
 def _some(tags: Sequence[str]) -> str:

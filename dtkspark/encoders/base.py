@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
@@ -150,10 +149,10 @@ class Kernel(Vectorizer, Generic[Structure]):
     def settings(self) -> dict[str, Any]:
         return self.encoder._settings()
 
-    def fingerprint(self, basis: NDArray[np.float32] | None = None) -> str:
-        """Equal exactly when vectors may be compared. ``basis`` is the one that reduced them, if any."""
+    def fingerprint(self, basis_name: str | None = None) -> str:
+        """Equal exactly when vectors may be compared. The basis is the one that reduced them, if any."""
         full = digest(self.settings())
-        return full if basis is None else digest([full, hashlib.sha256(basis.tobytes()).hexdigest()])
+        return full if basis_name is None else digest([full, basis_name])
 
     def convert(self, value: Any) -> Structure:
         return self.encoder._convert(value)

@@ -42,10 +42,10 @@ class DRPModel(_Predicts, Model):
     """Sentences to predicted distributed trees.
 
     Args:
-        model: a model folder, or a fitted ``dtkspark.DRP``.
+        model: a model folder, or a fitted ``dtkspark.DRP``. By default, the shipped English model.
     """
 
-    def __init__(self, model: PathLike | dtkspark.DRP, **params: Any) -> None:
+    def __init__(self, model: PathLike | dtkspark.DRP | None = None, **params: Any) -> None:
         super().__init__(**params)
         self._stored: StoredModel | None
         self._model, self._stored = (

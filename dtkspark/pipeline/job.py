@@ -41,6 +41,7 @@ class Summary:
     seconds: float = 0.0
     """From the start of the work to the commit, without Spark's start-up."""
     resumed_rows: int = 0
+    caution: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class VectorJob:
     settings: dict[str, Any]
     model_checksum: str = ""
     stores_tokens: bool = False
+    model_name: str = ""
 
     @property
     def _identity(self) -> dict[str, str]:
@@ -95,7 +97,7 @@ class VectorJob:
             staging.begin(plan, resumed=earlier is not None)
             if unfinished := [task for task in enumerate(tasks) if task[0] not in finished]:
                 write(self._setup(staging, plan), unfinished)
-            counts = self._commit(staging, plan, tasks)
+            counts, caution = self._commit(staging, plan, tasks)
         except (MachineFailure, OSError) as error:
             cause = write_failure(staging.out, error) if isinstance(error, OSError) else str(error)
             cause = cause.rstrip(".")
@@ -113,7 +115,12 @@ class VectorJob:
             raise
         resumed = _total(list(finished.values()))["rows"]
         return Summary(
-            staging.out.name, counts["rows"], counts["rejects"], time.perf_counter() - started, resumed
+            staging.out.name,
+            counts["rows"],
+            counts["rejects"],
+            time.perf_counter() - started,
+            resumed,
+            caution,
         )
 
     def _setup(self, staging: Staging, plan: Plan) -> TaskSetup:
@@ -123,7 +130,7 @@ class VectorJob:
             staging.out.name, plan, self.input.options, schema, lambda: self.vectorizer, self.stores_tokens
         )
 
-    def _commit(self, staging: Staging, plan: Plan, tasks: list[list[Split]]) -> dict[str, int]:
+    def _commit(self, staging: Staging, plan: Plan, tasks: list[list[Split]]) -> tuple[dict[str, int], str]:
         found = staging.receipts(plan)
         if len(found) < len(tasks):
             raise MachineFailure(
@@ -136,7 +143,7 @@ class VectorJob:
         if not total["rows"]:
             raise self.input.no_records(next(rejects, None))
         unknown_tags = sum((Counter(receipt.unknown_tags) for receipt in receipts), Counter[str]())
-        self.vectorizer.review(Tally(total, unknown_tags))
+        caution = self.vectorizer.review(Tally(total, unknown_tags))
         if total["rejects"]:
             with (staging.folder / vector_folder.REJECTS).open_output() as stream:
                 write_rejects(rejects, stream)
@@ -154,8 +161,10 @@ class VectorJob:
             "settings": self.settings | {"raw_labels": self.input.options.raw_labels},
             "counts": counts,
         }
+        if self.model_checksum:
+            manifest["model"] = {"name": self.model_name, "checksum": self.model_checksum}
         staging.commit(plan, receipts, manifest)
-        return counts
+        return counts, caution
 
 
 def _drop_if_under(rows: int, staging: Staging, plan: Plan, existed: bool) -> bool:

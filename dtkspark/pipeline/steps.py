@@ -61,8 +61,9 @@ class Vectorizer(ABC):
     def split(self, document: str) -> list[str]:
         return [document]
 
-    def review(self, tally: Tally) -> None:  # noqa: B027 (an encoder has nothing to review)
-        """Warn of, or refuse, what the tally of a whole input shows."""
+    def review(self, tally: Tally) -> str:
+        """Warn of, or refuse, what the tally of a whole input shows. It may give a line for the summary."""
+        return ""
 
 
 @dataclass

@@ -1,4 +1,3 @@
-from collections import Counter
 from dataclasses import dataclass
 
 import pytest
@@ -8,6 +7,7 @@ from dtkspark.drp.contract import UNTAGGED, Recipe
 from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.sampling import Survey
 from dtkspark.drp.settings import Settings
+from dtkspark.pipeline.steps import Tally
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Counting:
 
     def predict(self, sentences, out):
         out[:] = [(len(each.words), each.tags.count(UNTAGGED)) for each in sentences]
-        return Counter()
+        return Tally()
 
     def to_parts(self):
         return {"tags": self.tags}, {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +18,7 @@ from dtkspark.drp.linear.words import add_word_fragments
 from dtkspark.drp.settings import Settings
 from dtkspark.encoders.base import Kernel
 from dtkspark.encoders.kernels.sentence import ngram_circuit, ngram_vectors
+from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
 
 
@@ -62,7 +62,7 @@ class TablePredictor:
     def reads_words(self) -> bool:
         return self.settings.lexical
 
-    def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
+    def predict(self, sentences: Sequence[Sentence], out: Floats) -> Tally:
         columns = self.features.match(streams := self.features.streams(sentences))
         self.table.sum(columns.ravel(), 2 * streams.starts, out)
         if self.projection is not None:
@@ -71,7 +71,7 @@ class TablePredictor:
         elif adds_words(self.settings):
             encoder = self.settings.tree_encoder()
             add_word_fragments(encoder, self.phrases, sentences, streams, out, self.basis)
-        return streams.unknown_tags
+        return Tally(unknown_tags=streams.unknown_tags)
 
     def reduced(self, basis: Floats) -> TablePredictor:
         projection = None if self.projection is None else self.projection @ basis

@@ -1,4 +1,4 @@
-"""The ``neural`` recipe. A network weighs each span as a phrase, and the spans are composed by weight.
+"""The ``neural`` recipe. A network weighs tags and phrases, and a chart of the likely trees is composed.
 
-``network``, ``learner`` and ``training`` import PyTorch, so import them late.
+Only ``training/`` imports PyTorch, so import that late.
 """

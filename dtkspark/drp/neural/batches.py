@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,13 @@ from numpy.typing import NDArray
 from dtkspark.drp.neural.vocabulary import END, START, UNKNOWN
 from dtkspark.drp.spans import Ints
 
-MAX_LENGTH = 400
-"""A sentence has length² spans, so a longer one is read in pieces, and left out of training."""
+
+class Numbered(NamedTuple):
+    """Token i of the batch has the table rows ``rows[tokens[i]]``, its tag's first."""
+
+    rows: NDArray[np.int32]
+    tokens: Ints
+    lengths: Ints
 
 
 @dataclass(frozen=True)

@@ -1,48 +1,44 @@
-"""A trained network between tagged sentences and their expected distributed trees."""
+"""A trained network between sentences and their expected distributed trees."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from dtkspark.algebra.devices import import_torch, network_device
+from dtkspark.algebra.dense import Dense, applied
+from dtkspark.algebra.run import Scaled
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.expected import expected_trees
-from dtkspark.drp.neural.batches import MAX_LENGTH, Ragged, by_length, spread
-from dtkspark.drp.neural.vocabulary import Vocabulary
+from dtkspark.drp.neural.composing import compose_chart
+from dtkspark.drp.neural.decoding import likeliest_tags, likeliest_trees
+from dtkspark.drp.neural.design import MIN_PROBABILITY
+from dtkspark.drp.neural.parser import Parser, Passage
 from dtkspark.drp.settings import Settings
-from dtkspark.drp.spans import Spans
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
+from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tree import Tree
 
-if TYPE_CHECKING:
-    from dtkspark.drp.neural.network import Network
-
-_BATCH_TOKENS = {"cpu": 2000, "cuda": 16_000}
-_NO_SPANS = Spans(*np.empty((4, 0), np.int64), np.empty(0))  # type: ignore[call-arg]
+_TOKENS_A_PASSAGE = 16_000
 
 
 @dataclass(frozen=True)
 class NeuralPredictor:
     settings: Settings
-    vocabulary: Vocabulary
-    sizes: dict[str, int]
-    weights: dict[str, np.ndarray]
+    parser: Parser
     basis: Floats | None = None
     reads_words = True
-    _networks: dict[Any, Network] = field(default_factory=dict, init=False, repr=False)
-    """One for each device, so that a worker builds it once."""
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return NeuralPredictor, (self.settings, self.vocabulary, self.sizes, self.weights, self.basis)
+        return NeuralPredictor, (self.settings, self.parser, self.basis)
 
     @property
     def tags(self) -> list[str]:
-        return self.vocabulary.tags
+        return self.parser.vocabulary.tags
 
     @property
     def width(self) -> int:
@@ -50,67 +46,65 @@ class NeuralPredictor:
 
     @property
     def floats_a_row(self) -> int:
-        """Rows are composed a few at a time, and a larger batch has less padding."""
-        return 1
+        return self.settings.dim
 
-    def predict(self, sentences: Sequence[Sentence], out: Floats) -> Counter[str]:
-        """Fill ``out``, and count the tags that training never saw."""
-        spans, unknown = self.spans(sentences)
-        encoder, chains = self.settings.tree_encoder(), self.vocabulary.chains
+    def predict(self, sentences: Sequence[Sentence], out: Floats) -> Tally:
+        encoder, tally = self.settings.tree_encoder(), Tally()
         assert isinstance(encoder, TreeEncoder)
-        uncapped = expected_trees(replace(encoder, max_height=None), sentences, spans, chains)
-        for rows, block in expected_trees(encoder, sentences, spans, chains):
+        for rows, passage in self._passages(sentences):
+            vectors = out[rows] if self.basis is None else np.empty((len(out[rows]), encoder.dim), np.float32)
+            block = self._compose(passage, encoder, vectors)
             if encoder.normalize:
                 # With no tree there is no exact √K(t, t). The uncapped vector's length stands for it.
-                whole = block if encoder.max_height is None else next(uncapped)[1]
-                vectors = (block.as_float64() * whole.directions()[1][:, None]).astype(np.float32)
-            else:
-                vectors = block.into_float32()[0]
-            out[rows] = vectors if self.basis is None else vectors @ self.basis
-        return unknown
-
-    def spans(self, sentences: Sequence[Sentence]) -> tuple[Spans, Counter[str]]:
-        device = network_device()
-        import torch
-
-        numbers, lengths, unknown = self.vocabulary.numbers(sentences)
-        owners, places = spread(-(-lengths // MAX_LENGTH))
-        offsets = places * MAX_LENGTH
-        pieces = Ragged.of(numbers, np.minimum(lengths[owners] - offsets, MAX_LENGTH))
-        network, found = self._network(device), [_NO_SPANS]
-        order = np.argsort(pieces.lengths, kind="stable")
-        for items in by_length(order, pieces.lengths, _BATCH_TOKENS[device.type]):
-            inputs = (
-                torch.from_numpy(each).to(device) for each in (pieces.padded(items), pieces.lengths[items])
-            )
-            with torch.inference_mode():
-                rows, starts, ends, chains, weights = (
-                    each.cpu().numpy() for each in network.likely_spans(*inputs)
+                uncapped = replace(encoder, max_height=None)
+                whole = (
+                    self._compose(passage, uncapped, np.empty_like(vectors)) if encoder.max_height else block
                 )
-            shifts = offsets[items[rows]]
-            found.append(Spans(owners[items[rows]], starts + shifts, ends + shifts, chains, weights))
-        return Spans(*map(np.concatenate, zip(*found, strict=True))), unknown
+                vectors[:] = block.as_float64() * whole.directions()[1][:, None]
+            else:
+                block.into_float32()
+            if self.basis is not None:
+                out[rows] = applied(self._reduction, vectors)[:, : self.width]
+            tally += passage.tally
+        return tally
+
+    def tag(self, sentences: Sequence[Sentence]) -> list[list[str]]:
+        return [tags for _, passage in self._passages(sentences) for tags in likeliest_tags(passage)]
+
+    def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
+        return [tree for _, passage in self._passages(sentences) for tree in likeliest_trees(passage)]
 
     def reduced(self, basis: Floats) -> NeuralPredictor:
         """The predictor of ``vectors @ basis``."""
         return replace(self, basis=basis)
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return self.vocabulary.to_json() | {"sizes": self.sizes}, self.weights
+        return self.parser.to_parts()
 
     @classmethod
     def from_parts(cls, settings: Settings, meta: dict[str, Any], arrays: dict[str, Any]) -> NeuralPredictor:
         """Raises ValueError, KeyError or TypeError for parts that do not fit together."""
-        import_torch("a model of the neural recipe")
-        predictor = cls(settings, Vocabulary.from_json(meta), dict(meta["sizes"]), arrays)
-        predictor._network("cpu")
-        return predictor
+        return cls(settings, Parser.from_parts(meta, arrays))
 
-    def _network(self, device: Any) -> Network:
-        from dtkspark.drp.neural.network import seeded_network
+    @cached_property
+    def _reduction(self) -> Dense:
+        assert self.basis is not None
+        return Dense.of(self.basis.T)
 
-        if str(device) not in self._networks:
-            network = seeded_network(self.vocabulary.size, len(self.vocabulary.chains), self.sizes, 0)
-            network.load_arrays(self.weights)
-            self._networks[str(device)] = network.to(device).eval()
-        return self._networks[str(device)]
+    def _passages(self, sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Passage]]:
+        ends, first = np.cumsum([len(sentence.words) for sentence in sentences]), 0
+        while first < len(ends):
+            end = max(first + 1, int(np.searchsorted(ends, ends[first] + _TOKENS_A_PASSAGE)))
+            yield slice(first, end), self.parser.read(sentences[first:end])
+            first = end
+
+    def _compose(self, passage: Passage, encoder: TreeEncoder, out: Floats) -> Scaled:
+        if self.parser.grammar:
+            return compose_chart(passage, encoder, out)
+        # A network of model format 1 has no grammar: its spans are taken as independent.
+        result, spans = Scaled.of(out), passage.spans()
+        faded = np.minimum(spans.probabilities, 2 * (spans.probabilities - MIN_PROBABILITY))
+        spans = spans._replace(probabilities=faded).take(faded > 0)
+        for rows, block in expected_trees(encoder, passage.sentences, spans, self.parser.vocabulary.chains):
+            result.vectors[rows], result.exponents[rows] = block.vectors, block.exponents
+        return result

@@ -16,7 +16,7 @@ from dtkspark.messages.progress import step
 def _train(
     settings: Settings, treebank: Treebank, dev: Treebank | None, checkpoint: Checkpoint | None
 ) -> Trained:
-    from dtkspark.drp.neural.training import train_network  # which imports PyTorch
+    from dtkspark.drp.neural.training.loop import train_network  # which imports PyTorch
 
     survey = Survey.of(treebank, dev, settings.seed, needs_dev=True)
     predictor, record = train_network(settings, treebank, survey, checkpoint)
@@ -30,6 +30,7 @@ NEURAL = Recipe(
     NeuralPredictor.from_parts,
     ("max_minutes", "max_epochs"),
     encoders=("tree",),
+    needs_tagger=False,
     is_gradual=True,
     check_machine=network_device,
 )

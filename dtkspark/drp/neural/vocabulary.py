@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import count
+from functools import cached_property
+from itertools import accumulate, count, groupby
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,21 +21,39 @@ from dtkspark.syntax.tree import Tree
 
 T = TypeVar("T", str, Chain)
 UNKNOWN, START, END = range(3)
-WORD_COLUMN = 1
-_MOST = 20_000, 2_000, 200  # words, suffixes and shapes
+FIRST_TAG = END + 1
+WORD_COLUMNS = slice(1, 3)
+"""The columns of a token that name the whole word. Column 0 is its tag."""
+MOST_FORMS = 20_000, 5_000, 1_000, 3_000, 5_000, 3_000, 300
+"""How many values of each of ``forms_of`` are kept."""
 _MOST_CHAINS = 96
 _MIN_COUNT = 2
+_DIGIT = re.compile(r"\d")
 _RUNS = [
     (re.compile(pattern), mark) for pattern, mark in (("[A-Z]+", "A"), (r"[^\W\dA-Z]+", "a"), (r"\d+", "0"))
 ]
 
 
-def forms_of(word: str) -> tuple[str, str, str]:
-    """Lower case, suffix and shape. Stored models depend on each detail here."""
+def forms_of(word: str) -> tuple[str, ...]:
+    """Lower case, capitalised form, three suffixes, prefix and shape. Stored models depend on each detail."""
+    word = word if word.isalpha() else _DIGIT.sub("0", word)
+    lower = word.lower()
+    if word == lower and word.isalpha():
+        return lower, "", lower[-2:], lower[-3:], lower[-4:], lower[:3], "a"
+    marks = ("A" if each.isupper() else "a" if each.isalpha() else each for each in word[:24])
+    shape = "".join(mark for mark, _ in groupby(marks))[:5]
+    return lower, "" if word == lower else word, lower[-2:], lower[-3:], lower[-4:], lower[:3], shape
+
+
+def first_forms_of(word: str) -> tuple[str, ...]:
+    """Lower case, suffix and shape, which the networks of model format 1 read."""
     shape = word[:24]
     for run, mark in _RUNS:
         shape = run.sub(mark, shape)
     return word.lower(), word[-3:].lower(), shape[:4]
+
+
+_FORMS_BY_COUNT = {len(each("a")): each for each in (forms_of, first_forms_of)}
 
 
 @dataclass(frozen=True)
@@ -46,12 +64,14 @@ class Vocabulary:
     chains: list[Chain]
 
     @classmethod
-    def learn(cls, sentences: Sequence[Sentence], trees: Sequence[Tree], tags: list[str]) -> Vocabulary:
-        counts = [Counter[str]() for _ in _MOST]
-        for word, n in Counter(word for sentence in sentences for word in sentence.words).items():
+    def learn(
+        cls, words: Counter[str], trees: Iterable[Tree], tags: list[str], most: Sequence[int] = MOST_FORMS
+    ) -> Vocabulary:
+        counts = [Counter[str]() for _ in most]
+        for word, n in words.items():
             for counter, form in zip(counts, forms_of(word), strict=True):
-                counter[form] += n
-        forms = [_commonest(each, most, _MIN_COUNT) for each, most in zip(counts, _MOST, strict=True)]
+                counter[form] += n if form else 0
+        forms = [_commonest(each, limit, _MIN_COUNT) for each, limit in zip(counts, most, strict=True)]
         chains = Counter(chain for tree in trees for chain in phrases_of(tree).values())
         # Every label is kept alone, so that a rare chain can stand as its top label.
         alone = {(label,) for chain in chains for label in chain}
@@ -63,17 +83,20 @@ class Vocabulary:
     @property
     def size(self) -> int:
         """The rows of the one table of embeddings."""
-        return END + 1 + len(self.tags) + sum(map(len, self.forms))
+        return FIRST_TAG + len(self.tags) + sum(map(len, self.forms))
 
-    def numbers(self, sentences: Sequence[Sentence]) -> tuple[NDArray[np.int32], Ints, Counter[str]]:
-        """Four table rows for each token, the length of each sentence, and the tags that are unknown."""
+    def rows_of(self, word: str) -> list[int]:
+        """The table row of each of the word's forms."""
+        forms = _FORMS_BY_COUNT[len(self.forms)](word)
+        return [rows.get(form, UNKNOWN) for rows, form in zip(self._form_rows, forms, strict=True)]
+
+    def numbers(self, sentences: Sequence[Sentence]) -> tuple[NDArray[np.int32], Ints]:
+        """The table rows of each token, its tag's first, and the length of each sentence."""
         tokens = SentenceBatch.of(sentences).tokens
         indices, words = number_labels(tokens.words)
-        known = list(map(self._word_rows, words))
-        tags = tokens.numbered(tokens.tags, self._rows[0], UNKNOWN)
-        numbers = np.column_stack([tags, np.reshape(known, (-1, len(_MOST)))[indices[tokens.indices]]])
-        unknown = Counter(tokens.tags[i] for i in tokens.indices[tags == UNKNOWN].tolist())
-        return numbers.astype(np.int32), tokens.lengths, unknown
+        known = np.reshape(list(map(self.rows_of, words)), (-1, len(self.forms)))
+        tags = tokens.numbered(tokens.tags, self.tag_rows, UNKNOWN)
+        return np.column_stack([tags, known[indices[tokens.indices]]]).astype(np.int32), tokens.lengths
 
     def spans_of(self, tree: Tree) -> list[tuple[int, int, int]]:
         """Start, end and chain number of each phrase."""
@@ -86,24 +109,25 @@ class Vocabulary:
 
     @classmethod
     def from_json(cls, meta: dict[str, Any]) -> Vocabulary:
-        if len(meta["forms"]) != len(_MOST) or not all(meta["chains"]):
+        if len(meta["forms"]) not in _FORMS_BY_COUNT or not all(meta["chains"]):
             raise ValueError("its vocabulary is inconsistent")
         return cls(meta["tags"], meta["forms"], [tuple(chain) for chain in meta["chains"]])
 
     @cached_property
-    def _rows(self) -> list[dict[str, int]]:
-        rows = count(END + 1)
-        return [{value: next(rows) for value in values} for values in (self.tags, *self.forms)]
+    def tag_rows(self) -> dict[str, int]:
+        return dict(zip(self.tags, count(FIRST_TAG)))
 
     @cached_property
-    def _word_rows(self) -> Callable[[str], list[int]]:
-        of_forms = self._rows[1:]
+    def chain_labels(self) -> Ints:
+        """Numbers for each chain's lowest and top label. They follow those of the tags, known or not."""
+        labels = sorted({label for chain in self.chains for label in chain})
+        numbers = [(labels.index(chain[0]), labels.index(chain[-1])) for chain in self.chains]
+        return len(self.tags) + 1 + np.array(numbers, np.int64).reshape(-1, 2)
 
-        @lru_cache(maxsize=2**16)
-        def rows_of(word: str) -> list[int]:
-            return [rows.get(form, UNKNOWN) for rows, form in zip(of_forms, forms_of(word), strict=True)]
-
-        return rows_of
+    @cached_property
+    def _form_rows(self) -> list[dict[str, int]]:
+        firsts = accumulate(map(len, self.forms), initial=FIRST_TAG + len(self.tags))
+        return [dict(zip(values, count(first))) for values, first in zip(self.forms, firsts, strict=False)]
 
     @cached_property
     def _chain_numbers(self) -> dict[Chain, int]:

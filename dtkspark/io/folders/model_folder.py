@@ -22,7 +22,7 @@ from dtkspark.io.folders.ownership import check_only_holds
 from dtkspark.io.location import Location
 
 FORMAT = "dtkspark-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "model.json"
 CHECKPOINT = "_checkpoint.npz"
 _OURS = re.compile(

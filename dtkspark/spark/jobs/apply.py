@@ -8,7 +8,7 @@ from itertools import islice
 
 from dtkspark.algebra.devices import using_device
 from dtkspark.drp.model import Model
-from dtkspark.drp.saving import open_model
+from dtkspark.drp.saving import StoredModel
 from dtkspark.drp.tags import check_tags
 from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.records import Record
@@ -27,17 +27,23 @@ _BYTES_WORTH_PROBING = 2**24
 
 
 def apply(
-    model_path: str, components: int | None, source: Input, output: Output, spark: SparkOptions
+    model: Model,
+    stored: StoredModel,
+    components: int | None,
+    source: Input,
+    output: Output,
+    spark: SparkOptions,
 ) -> Summary:
-    model, stored = open_model(model_path)
     model = model.reduced(components)
     source = source.labelled_like(model.training.get("raw_labels"), "the model")
     _probe_tags(model, source)
-    kernel = model.settings.kernel()
-    settings = kernel.settings() | {"recipe": model.settings.recipe, "components": components}
-    job = VectorJob(
-        source, output, model, kernel.fingerprint(model.predictor.basis), settings, stored.checksum
-    )
+    settings = model.settings.kernel().settings() | {
+        "recipe": model.settings.recipe,
+        "components": components,
+    }
+    # A copy of a shipped model keeps its name.
+    name = model.training.get("name", stored.name)
+    job = VectorJob(source, output, model, model.fingerprint, settings, stored.checksum, model_name=name)
     return run_job(job, spark, partial(stored.on_worker, components), stored.broadcast_megabytes)
 
 

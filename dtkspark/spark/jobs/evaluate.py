@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from dtkspark.drp.model import Model
-from dtkspark.drp.saving import open_model
+from dtkspark.drp.saving import StoredModel
 from dtkspark.errors import DtkError
 from dtkspark.evaluation.comparison import compare
 from dtkspark.evaluation.outside import aligned, find_parses
@@ -33,7 +33,8 @@ _OURS = re.compile(r"(metrics\.json|report\.html|_rejects\.jsonl)(\.[0-9a-f]{8}\
 
 
 def evaluate(
-    model_path: str,
+    model: Model,
+    stored: StoredModel,
     components: int | None,
     source: Input,
     output: Output,
@@ -43,7 +44,6 @@ def evaluate(
     source.require(["tree"], "evaluate")
     out = locate(output.path)
     _check_out(out, output.overwrite)
-    model, stored = open_model(model_path)
     model = model.reduced(components)
     source = source.labelled_like(model.training.get("raw_labels"), "the model")
     # Before Spark starts, so that parses that do not line up are refused early.

@@ -3,17 +3,23 @@
 import pickle
 import shutil
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from dtkspark import DRP, DtkError, DtkWarning
+from dtkspark.drp.cosine import mean_cosine
+from dtkspark.drp.examples import Example
+from dtkspark.drp.neural.grammar import Grammar
 
 torch = pytest.importorskip("torch", reason="needs the neural extra")
 
-from dtkspark.drp.neural import learner, shards, training  # noqa: E402
-from dtkspark.drp.neural.batches import MAX_LENGTH  # noqa: E402
+from dtkspark.drp.neural.design import MAX_LENGTH  # noqa: E402
+from dtkspark.drp.neural.parser import quantized  # noqa: E402
+from dtkspark.drp.neural.training import learner, shards  # noqa: E402
+from dtkspark.drp.neural.training import loop as training  # noqa: E402
 
 EPOCHS = 40
 pytestmark = pytest.mark.filterwarnings("ignore:the network is barely trained")
@@ -47,7 +53,7 @@ def neural(fit):
 
 
 def weights(drp):
-    return np.concatenate([array.ravel() for array in drp._model.predictor.weights.values()])
+    return np.concatenate([array.ravel() for array in drp._model.predictor.parser.weights.values()])
 
 
 @pytest.mark.parametrize(
@@ -77,7 +83,7 @@ def test_it_is_stored_pickled_and_reduced(neural, unseen, tmp_path):
 def test_a_vector_does_not_depend_on_its_batch(neural, unseen):
     sentences = [[], *(tree.pos() for tree in unseen[:20]), [("Rain", "NN")], "Where did the otters go?"]
     alone = np.concatenate([neural.transform([sentence]) for sentence in sentences])
-    np.testing.assert_allclose(neural.transform(sentences), alone, atol=1e-4)
+    np.testing.assert_array_equal(neural.transform(sentences), alone)
     assert not alone[0].any() and alone[-1].any()
     assert neural.transform([]).shape == (0, 1024)
 
@@ -107,11 +113,11 @@ def test_an_interrupted_run_over_many_shards_resumes_to_the_same_weights(train, 
     monkeypatch.setattr(training, "_TOKENS_A_CHECK", (1500, 1500))
     drp, real_step, taken = DRP("neural", 16, max_epochs=3), learner.Learner.step, []
 
-    def step(self, shard, items, number, *rest):
-        taken.append(shard.lots[items])
+    def step(self, lesson, *rest):
+        taken.append(lesson.lengths)
         if len(taken) == stop_at:
             raise KeyboardInterrupt
-        real_step(self, shard, items, number, *rest)
+        real_step(self, lesson, *rest)
 
     monkeypatch.setattr(learner.Learner, "step", step)
     stop_at = None
@@ -130,13 +136,13 @@ def test_training_stops_when_dev_stalls_and_keeps_the_best_weights(train, dev, m
 
     def score(self, _):
         seen.append(self.averaged.arrays())
-        return next(scores)
+        return learner.Score(next(scores), 1.0)
 
     monkeypatch.setattr(training, "_TOKENS_A_CHECK", (1, 1))
     monkeypatch.setattr(learner.Learner, "score", score)
     model = DRP("neural", 16).fit(train, dev=dev)._model
     assert (model.training["stopped_by"], len(seen)) == ("dev", 2 + training._MAX_STALLS)
-    np.testing.assert_equal(model.predictor.weights, seen[1])
+    np.testing.assert_equal(model.predictor.parser.weights, quantized(seen[1]))
 
 
 def test_training_keeps_to_its_budget_and_shows_progress(train, dev, monkeypatch, capsys):
@@ -182,10 +188,26 @@ def test_settings_that_do_not_apply_are_refused(train, settings, message):
         DRP(**settings).fit(train)
 
 
-def test_without_pytorch_the_recipe_gives_a_hint_and_the_rest_works(neural, train, tmp_path, monkeypatch):
+def test_its_grammar_improves_on_the_network_alone(neural, unseen):
+    model = neural._model
+    plain = replace(model.predictor, parser=replace(model.predictor.parser, grammar=Grammar.plain()))
+    examples = list(map(Example.of, unseen))
+    assert mean_cosine(model.predictor, examples) > mean_cosine(plain, examples)
+
+
+def test_it_tags_for_itself(neural, unseen):
+    found = neural.tag([tree.leaves() for tree in unseen])
+    pairs = [
+        pair for ours, tree in zip(found, unseen, strict=True) for pair in zip(ours, tree.pos(), strict=True)
+    ]
+    assert neural._model.text.tagger is None
+    assert np.mean([ours == gold for ours, gold in pairs]) > 0.8
+
+
+def test_without_pytorch_training_gives_a_hint_and_the_rest_works(neural, train, tmp_path, monkeypatch):
     neural.save(tmp_path)
     monkeypatch.setitem(sys.modules, "torch", None)
-    for needs_torch in lambda: DRP("neural").fit(train), lambda: DRP.load(tmp_path):
-        with pytest.raises(DtkError, match=r"pip install 'dtkspark\[neural\]'"):
-            needs_torch()
+    with pytest.raises(DtkError, match=r"pip install 'dtkspark\[neural\]'"):
+        DRP("neural").fit(train)
+    np.testing.assert_array_equal(DRP.load(tmp_path).transform(train), neural.transform(train))
     assert DRP(dim=16, device="auto").fit(train).transform(train).any()

@@ -6,18 +6,30 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from dtkspark.drp.examples import Example, Treebank
-from dtkspark.drp.neural.batches import MAX_LENGTH, Ragged, by_length
-from dtkspark.drp.neural.vocabulary import Vocabulary
-from dtkspark.drp.spans import Ints
+from dtkspark.drp.neural.batches import Ragged, by_length
+from dtkspark.drp.neural.design import MAX_LENGTH
+from dtkspark.drp.neural.vocabulary import FIRST_TAG, Vocabulary
+from dtkspark.drp.spans import Ints, Spans
 
 SHARD_ROWS = 100_000
 _BATCH_TOKENS = 1000
 _LENGTH_JITTER = 0.1
+
+
+class Lesson(NamedTuple):
+    """One batch, with what the network should make of it."""
+
+    tokens: Ints
+    """As ``Ragged.padded`` gives them."""
+    lengths: Ints
+    tags: np.ndarray
+    """(sentence, token, tag) probabilities, and zeros past a sentence's end."""
+    spans: Spans
 
 
 @dataclass(frozen=True)
@@ -35,7 +47,7 @@ class Shard:
                 sentences.append(example.sentence)
                 spans.append(np.array(vocabulary.spans_of(example.tree), np.int32).reshape(-1, 3))
         all_spans = np.concatenate([np.empty((0, 3), np.int32), *spans])
-        tokens = Ragged.of(*vocabulary.numbers(sentences)[:2])
+        tokens = Ragged.of(*vocabulary.numbers(sentences))
         return cls(np.array(lots), tokens, Ragged.of(all_spans, list(map(len, spans))))
 
     @classmethod
@@ -63,11 +75,30 @@ class Shard:
         lots, *arrays = np.load(file).values()
         return cls(lots, Ragged.of(*arrays[:2]), Ragged.of(*arrays[2:]))
 
+    def lesson(self, items: Ints, n_tags: int) -> Lesson:
+        tokens, (rows, _, spans) = self.tokens.padded(items), self.spans.rows(items)
+        tags = (tokens[:, 1:-1, :1] - FIRST_TAG == np.arange(n_tags)).astype(np.float32)
+        starts, ends, chains = spans.T.astype(np.int64)
+        return Lesson(
+            tokens, self.tokens.lengths[items], tags, Spans(rows, starts, ends, chains, np.ones(len(rows)))
+        )
+
+    def lessons(self, n_tags: int) -> list[Lesson]:
+        """All of it, for scoring."""
+        lengths = self.tokens.lengths
+        return [
+            self.lesson(items, n_tags)
+            for items in by_length(np.argsort(lengths, kind="stable"), lengths, 4 * _BATCH_TOKENS)
+        ]
+
     def batches(self, *seeds: int) -> list[Ints]:
-        random, lengths = np.random.default_rng(seeds), self.tokens.lengths
-        order = np.argsort(lengths * (1 + _LENGTH_JITTER * random.random(len(lengths))), kind="stable")
-        batches = list(by_length(order, lengths, _BATCH_TOKENS))
-        return [batches[i] for i in random.permutation(len(batches))]
+        return shuffled_batches(self.tokens.lengths, _BATCH_TOKENS, np.random.default_rng(seeds))
+
+
+def shuffled_batches(lengths: Ints, size: int, random: np.random.Generator) -> list[Ints]:
+    order = np.argsort(lengths * (1 + _LENGTH_JITTER * random.random(len(lengths))), kind="stable")
+    batches = list(by_length(order, lengths, size))
+    return [batches[i] for i in random.permutation(len(batches))]
 
 
 class Shards:

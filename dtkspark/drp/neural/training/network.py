@@ -3,55 +3,68 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dtkspark.drp.neural.batches import MAX_LENGTH
+from dtkspark.drp.neural.design import (
+    CANDIDATES_A_TOKEN,
+    LENGTHS_TOLD_APART,
+    MIN_SCORE,
+    turns,
+)
 
 Noise = Callable[[Tensor], Tensor]
-SIZES = {"embedding": 64, "state": 80, "layers": 2, "edge": 64}
-"""Chosen on CRAFT's dev split, for quality against speed. A model stores its own."""
-# Stored models depend on the next four.
-_MIN_SCORE = -3.5
-_CANDIDATES_A_TOKEN = 3
-_MIN_PROBABILITY = 0.08
-_LENGTHS_TOLD_APART = 16
+
+
+class Reading(NamedTuple):
+    edges: Tensor
+    """(gap, sentence, 2, edge): the features of each gap as a start and as an end."""
+    scores: Tensor
+    """(sentence, start, end): the log odds that the span is a phrase, or -inf where there is no such span."""
+    tags: Tensor
+    """(sentence, token, tag) logits."""
 
 
 class Network(nn.Module):
+    """With no ``n_tags`` it is the network of model format 1, which neither tags nor adds its layers."""
+
     def __init__(
-        self, n_rows: int, n_chains: int, embedding: int, state: int, layers: int, edge: int
+        self, n_rows: int, n_chains: int, embedding: int, state: int, layers: int, edge: int, n_tags: int = 0
     ) -> None:
         super().__init__()
-        self.embedding = nn.EmbeddingBag(n_rows, embedding, mode="sum")
+        self.embedding = nn.Embedding(n_rows, embedding, sparse=True)
         widths = [embedding] + [2 * state] * (layers - 1)
         # One LSTM a direction, since a two-way one would read the padding first.
         self.onwards = nn.ModuleList(nn.LSTM(width, state) for width in widths)
         self.backwards = nn.ModuleList(nn.LSTM(width, state) for width in widths)
         self.edges = nn.Linear(2 * state, 2 * edge)
         self.keys = nn.Linear(edge, edge, bias=False)
-        self.length_scores = nn.Parameter(torch.full((_LENGTHS_TOLD_APART + 1,), -3.0))
+        self.length_scores = nn.Parameter(torch.full((LENGTHS_TOLD_APART + 1,), -3.0))
         self.pair = nn.Linear(2 * edge, edge)
-        self.length_features = nn.Embedding(_LENGTHS_TOLD_APART + 1, edge)
+        self.length_features = nn.Embedding(LENGTHS_TOLD_APART + 1, edge)
         self.chains = nn.Linear(edge, n_chains)
-        nn.init.normal_(self.embedding.weight, std=0.3)
+        self.tags = nn.Linear(2 * state + embedding, n_tags) if n_tags else None
+        nn.init.normal_(self.embedding.weight, std=0.1)
         nn.init.zeros_(self.length_features.weight)
         nn.init.constant_(self.chains.bias, -float(np.log(n_chains)))
-        angles = torch.arange(MAX_LENGTH + 1)[:, None] * 200.0 ** -torch.linspace(0, 1, edge // 2)
         self.turns: Tensor
-        self.register_buffer("turns", torch.polar(torch.ones_like(angles), angles), persistent=False)
+        self.register_buffer("turns", torch.from_numpy(turns(edge)), persistent=False)
 
-    def forward(self, tokens: Tensor, lengths: Tensor, noise: Noise = lambda x: x) -> tuple[Tensor, Tensor]:
-        """Features (gap, sentence, 2, edge) of gaps as starts and ends, and scores (sentence, start, end).
+    def embed(self, tokens: Tensor) -> Tensor:
+        """The sum of each token's table rows."""
+        rows, places = tokens.unique(return_inverse=True)
+        return functional.embedding_bag(places, self.table(rows), mode="sum")
 
-        A score is the log odds that the span is a phrase, and -inf where there is no such span.
-        """
+    def table(self, rows: Tensor) -> Tensor:
+        return self.embedding(rows)
+
+    def forward(self, tokens: Tensor, lengths: Tensor, noise: Noise = lambda x: x) -> Reading:
         count, steps, _ = tokens.shape
-        states = self.embedding(tokens.transpose(0, 1).flatten(0, 1)).view(steps, count, -1)
+        states = words = noise(self.embed(tokens.transpose(0, 1).flatten(0, 1)).view(steps, count, -1))
         places = torch.arange(steps, device=tokens.device)
         mirrored = torch.where(places[:, None] <= lengths + 1, lengths + 1 - places[:, None], places[:, None])
         rows = (mirrored * count + torch.arange(count, device=tokens.device)).flatten()
@@ -59,17 +72,21 @@ class Network(nn.Module):
         def mirror(values: Tensor) -> Tensor:
             return values.flatten(0, 1).index_select(0, rows).view(steps, count, -1)
 
-        for onwards, backwards in zip(self.onwards, self.backwards, strict=True):
-            states = noise(states)
-            before, after = onwards(states)[0], mirror(backwards(mirror(states))[0])
-            states = torch.cat([before, after], -1)
-        gaps = noise(torch.cat([before[:-1], after[1:]], -1))
+        for layer, (onwards, backwards) in enumerate(zip(self.onwards, self.backwards, strict=True)):
+            read = noise(states) if layer else states
+            both = torch.cat([onwards(read)[0], mirror(backwards(mirror(read))[0])], -1)
+            states = states + both if layer and self.tags else both
+        states = noise(states)
+        tags = self.tags(torch.cat([states, words], -1)[1:-1]) if self.tags else states[1:-1, :, :0]
+        before, after = states.chunk(2, -1)
+        gaps = torch.cat([before[:-1], after[1:]], -1)
         edges = functional.leaky_relu(self.edges(gaps), 0.1).view(steps - 1, count, 2, -1)
         starts, ends = self._turned(self.keys(edges[:, :, 0])), self._turned(edges[:, :, 1])
         sizes = places[:-1] - places[:-1, None]
         scores = starts.transpose(0, 1) @ ends.permute(1, 2, 0)
-        scores = scores + self.length_scores[sizes.clamp(0, _LENGTHS_TOLD_APART)]
-        return edges, scores.masked_fill((sizes <= 0) | (places[:-1] > lengths[:, None, None]), -torch.inf)
+        scores = scores + self.length_scores[sizes.clamp(0, LENGTHS_TOLD_APART)]
+        scores = scores.masked_fill((sizes <= 0) | (places[:-1] > lengths[:, None, None]), -torch.inf)
+        return Reading(edges, scores, tags.transpose(0, 1))
 
     def _turned(self, features: Tensor) -> Tensor:
         """Rotated by position, so that a dot product can depend on the distance between two gaps."""
@@ -82,25 +99,19 @@ class Network(nn.Module):
         flat, count = edges.flatten(0, 2), edges.shape[1]
         places = torch.stack([2 * (starts * count + rows), 2 * (ends * count + rows) + 1], 1)
         hidden = self.pair(flat.index_select(0, places.flatten()).view(len(rows), 2 * flat.shape[1]))
-        hidden = hidden + self.length_features((ends - starts).clamp(max=_LENGTHS_TOLD_APART))
+        hidden = hidden + self.length_features((ends - starts).clamp(max=LENGTHS_TOLD_APART))
         return torch.cat([-scores[spans][:, None], self.chains(hidden.relu())], 1)
 
-    def likely_spans(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
-        """Sentence, start, end, chain and probability. Probabilities fade to 0 at each threshold."""
-        edges, scores = self(tokens, lengths)
+    def likely_spans(self, reading: Reading, lengths: Tensor, least: float) -> tuple[Tensor, ...]:
+        """Sentence, start, end, chain, probability and odds, as ``Guesses`` holds them."""
+        edges, scores, _ = reading
         cuts = candidate_cuts(scores, lengths)
         rows, starts, ends = spans = (scores > cuts[:, None, None]).nonzero(as_tuple=True)
-        probabilities = self.chain_logits(edges, scores, spans).softmax(1)[:, 1:]
-        probabilities = probabilities * (scores[spans] - cuts[rows]).clamp(max=1)[:, None]
-        span, chains = (probabilities > _MIN_PROBABILITY).nonzero(as_tuple=True)
-        kept = probabilities[span, chains]
-        return (
-            rows[span],
-            starts[span],
-            ends[span],
-            chains,
-            torch.minimum(kept, 2 * (kept - _MIN_PROBABILITY)),
-        )
+        logits = self.chain_logits(edges, scores, spans)
+        probabilities = logits.softmax(1)[:, 1:] * (scores[spans] - cuts[rows]).clamp(max=1)[:, None]
+        span, chains = (probabilities > least).nonzero(as_tuple=True)
+        odds = logits[span, chains + 1] - logits[span, 0]
+        return rows[span], starts[span], ends[span], chains, probabilities[span, chains], odds
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
@@ -115,11 +126,11 @@ class Network(nn.Module):
 def candidate_cuts(scores: Tensor, lengths: Tensor) -> Tensor:
     """The score above which a span of each sentence gets the closer look. It keeps the cost linear."""
     flat = scores.detach().flatten(1)
-    cuts = torch.full_like(flat[:, 0], _MIN_SCORE)
-    crowded = ((flat > _MIN_SCORE).sum(1) > _CANDIDATES_A_TOKEN * lengths).nonzero()[:, 0]
+    cuts = torch.full_like(flat[:, 0], MIN_SCORE)
+    crowded = ((flat > MIN_SCORE).sum(1) > CANDIDATES_A_TOKEN * lengths).nonzero()[:, 0]
     if len(crowded):
         ranked = flat[crowded].sort(descending=True).values
-        cuts[crowded] = ranked.gather(1, _CANDIDATES_A_TOKEN * lengths[crowded, None])[:, 0]
+        cuts[crowded] = ranked.gather(1, CANDIDATES_A_TOKEN * lengths[crowded, None])[:, 0]
     return cuts
 
 

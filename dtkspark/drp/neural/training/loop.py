@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import time
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
@@ -15,10 +16,12 @@ from dtkspark.algebra.devices import network_device
 from dtkspark.drp.examples import Treebank
 from dtkspark.drp.neural import checkpoint as checkpoints
 from dtkspark.drp.neural.checkpoint import Checkpoint, Progress
-from dtkspark.drp.neural.learner import Learner, under
-from dtkspark.drp.neural.network import SIZES, seeded_network
+from dtkspark.drp.neural.design import SIZES
 from dtkspark.drp.neural.predictor import NeuralPredictor
-from dtkspark.drp.neural.shards import Shard, Shards
+from dtkspark.drp.neural.training.finishing import finished_parser
+from dtkspark.drp.neural.training.learner import Learner, under
+from dtkspark.drp.neural.training.network import seeded_network
+from dtkspark.drp.neural.training.shards import Shard, Shards
 from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.sampling import Survey
 from dtkspark.drp.settings import Settings
@@ -29,6 +32,7 @@ from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import note, step
 
 _TOKENS_A_CHECK = 30_000, 500_000  # one epoch, within these bounds
+_RATE = 8e-3
 _MIN_GAIN = 1e-3
 _MAX_STALLS = 4
 _POOR_SCORE = 0.5
@@ -38,7 +42,9 @@ def train_network(
     settings: Settings, treebank: Treebank, survey: Survey, checkpoint: Checkpoint | None
 ) -> tuple[NeuralPredictor, dict[str, Any]]:
     seed, sample = settings.seed, survey.sample
-    vocabulary = Vocabulary.learn(sample.sentences, sample.trees, survey.census.tags)
+    words = Counter(word for sentence in sample.sentences for word in sentence.words)
+    vocabulary = Vocabulary.learn(words, sample.trees, survey.census.tags)
+    sizes = SIZES | {"n_tags": len(vocabulary.tags)}
     with closing(Shards(treebank, survey.census.rows, vocabulary, seed, survey.held_out)) as shards:
         first, dev = shards[0], Shard.of(survey.dev, vocabulary, seed)
         if not len(first.spans.values):
@@ -47,11 +53,11 @@ def train_network(
             message = "too few trees to tell when to stop, so the training trees decide; give dev trees"
             warnings.warn(message, DtkWarning, stacklevel=5)
             dev = first
-        network = seeded_network(vocabulary.size, len(vocabulary.chains), SIZES, seed)
+        network = seeded_network(vocabulary.size, len(vocabulary.chains), sizes, seed)
         identity = digest(
-            [_digest(first), _digest(dev), survey.census.rows, vocabulary.to_json(), SIZES, seed]
+            [_digest(first), _digest(dev), survey.census.rows, vocabulary.to_json(), sizes, seed]
         )
-        run = _Run(Learner(network, network_device(), seed), dev, checkpoint, identity)
+        run = _Run(Learner(network, network_device(), seed), dev, sizes["n_tags"], checkpoint, identity)
         tokens_a_check = np.clip(len(shards) * len(first.tokens.values), *_TOKENS_A_CHECK)
         batches, progress = _batches(shards, run.progress, seed), run.progress
         with step(f"Training, for at most {settings.max_minutes:g} min"):
@@ -68,12 +74,22 @@ def train_network(
         warnings.warn(message, DtkWarning, stacklevel=5)
     record = {"dev_span_cosine": score, "dev_scores": progress.scores, "stopped_by": reason}
     record |= {"epochs": progress.epoch, "steps": progress.steps, "seconds": round(progress.seconds, 1)}
-    return NeuralPredictor(settings, vocabulary, SIZES, weights), record
+    with step("Learning the grammar"):
+        held_out = [example.sentence for example in survey.dev] or sample.sentences
+        parser = finished_parser(vocabulary, sizes, weights, first, held_out, seed)
+    return NeuralPredictor(settings, parser), record
 
 
 class _Run:
-    def __init__(self, learner: Learner, dev: Shard, checkpoint: Checkpoint | None, identity: str) -> None:
-        self._learner, self._dev, self._checkpoint = learner, dev, checkpoint
+    def __init__(
+        self, learner: Learner, dev: Shard, n_tags: int, checkpoint: Checkpoint | None, identity: str
+    ) -> None:
+        self._learner, self._dev, self._n_tags, self._checkpoint = (
+            learner,
+            dev.lessons(n_tags),
+            n_tags,
+            checkpoint,
+        )
         self.progress, self._best = Progress(identity), dict[str, np.ndarray]()
         is_there = checkpoint and checkpoint.file.exists()
         if checkpoint and checkpoint.resumes and is_there:
@@ -88,13 +104,13 @@ class _Run:
 
     def step(self, shard: Shard, items: Ints) -> None:
         progress = self.progress
-        self._learner.step(shard, items, progress.steps, progress.stalls)
+        self._learner.step(shard.lesson(items, self._n_tags), progress.steps, _RATE / 2**progress.stalls)
         progress.steps += 1
         progress.unchecked_tokens += int(shard.tokens.lengths[items].sum())
         progress.seconds = time.monotonic() - self._started
 
     def check(self) -> None:
-        progress, score = self.progress, self._learner.score(self._dev)
+        progress, score = self.progress, self._learner.score(self._dev).spans
         best = max(progress.scores, default=-1.0)
         if score > best:
             self._best = self._learner.averaged.arrays()
@@ -109,7 +125,7 @@ class _Run:
         best = max(self.progress.scores, default=-1.0)
         if self.progress.unchecked_tokens:
             self._save()
-            if (score := self._learner.score(self._dev)) > best:
+            if (score := self._learner.score(self._dev).spans) > best:
                 return self._learner.averaged.arrays(), score
         return self._best, best
 

@@ -1,0 +1,239 @@
+"""The likely trees of each sentence, packed into one chart.
+
+The network judges each tag and phrase alone. Here they are made to agree: a tree's score is the sum of its
+pieces' scores and of a learned weight for each production, and its probability follows from that.
+A *piece* is a token with one tag, or a span with one chain. A *way* is one list of children for a piece.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtkspark.algebra.compiled import inner, njit
+from dtkspark.drp.spans import Ints
+
+Doubles = NDArray[np.float64]
+# Stored models depend on these.
+N_RULES = 2**17
+"""Productions and pairs of neighbouring children are hashed into this many weights."""
+_BEAM = 3.0
+_MOST_WAYS = 10
+_EDGE = 1 << 20  # stands before a first child and after a last
+
+
+class Pieces(NamedTuple):
+    """By sentence, then by end, then by length. A sentence's last piece is a root that holds its tree."""
+
+    starts: Ints
+    ends: Ints
+    """Positions count from the batch's first token. A token has ``starts == ends - 1``."""
+    kinds: Ints
+    """A chain's number, ``ROOT``, or ``TOKEN - tag``."""
+    inner: Ints
+    outer: Ints
+    """Numbers for the label that its children see, and the one that its parent sees."""
+    scores: Doubles
+
+
+ROOT, TOKEN = -1, -2
+
+
+class Chart(NamedTuple):
+    pieces: Pieces
+    first_ways: Ints
+    """Piece i has the ways from ``first_ways[i]`` up to ``first_ways[i + 1]``."""
+    bounds: Ints
+    """Way j has ``children[bounds[j, 0]:bounds[j, 1]]``, from left to right."""
+    children: Ints
+    rule_scores: Doubles
+    shares: Doubles
+    """The probability of each way, given its piece."""
+
+
+class _Search(NamedTuple):
+    best: Doubles
+    path: Ints
+    losses: Doubles
+    cuts: Ints
+    """Where each tiling of the current span starts among the children."""
+
+
+def build_chart(pieces: Pieces, rules: NDArray[np.float32]) -> Chart:
+    """Each span gets the ways that score within a beam of its best."""
+    count, n_positions = len(pieces.ends), int(pieces.ends.max(initial=0)) + 2
+    most_ways, ending = (
+        _MOST_WAYS * np.count_nonzero(pieces.kinds > TOKEN),
+        np.searchsorted(pieces.ends, np.arange(n_positions)),
+    )
+    first_ways, bounds, weights = (
+        np.zeros(count + 1, np.int64),
+        np.empty((most_ways, 2), np.int64),
+        np.empty((2, most_ways)),
+    )
+    search = _Search(
+        np.empty(n_positions),
+        np.empty(n_positions, np.int64),
+        np.empty(n_positions),
+        np.zeros(_MOST_WAYS + 2, np.int64),
+    )
+    room = 8 * count
+    while not _fill(
+        chart := Chart(pieces, first_ways, bounds, np.empty(room, np.int64), *weights),
+        rules,
+        ending,
+        pieces.scores.copy(),
+        search,
+    ):
+        room *= 4
+    ways = slice(first_ways[-1])
+    return chart._replace(bounds=bounds[ways], rule_scores=weights[0, ways], shares=weights[1, ways])
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def _fill(chart: Chart, rules: NDArray[np.float32], ending: Ints, inside: Doubles, search: _Search) -> bool:
+    """False if the chart has too little room for children. ``ending[i]`` is the first piece to end at i."""
+    pieces, first_ways, bounds, children, rule_scores, shares = chart
+    starts, ends, kinds, inner, outer, _ = pieces
+    best, path, losses, cuts = search
+    n_tilings = cuts[0] = 0
+    for piece in range(len(starts)):
+        way = first_ways[piece]
+        if kinds[piece] > TOKEN:
+            # The chains of one span have the same tilings.
+            if kinds[piece] == ROOT or kinds[piece - 1] <= TOKEN or starts[piece - 1] != starts[piece]:
+                cuts[0], beam = cuts[n_tilings], _BEAM
+                if cuts[0] + (_MOST_WAYS + 1) * (ends[piece] - starts[piece]) > len(children):
+                    return False
+                _best_tilings(pieces, inside, ending, piece, best)
+                while True:
+                    n_tilings = _tilings(
+                        pieces, inside, ending, piece, best, beam, path, losses, children, cuts
+                    )
+                    if n_tilings <= _MOST_WAYS or beam < 0.1:
+                        break
+                    beam *= 0.5
+                n_tilings = min(n_tilings, _MOST_WAYS)
+            for tiling in range(n_tilings):
+                first, end = bounds[way, 0], bounds[way, 1] = cuts[tiling], cuts[tiling + 1]
+                score = rules[whole_rule(inner[piece], outer, children, first, end)]
+                for place in range(first, end + 1):
+                    score += rules[pair_rule(inner[piece], outer, children, first, end, place)]
+                rule_scores[way], way = score, way + 1
+            inside[piece] += _weigh_ways(
+                first_ways[piece], way, bounds, children, rule_scores, inside, shares
+            )
+        first_ways[piece + 1] = way
+    return True
+
+
+@inner(forceinline=True)
+def _best_tilings(pieces: Pieces, inside: Doubles, ending: Ints, parent: int, best: Doubles) -> None:
+    """The best score of children from the parent's start up to each position."""
+    start, end = pieces.starts[parent], pieces.ends[parent]
+    best[start] = 0.0
+    for position in range(start + 1, end + 1):
+        top = -np.inf
+        for piece in range(ending[position], min(ending[position + 1], parent)):
+            if pieces.starts[piece] < start:
+                break
+            top = max(top, best[pieces.starts[piece]] + inside[piece])
+        best[position] = top
+
+
+@inner(forceinline=True)
+def _tilings(
+    pieces: Pieces, inside: Doubles, ending: Ints, parent: int, best: Doubles, beam: float,
+    path: Ints, losses: Doubles, children: Ints, cuts: Ints,
+) -> int:  # fmt: skip
+    """List the ways to fill the parent, depth first from its end. It stops at one too many."""
+    start, depth, found = pieces.starts[parent], 0, 0
+    path[0], losses[0] = ending[pieces.ends[parent]] - 1, 0.0
+    while depth >= 0:
+        position = pieces.starts[path[depth - 1]] if depth else pieces.ends[parent]
+        path[depth] += 1
+        piece = path[depth]
+        if piece >= min(ending[position + 1], parent) or pieces.starts[piece] < start:
+            depth -= 1
+            continue
+        loss = losses[depth] + (best[position] - (best[pieces.starts[piece]] + inside[piece]))
+        if loss > beam:
+            continue
+        if pieces.starts[piece] > start:
+            depth += 1
+            path[depth], losses[depth] = ending[pieces.starts[piece]] - 1, loss
+            continue
+        for i in range(depth + 1):
+            children[cuts[found] + i] = path[depth - i]
+        cuts[found + 1] = cuts[found] + depth + 1
+        found += 1
+        if found > _MOST_WAYS:
+            break
+    return found
+
+
+@inner(forceinline=True)
+def _weigh_ways(
+    first: int, end: int, bounds: Ints, children: Ints, rule_scores: Doubles, inside: Doubles, shares: Doubles
+) -> float:
+    """Fill in the shares of one piece's ways. Gives the logarithm of their summed weights."""
+    top, total = -np.inf, 0.0
+    for way in range(first, end):
+        score = rule_scores[way]
+        for place in range(bounds[way, 0], bounds[way, 1]):
+            score += inside[children[place]]
+        shares[way], top = score, max(top, score)
+    for way in range(first, end):
+        shares[way] = 1.0 if shares[way] == top else np.exp(shares[way] - top)
+        total += shares[way]
+    for way in range(first, end):
+        shares[way] /= total
+    return top if total == 1.0 else top + np.log(total)
+
+
+@njit(cache=True, nogil=True)
+def shares_with(chart: Chart, bonuses: Doubles) -> Doubles:
+    """The shares that the ways would have if each piece scored this much more."""
+    inside, shares = chart.pieces.scores + bonuses, np.empty(len(chart.shares))
+    for piece in range(len(inside)):
+        first, end = chart.first_ways[piece], chart.first_ways[piece + 1]
+        if first < end:
+            inside[piece] += _weigh_ways(
+                first, end, chart.bounds, chart.children, chart.rule_scores, inside, shares
+            )
+    return shares
+
+
+@njit(cache=True, nogil=True)
+def chances_of(chart: Chart, shares: Doubles) -> Doubles:
+    """The probability that each piece is in its sentence's tree."""
+    chances = np.where(chart.pieces.kinds == ROOT, 1.0, 0.0)
+    for piece in range(len(chances) - 1, -1, -1):
+        for way in range(chart.first_ways[piece], chart.first_ways[piece + 1]):
+            for place in range(chart.bounds[way, 0], chart.bounds[way, 1]):
+                chances[chart.children[place]] += chances[piece] * shares[way]
+    return chances
+
+
+@njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+def pair_rule(parent: int, outer: Ints, children: Ints, first: int, end: int, place: int) -> int:
+    """The rule of the two children that meet before ``place``."""
+    before = outer[children[place - 1]] if place > first else _EDGE
+    return _stirred(
+        _stirred(_stirred(1, parent), before), outer[children[place]] if place < end else _EDGE
+    ) & (N_RULES - 1)
+
+
+@njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+def whole_rule(parent: int, outer: Ints, children: Ints, first: int, end: int) -> int:
+    code = _stirred(2, parent)
+    for place in range(first, end):
+        code = _stirred(code, outer[children[place]])
+    return code & (N_RULES - 1)
+
+
+@inner()
+def _stirred(code: int, number: int) -> int:
+    return ((code * 1_000_003 + number) * 0x2545F4914F6CDD1D >> 24) & 0xFFFFFFFF

@@ -1,0 +1,178 @@
+"""From sentences to the chart of their likely trees: vocabulary, network and grammar."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from struct import Struct
+from typing import Any
+
+import numpy as np
+
+from dtkspark.algebra.devices import accelerator
+from dtkspark.drp.contract import UNTAGGED
+from dtkspark.drp.neural.batches import Numbered, spread
+from dtkspark.drp.neural.chart import Chart, Doubles, chances_of
+from dtkspark.drp.neural.design import LEAST_IN_CHART, MAX_LENGTH, Guesses
+from dtkspark.drp.neural.engine.run import run_network
+from dtkspark.drp.neural.engine.weights import Packed, pack
+from dtkspark.drp.neural.grammar import Grammar
+from dtkspark.drp.neural.vocabulary import FIRST_TAG, UNKNOWN, Vocabulary
+from dtkspark.drp.spans import Ints, Spans
+from dtkspark.encoders.forest import number_labels
+from dtkspark.pipeline.steps import Tally
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.text.cache import BoundedCache
+from dtkspark.text.spelling import BRACKETS
+
+_UNFAMILIAR = 0.6
+"""A sentence is unlike the training text below this part of its usual share of plain, known words."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parser:
+    vocabulary: Vocabulary
+    sizes: dict[str, int]
+    weights: dict[str, np.ndarray]
+    grammar: Grammar | None = None
+    familiarity: float = 0.0
+    """The share of held-out text's characters that stood in plain, known words."""
+    _on_devices: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Parser, (self.vocabulary, self.sizes, self.weights, self.grammar, self.familiarity)
+
+    def read(self, sentences: Sequence[Sentence]) -> Passage:
+        """Words that are ``UNTAGGED`` get the network's tags."""
+        words = list(chain.from_iterable([sentence.words for sentence in sentences]))
+        lengths = np.array([len(sentence.words) for sentence in sentences], np.int64)
+        tokens, facts = self._facts(words)
+        tally, rows = Tally(self._familiarity(facts[tokens, -2:], lengths)), facts[:, :-2]
+        labels, given = self.vocabulary.tags, np.full(len(words), -1)
+        if any(sentence.tags and sentence.tags[0] != UNTAGGED for sentence in sentences):
+            labels, given = self._given_tags(sentences)
+            n_known = len(self.vocabulary.tags)
+            tally.unknown_tags = Counter(labels[number] for number in given[given >= n_known].tolist())
+            tag_rows = np.where((given >= 0) & (given < n_known), FIRST_TAG + given, UNKNOWN)
+            pairs, tokens = np.unique(tokens * self.vocabulary.size + tag_rows, return_inverse=True)
+            rows = rows[pairs // self.vocabulary.size]
+            rows[:, 0] = pairs % self.vocabulary.size
+        owners, places = spread(-(-lengths // MAX_LENGTH))
+        parts = np.minimum(lengths[owners] - places * MAX_LENGTH, MAX_LENGTH)
+        guesses = self.guess(Numbered(np.ascontiguousarray(rows), tokens, parts))
+        guesses.tags[given >= 0, 0], guesses.shares[given >= 0] = given[given >= 0], 0
+        return Passage(self, sentences, words, labels, lengths, owners, parts, guesses, tally)
+
+    def guess(self, batch: Numbered) -> Guesses:
+        if not (device := accelerator()):
+            return run_network(self._packed, batch, LEAST_IN_CHART)
+        from dtkspark.drp.neural.training.inference import guess_on, network_on  # which import PyTorch
+
+        if device not in self._on_devices:
+            self._on_devices[device] = network_on(device, self.vocabulary, self.sizes, self._floats())
+        return guess_on(device, self._on_devices[device], batch, LEAST_IN_CHART)
+
+    def familiarity_of(self, sentences: Sequence[Sentence]) -> float:
+        tokens, facts = self._facts([word for sentence in sentences for word in sentence.words])
+        plain, total = facts[tokens, -2:].sum(axis=0)
+        return float(plain / max(total, 1))
+
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        meta = self.vocabulary.to_json() | {"sizes": self.sizes, "familiarity": self.familiarity}
+        return meta, self.weights | (self.grammar.arrays() if self.grammar else {})
+
+    @classmethod
+    def from_parts(cls, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parser:
+        weights = {name: array for name, array in arrays.items() if not name.startswith("grammar.")}
+        vocabulary, sizes = Vocabulary.from_json(meta), dict(meta["sizes"])
+        if sizes.get("n_tags", len(vocabulary.tags)) != len(vocabulary.tags):
+            raise ValueError("its network and its vocabulary have different tags")
+        grammar = Grammar.from_arrays(arrays) if "n_tags" in sizes else None
+        parser = cls(vocabulary, sizes, weights, grammar, float(meta.get("familiarity", 0)))
+        _ = parser._packed  # which checks the shapes
+        return parser
+
+    @cached_property
+    def _packed(self) -> Packed:
+        return pack(self._floats(), self.sizes, self.vocabulary.size, len(self.vocabulary.chains))
+
+    def _floats(self) -> dict[str, np.ndarray]:
+        weights = dict(self.weights)
+        if "embedding.scale" in weights:
+            weights["embedding.weight"] = weights["embedding.weight"] * weights.pop("embedding.scale")
+        return weights
+
+    def _facts(self, words: list[str]) -> tuple[Ints, np.ndarray]:
+        """Each word's number among the distinct ones, and the ``_word_facts`` of those."""
+        tokens, distinct = number_labels(words)
+        facts = np.frombuffer(b"".join(map(self._word_facts.__getitem__, distinct)), np.int32)
+        return tokens, facts.reshape(len(distinct), len(self.vocabulary.forms) + 3)
+
+    @cached_property
+    def _word_facts(self) -> BoundedCache[bytes]:
+        """A word's table rows, with no tag; then its length if it is plain and known, and its length."""
+        rows_of, packed = self.vocabulary.rows_of, Struct(f"{len(self.vocabulary.forms) + 3}i").pack
+
+        def facts(word: str) -> bytes:
+            rows, size = rows_of(word), 1 if word in BRACKETS else len(word)
+            is_plain = rows[0] != UNKNOWN and word.isalpha() and (size == 1 or not word.isupper())
+            return packed(UNKNOWN, *rows, size * is_plain, size)
+
+        return BoundedCache(facts)
+
+    def _familiarity(self, sizes: np.ndarray, lengths: Ints) -> Counter[str]:
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        plain, total = (np.bincount(owners, column) for column in sizes.T)
+        unfamiliar = total[plain < _UNFAMILIAR * self.familiarity * total].sum()
+        return Counter(characters=int(total.sum()), unfamiliar_characters=int(unfamiliar))
+
+    def _given_tags(self, sentences: Sequence[Sentence]) -> tuple[list[str], Ints]:
+        """The known tags and then the others, and each token's place among them, or -1."""
+        known = [UNTAGGED, *self.vocabulary.tags]
+        numbers, labels = number_labels(known + [tag for sentence in sentences for tag in sentence.tags])
+        return labels[1:], numbers[len(known) :] - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """Sentences as the network read them, in parts of at most ``MAX_LENGTH`` tokens."""
+
+    parser: Parser
+    sentences: Sequence[Sentence]
+    words: list[str]
+    tags: list[str]
+    """What the guesses' tag numbers stand for."""
+    lengths: Ints
+    owners: Ints
+    """The sentence of each part."""
+    parts: Ints
+    guesses: Guesses
+    tally: Tally
+
+    @cached_property
+    def chart(self) -> Chart:
+        return (self.parser.grammar or Grammar.plain()).chart(
+            self.guesses, self.parts, self.parser.vocabulary
+        )
+
+    @cached_property
+    def chances(self) -> Doubles:
+        return chances_of(self.chart, self.chart.shares)
+
+    def spans(self) -> Spans:
+        """The network's own, by sentence."""
+        spans = self.guesses.spans
+        shifts = (spread(-(-self.lengths // MAX_LENGTH))[1] * MAX_LENGTH)[spans.rows]
+        return spans._replace(
+            rows=self.owners[spans.rows], starts=spans.starts + shifts, ends=spans.ends + shifts
+        )
+
+
+def quantized(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The table, which is most of a model, in bytes with a scale for each row."""
+    table = weights["embedding.weight"]
+    scale = np.abs(table).max(axis=1, keepdims=True).clip(1e-12) / np.float32(127)
+    return weights | {"embedding.weight": np.rint(table / scale).astype(np.int8), "embedding.scale": scale}

@@ -1,0 +1,1 @@
+"""Training the network. Everything here imports PyTorch, so import it late."""
