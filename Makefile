@@ -1,14 +1,15 @@
 # Each target sets up what it needs. PYTHON=... picks the interpreter for a new .venv.
-.PHONY: help demo quick test test-lowest lint benchmark clean distclean
+.PHONY: help english demo quick test test-lowest lint benchmark clean distclean
 .NOTPARALLEL:
 
 help:
-	@echo "make demo        fit, apply and evaluate on the bundled treebank"
+	@echo "make demo        turn a story into vectors, and fit a small model"
 	@echo "make quick       run the tests that need neither Spark nor long training"
 	@echo "make test        run the tests (ARGS=... goes to pytest)"
 	@echo "make test-lowest run them on the lowest declared version of each dependency"
 	@echo "make lint        run ruff, mypy and the check of the layers"
 	@echo "make benchmark   run the benchmarks (ARGS=... goes to them)"
+	@echo "make english     rebuild the English model (ARGS=\"DATA CORPORA WORK\")"
 	@echo "make clean       remove caches and build products"
 	@echo "make distclean   also remove .venv and .jdk"
 
@@ -36,6 +37,10 @@ lint: .venv/.dev
 
 benchmark: .venv/.dev
 	@scripts/with-java.sh .venv/bin/python -m benchmarks $(ARGS)
+
+english: .venv/.base
+	@scripts/install.sh ".[pretraining]"
+	.venv/bin/python -m pretraining $(ARGS)
 
 .venv/.base: pyproject.toml
 	@scripts/install.sh .

@@ -7,6 +7,11 @@ import click
 from dtkspark import DtkError
 
 SUITES = {
+    "english": ("english", "run_quality"),
+    "english-dev": ("english", "run_dev"),
+    "english-speed": ("english", "run_speed"),
+    "english-start": ("english", "run_start"),
+    "english-job": ("english", "run_job_on_prose"),
     "speed": ("speed", "run"),
     "raw-text": ("raw_text", "run"),
     "sentences": ("sentences", "run"),
