@@ -118,7 +118,9 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert str(site / "dtkspark" / "data") in result.stdout
-    assert "Where did you park the van ?" in result.stdout
+    assert "(NP (DT this) (JJ whole) (NN week))" in result.stdout
     assert "WARN" not in result.stderr
-    assert read_vectors(tmp_path / "demo" / "vectors")[1].shape == (400, 4096)
+    table, vectors = read_vectors(tmp_path / "demo" / "vectors")
+    assert table["text"][-1].as_py() == "So she set to work, and very soon finished off the cake."
+    assert vectors.shape == (len(table), 4096) and vectors.any(axis=1).all()
     assert json.loads((tmp_path / "demo" / "evaluation" / "metrics.json").read_text())["cosine"] > 0.7
