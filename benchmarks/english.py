@@ -17,12 +17,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import data_folder, print_table
+from benchmarks.detokenize import detokenize
 from benchmarks.jobs import WORK, run_job
 from dtkspark import DRP, DtkError, read_trees
 from dtkspark.algebra.run import Scaled
 from dtkspark.evaluation.measures import cosines
 from dtkspark.syntax.tree import Tree
-from dtkspark.text.detokenize import detokenize
 from pretraining.corpora import BOOKS
 from pretraining.style import restyled
 

@@ -6,6 +6,7 @@ import numpy as np
 from nltk.tokenize import NLTKWordTokenizer
 
 from benchmarks.common import craft, print_table, rate
+from benchmarks.detokenize import detokenize
 from benchmarks.jobs import default_model
 from benchmarks.speed import HEADER, compared
 from benchmarks.tagging import tagging_accuracy, train_nltk_tagger
@@ -14,7 +15,6 @@ from dtkspark.algebra.run import Scaled
 from dtkspark.encoders.base import Kernel
 from dtkspark.evaluation.measures import cosines
 from dtkspark.syntax.sentence import Sentence
-from dtkspark.text.detokenize import detokenize
 
 
 def run() -> None:

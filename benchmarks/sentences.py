@@ -12,8 +12,8 @@ from functools import cache
 from itertools import accumulate
 
 from benchmarks.common import data_folder, print_table
+from benchmarks.detokenize import detokenize
 from dtkspark import read_trees
-from dtkspark.text.detokenize import detokenize
 from dtkspark.text.sentences import SentenceSplitter
 from dtkspark.text.tokenizer import Conventions, Tokenizer
 

@@ -9,12 +9,13 @@ from dtkspark.cli import main
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
-# These start Spark, train a network or run whole experiments.
+# These start Spark, use PyTorch or run whole experiments.
 SLOW = (
-    "tests/spark/deployed",
+    "tests/algebra/test_devices",
     "tests/drp/neural/test_neural.py",
     "tests/drp/neural/test_engine",
     "tests/research/reproduction",
+    "tests/spark",
     "tests/test_notebooks",
 )
 
@@ -23,7 +24,7 @@ SLOW = (
 def pytest_collection_modifyitems(config, items):
     """Marks the slow tests. In parallel, a folder stays in one process, so that its servers start once."""
     for item in items:
-        if "spark" in item.fixturenames or item.nodeid.startswith(SLOW):
+        if {"spark", "shared"} & set(item.fixturenames) or item.nodeid.startswith(SLOW):
             item.add_marker(pytest.mark.slow)
         if config.pluginmanager.hasplugin("xdist"):
             item.add_marker(pytest.mark.xdist_group(item.path.parent.name))

@@ -27,6 +27,7 @@ from dtkspark.io.location import locate
 from dtkspark.io.readers.reader import read_trees
 from dtkspark.messages.checks import check_whole
 from dtkspark.messages.progress import showing_progress
+from dtkspark.pipeline.job import Output
 from dtkspark.reports.page import Page
 from dtkspark.syntax.tree import Tree
 
@@ -77,7 +78,6 @@ _json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
 @shared.spark
 def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: Any) -> None:
     """Group a vector folder's sentences by syntax, and report on the groups."""
-    from dtkspark.pipeline.job import Output
     from dtkspark.spark.jobs.cluster import cluster_folder
     from dtkspark.spark.session import SparkOptions
 

@@ -100,7 +100,7 @@ def fit(
         source = pair or job.find(inputs)
         if not isinstance(source, StoredPair):
             warn_if_input_is_noisy(settings.kernel(), source)
-        print_fit(run(settings, source, dev_input, job.output, job.spark, job.partitions))
+        print_fit(*run(settings, source, dev_input, job.output, job.spark, job.partitions))
 
 
 @click.command()

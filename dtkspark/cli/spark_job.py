@@ -14,10 +14,10 @@ from dtkspark.drp.model import Model
 from dtkspark.drp.saving import StoredModel, open_model
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.messages.progress import showing_progress
+from dtkspark.pipeline.job import Output
+from dtkspark.pipeline.reading import Input
 
 if TYPE_CHECKING:
-    from dtkspark.pipeline.job import Output
-    from dtkspark.pipeline.reading import Input
     from dtkspark.spark.session import SparkOptions
 
 
@@ -30,8 +30,6 @@ class Job:
     spark: SparkOptions
 
     def find(self, paths: Sequence[str]) -> Input:
-        from dtkspark.pipeline.reading import Input
-
         found = Input.find(paths, self.options, self.skips_errors, self.partitions)
         found.check_outside(self.output.path)
         return found
@@ -50,7 +48,6 @@ def chosen_model(model: str | None, settings: shared.Flags) -> tuple[Model, Stor
 @contextmanager
 def spark_job(flags: shared.Flags) -> Iterator[Job]:
     """Takes the common flags out of ``flags``, and leaves the command's own."""
-    from dtkspark.pipeline.job import Output
     from dtkspark.spark.session import SparkOptions
 
     output = Output(

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from dtkspark.evaluation.verdict import parser_verdict
 from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.messages.plurals import counted
-
-if TYPE_CHECKING:
-    from dtkspark.pipeline.job import Summary
-    from dtkspark.spark.jobs.fit import Fitted
+from dtkspark.pipeline.job import Summary
 
 
 def print_summary(verb: str, summary: Summary) -> None:
@@ -29,8 +26,7 @@ def print_summary(verb: str, summary: Summary) -> None:
         click.echo(f"The rejects and their reasons are in {summary.out}/{REJECTS}")
 
 
-def print_fit(fitted: Fitted) -> None:
-    training = fitted.training
+def print_fit(summary: Summary, training: dict[str, Any]) -> None:
     if "stopped_by" in training:
         line = f"{counted(training['steps'], 'step')} in {training['seconds'] / 60:.1f} min"
     else:
@@ -41,7 +37,7 @@ def print_fit(fitted: Fitted) -> None:
     click.echo(line)
     if (limit := training.get("stopped_by", "dev")) != "dev":
         click.echo(f"Dev may still improve: to go on, raise --{limit.replace('_', '-')} and add --resume.")
-    print_summary("Fitted on", fitted.summary)
+    print_summary("Fitted on", summary)
 
 
 def print_metrics(summary: Summary, metrics: dict[str, Any]) -> None:

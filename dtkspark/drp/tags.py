@@ -17,10 +17,14 @@ _UNFAMILIAR_ABOVE = 0.3
 _CHARACTERS_TO_JUDGE = 100
 
 
-def check_sentences(sentences: Sequence[Sentence], known: Sequence[str], warn: bool = True) -> None:
+def tag_tally(unknown: Counter[str], n_tokens: int) -> Tally:
+    return Tally(Counter(tokens=n_tokens, unknown_tokens=unknown.total()), unknown)
+
+
+def check_sentences(sentences: Sequence[Sentence], known: Sequence[str]) -> None:
     counts = Counter(tag for sentence in sentences for tag in sentence.tags)
     unknown = Counter({tag: counts[tag] for tag in counts.keys() - set(known)})
-    check_tags(Tally(Counter(tokens=counts.total(), unknown_tokens=unknown.total()), unknown), known, warn)
+    check_tags(tag_tally(unknown, counts.total()), known)
 
 
 def check_tags(tally: Tally, known: Sequence[str], warn: bool = True) -> None:

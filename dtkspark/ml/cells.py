@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from typing import Any, NamedTuple
 
 from dtkspark.drp.model import Model
-from dtkspark.drp.tags import check_tags
+from dtkspark.drp.tags import check_tags, tag_tally
 from dtkspark.encoders.base import Kernel
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.readers.formats.tagged import sentence_parser
 from dtkspark.io.readers.records import Value
 from dtkspark.messages.plurals import counted
-from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.items import as_sentence
 from dtkspark.syntax.normalize import check_token_count, escape_literal_brackets, read_tree
 from dtkspark.syntax.sentence import Sentence
@@ -97,8 +95,7 @@ def _check_tags(sentence: Sentence, model: Model) -> None:
     """Each row is judged alone, so that the result does not depend on how rows are batched."""
     unknown = model.unknown_tags(sentence.tags)
     if unknown.total() >= _FEWEST_FOREIGN_TAGS:
-        tally = Tally(Counter(tokens=len(sentence.tags), unknown_tokens=unknown.total()), unknown)
         try:
-            check_tags(tally, model.tags, warn=False)
+            check_tags(tag_tally(unknown, len(sentence.tags)), model.tags, warn=False)
         except DtkError as error:
             raise RecordError(str(error)) from None

@@ -9,8 +9,10 @@ from shutil import copy, copytree, ignore_patterns
 import click
 import pytest
 
-from dtkspark import DRP, read_vectors
+from dtkspark import read_vectors
 from dtkspark.cli import dtkspark
+from dtkspark.drp.recipes import checked_recipe
+from dtkspark.drp.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -82,7 +84,8 @@ def test_the_bundled_configs_hold_valid_settings(config):
     arguments = ["trees", "--out", "model", "--config", str(ROOT / "conf" / config)]
     flags = dtkspark.commands["fit"].make_context("fit", arguments, click.Context(dtkspark)).params
     assert flags["dim"] == 4096
-    DRP(**{name: flags[name] for name in ("recipe", "dim", "decay", "composition", "max_ngram")})._check()
+    names = "recipe", "dim", "decay", "composition", "max_ngram"
+    checked_recipe(Settings(**{name: flags[name] for name in names}))
 
 
 @pytest.mark.parametrize(
@@ -103,6 +106,7 @@ def test_wrong_arguments_are_refused_before_any_output(cli, demo_data, tmp_path,
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     copytree(ROOT / "dtkspark", source / "dtkspark", ignore=ignore_patterns("__pycache__"))

@@ -1,6 +1,6 @@
 import pytest
 
-from dtkspark.text.detokenize import detokenize
+from benchmarks.detokenize import detokenize
 
 
 @pytest.mark.parametrize(

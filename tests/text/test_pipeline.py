@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.detokenize import detokenize
 from benchmarks.tagging import tagging_accuracy, train_nltk_tagger
 from dtkspark.errors import DtkError
 from dtkspark.syntax.sentence import Sentence
-from dtkspark.text.detokenize import detokenize
 from dtkspark.text.pipeline import TextPipeline
 
 DOCUMENT = "Dr. Lee didn’t sell the “old” well-known house (for $5). Why not?"

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
+from benchmarks.detokenize import detokenize
 from dtkspark.text import cache
-from dtkspark.text.detokenize import detokenize
 from dtkspark.text.tokenizer import Conventions, Tokenizer
 
 

@@ -17,11 +17,10 @@ from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.evaluation.outside import read_parses
 from dtkspark.io.digests import digest
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.reader import SplitReader
-from dtkspark.io.readers.records import Reject
 from dtkspark.io.readers.sources import Source, find_sources
 from dtkspark.io.readers.splits import whole
 from dtkspark.messages.progress import step
+from dtkspark.pipeline.reading import TaskReader, placed_rejects
 from dtkspark.research.reproduction.grid import DSP_OUTSIDE, DSPS, QUICK_TREES
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
@@ -128,19 +127,7 @@ def _find_splits(paths: Mapping[str, Sequence[str]], options: ReadOptions) -> di
 
 
 def _read_splits(sources: Mapping[str, Sequence[Source]], options: ReadOptions, skips_errors: bool) -> Corpus:
-    trees: dict[str, Any] = {split: [] for split in sources}
-    rejects = []
-    for split, source in ((name, each) for name, files in sources.items() for each in files):
-        reader = SplitReader(whole(source), options)
-        for item in reader:
-            if not isinstance(item, Reject):
-                trees[split].append(item.value)
-            elif skips_errors:
-                place = {"source": source.name, "line": item.line + 1, "offset": item.offset}
-                rejects.append(place | {"reason": item.reason, "text": item.text})
-            else:
-                raise DtkError(
-                    f"{reader.where(item.line)}: {item.reason.rstrip('.')}. "
-                    "To set such records aside, pass --on-error skip."
-                )
-    return Corpus(**trees, rejects=rejects)
+    readers = [TaskReader(list(map(whole, sources[split])), options, skips_errors) for split in FLAGS]
+    train, dev, test = ([each.value for each in reader if isinstance(each.value, Tree)] for reader in readers)
+    rejects = placed_rejects((reader.splits, reader.line_counts, reader.rejects) for reader in readers)
+    return Corpus(train, dev, test, rejects=list(rejects))

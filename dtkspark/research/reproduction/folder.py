@@ -12,8 +12,8 @@ from typing import Any
 from dtkspark.errors import DtkError
 from dtkspark.io.digests import digest
 from dtkspark.io.folders.ownership import check_only_holds
-from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.io.location import Location, locate
+from dtkspark.pipeline.reading import save_rejects
 
 FORMAT, VERSION = "dtkspark-reproduction", 1
 METRICS, REPORT = "metrics.json", "report.html"
@@ -86,9 +86,7 @@ class Folder:
     def finish(self, metrics: dict[str, Any], report: bytes, rejects: Sequence[dict[str, Any]]) -> None:
         (self.out / REPORT).write_bytes(report)
         (self.out / METRICS).write_json({"format": FORMAT, "version": VERSION} | metrics)
-        (self.out / REJECTS).delete()
-        if rejects:
-            (self.out / REJECTS).write_bytes("".join(f"{json.dumps(each)}\n" for each in rejects).encode())
+        save_rejects(rejects, self.out)
 
     def _file(self, stage: str) -> Location:
         return self._stages / f"{stage}-{self._fingerprint}.json"

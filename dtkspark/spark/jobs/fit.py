@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from dtkspark.drp.fitting import check_can_train, train
@@ -25,12 +25,6 @@ _PAYLOAD_MB = 512
 _LIMITS = ("max_minutes", "max_epochs")
 
 
-@dataclass(frozen=True)
-class Fitted:
-    summary: Summary
-    training: dict[str, Any]
-
-
 def fit(
     settings: Settings,
     source: Input | StoredPair,
@@ -38,7 +32,8 @@ def fit(
     output: Output,
     spark_options: SparkOptions,
     partitions: int | None = None,
-) -> Fitted:
+) -> tuple[Summary, dict[str, Any]]:
+    """Also gives the record of the training."""
     recipe = check_can_train(settings)
     if not recipe.from_vectors and isinstance(source, StoredPair):
         raise DtkError(
@@ -70,7 +65,7 @@ def fit(
     rejects = [reject for each in (files, dev_treebank) if each for reject in each.rejects]
     save_rejects(rejects, out)
     summary = Summary(out.name, model.training["rows"], len(rejects), time.perf_counter() - started)
-    return Fitted(summary, model.training)
+    return summary, model.training
 
 
 def _checkpoint(out: Location, settings: Settings, output: Output) -> Checkpoint:

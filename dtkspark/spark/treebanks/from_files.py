@@ -48,11 +48,8 @@ class FileTreebank:
     def sum(
         self, work: Callable[[Iterator[Example]], Products], shape: tuple[int, int], n_rows: int
     ) -> Products:
-        sources, options, skips_errors = (
-            self._source.listing.sources,
-            self._source.options,
-            self._source.skips_errors,
-        )
+        sources = self._source.listing.sources
+        options, skips_errors = self._source.options, self._source.skips_errors
         count = self._source.partitions or product_tasks(self._executors, shape, n_rows)
         # Dealing out small pieces gives exactly that many tasks, of even size.
         pieces = plan_tasks(sources, max(1, input_bytes(sources) // (16 * count)))
