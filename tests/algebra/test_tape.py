@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dtkspark.algebra.run import Scaled, run
+from dtkspark.algebra.run import Scaled, add_to, run
 from dtkspark.algebra.space import Space
 from dtkspark.algebra.tape import COLLECT, COMPOSE, GIVEN, MIX, ZERO, Circuit
 
@@ -52,3 +52,12 @@ def test_scale_is_kept_apart_from_direction():
     vectors, too_large = scaled.into_float32()
     assert vectors[0].tolist() == [6, 8]
     assert too_large.tolist() == [2]
+
+
+@pytest.mark.parametrize("composition", ["product", "convolution"])
+def test_a_circuit_adds_to_what_the_rows_hold(composition):
+    space = Space(512, composition, 1)
+    circuit, expected = random_circuit(space, 0)
+    add_to(circuit, space, out := np.ones((3, 512), np.float32))
+    assert expected.any()
+    np.testing.assert_allclose(out, 1 + expected, atol=1e-4)

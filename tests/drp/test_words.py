@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from dtkspark import DRP, DtkError, read_sentences
+from dtkspark.drp import model
 from dtkspark.drp.estimator import model_of
+from dtkspark.syntax.sentence import Sentence
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +43,24 @@ def test_a_column_of_words_is_read_unless_tags_lie_unnamed_beside_it(tmp_path):
     (tmp_path / "b.jsonl").write_text('{"tokens": ["It"], "upos": ["PRON"], "xpos": ["PRP"]}')
     with pytest.raises(DtkError, match="name the tags with a second --column"):
         read_sentences(tmp_path / "b.jsonl")
+
+
+def test_words_are_spelled_as_the_treebank_spells_them(drp):
+    theirs, ours = drp.transform([["(", "rain", ")"], ["-LRB-", "rain", "-RRB-"]])
+    assert (theirs == ours).all()
+
+
+def test_the_limit_on_words_is_exact(drp, monkeypatch):
+    monkeypatch.setattr(model, "MAX_TOKENS", 3)
+    failures = model_of(drp).rows([["a"] * 3, ["a"] * 4, "a a a a", " "]).failures
+    assert sorted(failures) == [1, 2, 3] and "no words" in failures[3] and "tokens" in failures[1]
+
+
+def test_batches_change_neither_the_vectors_nor_the_tally(drp, monkeypatch):
+    items = ["It rained.", Sentence(["Rain"], ["NOUN"]), ["Otters", "swim"], Sentence(["Go"], ["VERB"])]
+    together = model_of(drp).rows(items)
+    monkeypatch.setattr(model, "_FLOATS_A_BATCH", 1024)
+    apart = model_of(drp).rows(items)
+    np.testing.assert_array_equal(apart.vectors, together.vectors)
+    assert apart.tally.unknown_tags == {"NOUN": 1, "VERB": 1}
+    assert apart.tally.counts == {"tokens": 7, "unknown_tokens": 2}

@@ -8,6 +8,7 @@ from dtkspark import DtkError, read_vectors
 from dtkspark.io.folders.commit import Staging
 from dtkspark.io.location import locate
 from dtkspark.io.readers.options import ReadOptions
+from dtkspark.pipeline import task
 from dtkspark.pipeline.job import Output, VectorJob
 from dtkspark.pipeline.reading import Input
 from tests.pipeline.test_steps import Lengths
@@ -22,16 +23,16 @@ def run(folder, lines, resume=False, stop_at=None, skips_errors=False, **options
     """Gives the summary, the tasks that ran, and the vectorizer."""
     if not resume:
         (folder / "in.txt").write_text("".join(line + "\n" for line in lines))
-    source = Input.find([str(folder / "in.txt")], ReadOptions("text", **options), skips_errors, partitions=3)
+    source = Input.find([str(folder / "*.txt")], ReadOptions("text", **options), skips_errors, partitions=3)
     job = VectorJob(source, Output(str(folder / "out"), resume=resume), Reviewed(), "lengths", {})
     staging, ran = Staging(locate(job.output.path)), []
 
     def write(setup, tasks):
-        for task in tasks:
-            if task[0] == stop_at:
+        for each in tasks:
+            if each[0] == stop_at:
                 raise OSError("the engine stopped")
-            setup.write(task)
-            ran.append(task[0])
+            setup.write(each)
+            ran.append(each[0])
 
     return job.check(staging) or job.run(staging, 1, write), ran, job.vectorizer
 
@@ -64,3 +65,35 @@ def test_the_stored_offset_holds_the_document_and_the_position(tmp_path):
     run(tmp_path, ["A. B.", "", "C. D."], documents=True)
     table, _ = read_vectors(tmp_path / "out")
     assert table["offset"].to_pylist() == [0, 1, 7 * 2**21, 7 * 2**21 + 1]
+
+
+def test_no_row_is_lost_between_batches_or_between_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(task, "rows_a_batch", lambda _: 1)
+    monkeypatch.setattr(task, "_GROUPS_A_FILE", 2)
+    summary, _, vectorizer = run(tmp_path, LINES)
+    assert read_vectors(tmp_path / "out")[0]["text"].to_pylist() == LINES
+    assert summary.rows == vectorizer.tally.counts["items"] == 20
+
+
+def test_each_file_of_a_task_has_its_own_name_and_line_numbers(tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.txt").write_text(f"{name}\nhuge\n")
+    run(tmp_path, ["x" * 99] * 2000, skips_errors=True)
+    sources = read_vectors(tmp_path / "out")[0]["source"].to_pylist()
+    assert sources[:4] == [str(tmp_path / f"{name}.txt") for name in ("a", "b", "c", "in")]
+    rejects = map(json.loads, (tmp_path / "out" / "_rejects.jsonl").read_text().splitlines())
+    assert [(each["source"], each["line"]) for each in rejects] == [(name, 2) for name in sources[:3]]
+    counts = json.loads((tmp_path / "out" / "_manifest.json").read_text())["counts"]
+    assert counts == {"records": 2006, "rows": 2003, "rejects": 3}
+
+
+def test_a_rejected_sentence_keeps_its_position(tmp_path):
+    run(tmp_path, ["A.", "", "B. huge"], documents=True, skips_errors=True)
+    assert json.loads((tmp_path / "out" / "_rejects.jsonl").read_text())["offset"] == 4 * 2**21 + 1
+
+
+def test_a_job_does_not_resume_on_changed_input(tmp_path):
+    run(tmp_path, LINES)
+    (tmp_path / "in.txt").write_text("another\n")
+    with pytest.raises(DtkError, match="the input changed"):
+        run(tmp_path, LINES, resume=True)

@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 
 from dtkspark.errors import RecordError
 from dtkspark.io.readers.records import Record
-from dtkspark.pipeline.steps import Rows, Tally, Vectorizer, sentences_of, vectorize, vectorize_all
+from dtkspark.pipeline.steps import (
+    Rows,
+    Tally,
+    Vectorizer,
+    rows_a_batch,
+    sentences_of,
+    vectorize,
+    vectorize_all,
+)
 from dtkspark.syntax.sentence import Sentence, TaggedLine
 
 
@@ -77,3 +85,16 @@ def test_the_text_of_a_record_is_its_words():
 def test_tallies_add_up():
     first, second = Tally(Counter(tokens=2), Counter(X=1)), Tally(Counter(tokens=3), Counter(X=1, Y=2))
     assert first + second == Tally(Counter(tokens=5), Counter(X=2, Y=2))
+
+
+def test_a_rejected_sentence_leaves_no_text_behind():
+    class RefusesShort(Lengths):
+        def rows(self, items):
+            return Rows(super().rows(items).vectors, {0: "too short"})
+
+    lines = [TaggedLine("c/NN", "/"), TaggedLine("a/DT b/NN", "/")]
+    assert vectorize(records(lines), RefusesShort()).texts() == ["a b"]
+
+
+def test_a_batch_holds_16_megabytes_and_at_least_one_row():
+    assert list(map(rows_a_batch, [1, 4096, 2**23])) == [4096, 1024, 1]
