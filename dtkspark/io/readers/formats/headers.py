@@ -58,9 +58,7 @@ class Table:
     def rows(self) -> list[Row]:
         rows, after_gap = [], False
         for group in islice(self.dialect.rows(self.sample), 80 + (self.options.header or 0)):
-            cells = group[0][2].split(self.dialect.delimiter)
-            with suppress(RecordError):
-                cells = self.dialect.cells(group)
+            cells = self._likeliest_cells(group)
             if is_filled := bool("".join(cells).strip()):
                 rows.append(Row(group[0][0], group[0][1] + 1, cells, after_gap))
             after_gap = not is_filled
@@ -141,6 +139,13 @@ class Table:
                 "the first row may be a header or a record; name the column with --column, "
                 "or use --column 1 or --format text if there is no header"
             )
+
+    def _likeliest_cells(self, group: list[Line]) -> list[str]:
+        """A row that will be a bad record, for having two readings, still shows the table's width."""
+        for dialect in (self.dialect, Dialect(self.dialect.delimiter, ["double"])):
+            with suppress(RecordError):
+                return dialect.cells(group)
+        return group[0][2].split(self.dialect.delimiter)
 
     def _is_full(self, row: Row) -> bool:
         return len(row.cells) == self.usual_width and len(trimmed(row.cells)) >= min(self.usual_width, 2)
