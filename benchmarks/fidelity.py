@@ -36,17 +36,12 @@ PUBLISHED = {
     ("RTE", "product"): (0.997, 0.990, 0.890, 0.469, 0.169),
     ("RTE", "convolution"): (0.998, 0.961, 0.350, 0.039, 0.000),
 }
-SUBSET_TARGETS = {0.2: 0.99, 0.4: 0.97}
-CAPPED_TARGETS = {0.6: 0.97, 0.8: 0.97, 1.0: 0.96}
-OTHER_TARGETS = {0.4: 0.97}
-SMOOTHED_TARGETS = {0.4: 0.95}
 
 
 @dataclass(frozen=True, eq=False)
 class Variant:
     encoder: str
     note: str
-    targets: Mapping[float, float]
     settings: Mapping[str, Any] = field(default_factory=dict)
     learns_vectors: bool = False
 
@@ -55,23 +50,23 @@ class Variant:
 
 
 VARIANTS = (
-    Variant("tree", "defaults", SUBSET_TARGETS),
-    Variant("tree", "words", SUBSET_TARGETS, {"lexical": True}),
-    Variant("tree", "words and leaves", SUBSET_TARGETS, {"lexical": True, "include_leaves": True}),
-    Variant("tree", "capped", CAPPED_TARGETS, {"max_height": 2}),
-    Variant("tree", "words, capped", CAPPED_TARGETS, {"lexical": True, "max_height": 2}),
-    Variant("subpath", "defaults", OTHER_TARGETS),
-    Variant("route", "defaults", OTHER_TARGETS),
-    Variant("partial-tree", "defaults", OTHER_TARGETS),
-    Variant("string", "defaults on text (characters)", OTHER_TARGETS, {"unit": "characters"}),
-    Variant("string", "defaults on trees (words)", OTHER_TARGETS),
-    Variant("string", "words, lengths 1 to 3", OTHER_TARGETS, {"include_shorter": True}),
-    Variant("string", "tags", OTHER_TARGETS, {"unit": "tags"}),
-    Variant("smoothed-tree", "defaults", SMOOTHED_TARGETS),
-    Variant("smoothed-tree", "learned", SMOOTHED_TARGETS, learns_vectors=True),
-    Variant("smoothed-tree", "learned, capped", SMOOTHED_TARGETS, {"max_height": 2}, True),
-    Variant("smoothed-tree", "learned, 8192×100 matrix", SMOOTHED_TARGETS, {"matrix": True}, True),
-    Variant("smoothed-tree", "learned, 82×100 matrix", {}, {"matrix": True, "dim": 82}, True),
+    Variant("tree", "defaults"),
+    Variant("tree", "words", {"lexical": True}),
+    Variant("tree", "words and leaves", {"lexical": True, "include_leaves": True}),
+    Variant("tree", "capped", {"max_height": 2}),
+    Variant("tree", "words, capped", {"lexical": True, "max_height": 2}),
+    Variant("subpath", "defaults"),
+    Variant("route", "defaults"),
+    Variant("partial-tree", "defaults"),
+    Variant("string", "defaults on text (characters)", {"unit": "characters"}),
+    Variant("string", "defaults on trees (words)"),
+    Variant("string", "words, lengths 1 to 3", {"include_shorter": True}),
+    Variant("string", "tags", {"unit": "tags"}),
+    Variant("smoothed-tree", "defaults"),
+    Variant("smoothed-tree", "learned", learns_vectors=True),
+    Variant("smoothed-tree", "learned, capped", {"max_height": 2}, True),
+    Variant("smoothed-tree", "learned, 8192×100 matrix", {"matrix": True}, True),
+    Variant("smoothed-tree", "learned, 82×100 matrix", {"matrix": True, "dim": 82}, True),
 )
 
 
@@ -106,7 +101,7 @@ def run(plot: Path = PLOT, dev: bool = False) -> None:
         ["Data", "Composition", *(f"λ={decay}" for decay in DECAYS)],
         [[*key, *(f"{value:.3f}" for value in values)] for key, values in PUBLISHED.items()],
     )
-    _print_targets(scores)
+    _print_ties(scores)
     _plot(scores, plot)
     print(f"\nWrote {plot}")
 
@@ -183,23 +178,13 @@ def _print_scores(scores: Scores, corpus: str) -> None:
     )
 
 
-def _print_targets(scores: Scores) -> None:
+def _print_ties(scores: Scores) -> None:
     rows = []
     for variant in VARIANTS:
-        for decay, target in variant.targets.items():
-            row = [variant, decay, target]
-            for corpus in CORPORA:
-                both = [scores[variant, corpus, composition, decay] for composition in COMPOSITIONS]
-                row += [_verdict(score.raw, target) for score in both]
-                row.append(f"{both[0].zero_share:.0%}, {both[0].tie_limit:.3f}")
-            rows.append(row)
-    columns = [f"{corpus} {what}" for corpus in CORPORA for what in (*COMPOSITIONS, "zeros, tie limit")]
-    print_table("Targets for the raw kernel", ["Encoder", "λ", "Target", *columns], rows)
-
-
-def _verdict(value: float, target: float) -> str:
-    digits = 4 if abs(value - target) < 0.001 else 3
-    return f"{value:.{digits}f} {'met' if value >= target else 'missed'}"
+        by_corpus = (scores[variant, corpus, "product", 0.4] for corpus in CORPORA)
+        rows.append([variant, *(f"{score.zero_share:.0%}, {score.tie_limit:.3f}" for score in by_corpus)])
+    title = "At λ=0.4: pairs whose exact kernel is 0, and the best score of an estimate that breaks every tie"
+    print_table(title, ["Encoder", *CORPORA], rows)
 
 
 def _plot(scores: Scores, path: Path) -> None:

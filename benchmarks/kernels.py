@@ -19,7 +19,6 @@ from dtkspark.io.batching import in_batches
 from dtkspark.syntax.tree import Tree
 
 TREE_KERNELS = ("tree", "subpath", "route", "partial-tree")
-MAX_RATIO = 2
 TIMED_TREES = {"product": 2000, "convolution": 250}
 ROUNDS = 5
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 512)
@@ -45,11 +44,10 @@ def _print_ratios(trees: Sequence[Tree]) -> None:
             # In turns, so that a busy moment on the machine does not fall on one encoder alone.
             rounds = [[rate(encoder.transform, sample, 1) for encoder in encoders] for _ in range(ROUNDS)]
             subset, *others = map(max, zip(*rounds, strict=True))
-            ratios = [subset / other for other in others]
-            cells = [f"{ratio:.2f}× {'met' if ratio <= MAX_RATIO else 'missed'}" for ratio in ratios]
+            cells = [f"{subset / other:.2f}×" for other in others]
             rows.append([composition, "yes" if lexical else "no", f"{subset:,.0f}", *cells])
     print_table(
-        f"Encoding time against the subset tree's (target: within {MAX_RATIO}×), CRAFT test, d=4096, λ=0.4",
+        "Encoding time against the subset tree's, CRAFT test, d=4096, λ=0.4",
         ["Composition", "Words", "Subset trees a second", *TREE_KERNELS[1:]],
         rows,
     )

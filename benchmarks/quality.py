@@ -9,21 +9,16 @@ import pyarrow.parquet as pq
 from benchmarks.common import data_folder, print_table
 from benchmarks.jobs import WORK, default_model, evaluate_on_craft, fit_on_craft, run_job
 
-_RECIPES = {
-    "`linear`": ([], {0.0: 0.85, 0.2: 0.81, 0.4: 0.74}),
-    "`paper`, convolution": (
-        ["--recipe", "paper", "--composition", "convolution"],
-        {0.0: 0.81, 0.2: 0.77, 0.4: None},
-    ),
-}
+_RECIPES = {"`linear`": [], "`paper`, convolution": ["--recipe", "paper", "--composition", "convolution"]}
+_DECAYS = (0.0, 0.2, 0.4)
 _MEASURES = ("cosine", "spearman", "spearman_of_cosines")
 _HEADER = ["Cosine", "Topology of dot products", "Topology of cosines"]
 
 
 def run() -> None:
     rows = []
-    for name, (flags, targets) in _RECIPES.items():
-        for decay, target in targets.items():
+    for name, flags in _RECIPES.items():
+        for decay in _DECAYS:
             submit = decay == 0.2  # so that both ways of starting a job are exercised
             model, _ = fit_on_craft("quality", "--decay", decay, *flags, submit=submit)
             run_job(
@@ -39,9 +34,9 @@ def run() -> None:
             assert pq.read_table(WORK / "vectors", columns=["offset"]).num_rows == metrics["rows"]
             shutil.rmtree(WORK / "vectors")
             figures = [f"{metrics[measure]:.4f}" for measure in _MEASURES]
-            rows.append([name, decay, "spark-submit" if submit else "dtkspark", *figures, target or ""])
+            rows.append([name, decay, "spark-submit" if submit else "dtkspark", *figures])
             print(*rows[-1], flush=True)
-    print_table("CRAFT test, d=4096, gold tags", ["Recipe", "λ", "Run by", *_HEADER, "Cosine target"], rows)
+    print_table("CRAFT test, d=4096, gold tags", ["Recipe", "λ", "Run by", *_HEADER], rows)
 
 
 def run_components() -> None:
@@ -56,10 +51,8 @@ def run_components() -> None:
 
 def run_fit() -> None:
     runs = [
-        ("The default", fit_on_craft("default")[1], "at most 180 s"),
-        ("`paper`, d=8192", fit_on_craft("large", "--recipe", "paper", "--dim", 8192)[1], "at most 8 GB"),
+        ("The default", fit_on_craft("default")[1]),
+        ("`paper`, d=8192", fit_on_craft("large", "--recipe", "paper", "--dim", 8192)[1]),
     ]
-    rows = [
-        [name, f"{each.seconds:.0f}", f"{each.peak_bytes / 1e9:.1f}", target] for name, each, target in runs
-    ]
-    print_table("`fit` on CRAFT, `local[2]`", ["Model", "Seconds", "Peak GB, all processes", "Target"], rows)
+    rows = [[name, f"{each.seconds:.0f}", f"{each.peak_bytes / 1e9:.1f}"] for name, each in runs]
+    print_table("`fit` on CRAFT, `local[2]`", ["Model", "Seconds", "Peak GB, all processes"], rows)

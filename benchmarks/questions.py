@@ -44,7 +44,7 @@ CANDIDATES = (
 PENALTIES = (1, 3, 10)
 CHOOSING_DIM = 8192
 MARGIN = 1.0
-"""Points by which the chosen d may trail the exact kernel in cross-validation: half of the target."""
+"""Points by which the chosen d may trail the exact kernel in cross-validation."""
 
 # What `choose` picks, from train alone.
 CHOSEN = Setup(replace(KELP, decay=0.05, dim=32768), penalty=3)

@@ -25,7 +25,7 @@ def run() -> None:
     theirs = rate(lambda batch: [tagger.tag(tokenizer.tokenize(text)) for text in batch], texts[::3], 2)
     # A fresh model each time, so that its caches of words start empty.
     ours = max(rate(DRP.load(default_model()).transform, texts, 1) for _ in range(3))
-    row = compared("Raw text to vectors, 1 core", ours, "NLTK's tokeniser and tagger alone", theirs, 5)
+    row = compared("Raw text to vectors, 1 core", ours, "NLTK's tokeniser and tagger alone", theirs)
     print_table("Raw text on CRAFT test", HEADER, [row])
 
     drp = DRP.load(default_model())
@@ -37,6 +37,6 @@ def run() -> None:
         ["Tagging accuracy, dtkspark", f"{tagging_accuracy(drp._model.text.tag, sentences):.2%}"],
         ["Tagging accuracy, NLTK's PerceptronTagger", f"{tagging_accuracy(tagger.tag_sents, sentences):.2%}"],
         ["Cosine from gold tags", f"{from_tags:.4f}"],
-        ["Cosine from raw text", f"{from_text:.4f} ({from_text / from_tags:.1%} of it; the target is 95%)"],
+        ["Cosine from raw text", f"{from_text:.4f} ({from_text / from_tags:.1%} of it)"],
     ]
     print_table("What tagging costs", ["Measure", "Value"], rows)

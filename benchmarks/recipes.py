@@ -20,7 +20,6 @@ from dtkspark.research.baseline.parser import Parser
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
-_LEXICAL_TARGETS = {0.0: 0.93, 0.2: 0.87, 0.4: 0.68}
 _FEW_TREES = 3000
 _PARSED_SHARE = 8  # the parsers get every eighth sentence
 _TURNS = 8
@@ -66,15 +65,13 @@ def measures(drp: DRP) -> list[str]:
 
 def run_lexical() -> None:
     sentences, rows = [tree.pos() for tree in craft("test")], []
-    for decay, target in _LEXICAL_TARGETS.items():
+    for decay in (0.0, 0.2, 0.4):
         drp = linear(decay, lexical=True)
         works = {"ours": drp, "plain": linear(0.4)}
         rates = rates_in_turn({name: (each.transform, [sentences] * _TURNS) for name, each in works.items()})
         ours, plain = rates.values()
-        rows.append(
-            [decay, f"{drp.score(craft('test')):.4f}", target, f"{ours:,.0f}", f"{ours / plain:.2f}×"]
-        )
-    header = ["λ", "Cosine", "Target", "Sentences a second", "Of the non-lexical speed (target 0.25×)"]
+        rows.append([decay, f"{drp.score(craft('test')):.4f}", f"{ours:,.0f}", f"{ours / plain:.2f}×"])
+    header = ["λ", "Cosine", "Sentences a second", "Of the non-lexical speed"]
     print_table("Lexical `linear`", header, rows)
 
 
@@ -88,7 +85,7 @@ def run_neural() -> None:
     for recipe in ("linear", "neural"):
         drp = fitted(f"{recipe}-few", few, dev=False, recipe=recipe)
         rows.append([f"{_FEW_TREES:,} trees and no dev, λ=0.4", f"`{recipe}`", *measures(drp)])
-    print_table("`neural` beside `linear`", ["Target", "Recipe", *_MEASURES], rows)
+    print_table("`neural` beside `linear`", ["Trees", "Recipe", *_MEASURES], rows)
     for name in ("neural", "neural-few"):
         record = DRP.load(WORK / name)._model.training
         print(

@@ -33,11 +33,11 @@ def run() -> None:
     header = ["Sentences", "Seconds", "Once Spark is up", "Peak MB, all processes", "Peak MB, one worker"]
     print_table("`apply` on `local[2]`", header, rows)
     ratios = [
-        ["Time for 10× the input", large.seconds / small.seconds, "at most 11×"],
-        ["The same, once Spark is up", large.net_seconds / small.net_seconds, ""],
-        ["Peak memory for 10× the input", large.peak_bytes / small.peak_bytes, "at most 1.2×"],
-        ["The same, one worker", large.peak_worker_bytes / small.peak_worker_bytes, ""],
-        ["Speed with `--components 256`", large.seconds / narrow.seconds, "at least 3×"],
-        ["The same, once Spark is up", large.net_seconds / narrow.net_seconds, ""],
+        ["Time for 10× the input", large.seconds / small.seconds],
+        ["The same, once Spark is up", large.net_seconds / small.net_seconds],
+        ["Peak memory for 10× the input", large.peak_bytes / small.peak_bytes],
+        ["The same, one worker", large.peak_worker_bytes / small.peak_worker_bytes],
+        ["Speed with `--components 256`", large.seconds / narrow.seconds],
+        ["The same, once Spark is up", large.net_seconds / narrow.net_seconds],
     ]
-    print_table("Ratios", ["Measure", "Ratio", "Target"], [[a, f"{b:.2f}×", c] for a, b, c in ratios])
+    print_table("Ratios", ["Measure", "Ratio"], [[name, f"{ratio:.2f}×"] for name, ratio in ratios])

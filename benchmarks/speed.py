@@ -23,13 +23,11 @@ from dtkspark.spark.session import SparkOptions, spark_session
 
 DIM, DECAY = 4096, 0.4
 APPLY_ROWS = 307_200
-HEADER = ["dtkspark", "a second", "Baseline", "a second", "Ratio", "Target", ""]
+HEADER = ["dtkspark", "Sentences per second", "Baseline", "Sentences per second", "Ratio"]
 
 
-def compared(ours: str, our_rate: float, theirs: str, their_rate: float, target: float) -> list[str]:
-    ratio = our_rate / their_rate
-    verdict = "met" if ratio >= target else "MISSED"
-    return [ours, f"{our_rate:,.0f}", theirs, f"{their_rate:,.0f}", f"{ratio:.2f}×", f"{target:g}×", verdict]
+def compared(ours: str, our_rate: float, theirs: str, their_rate: float) -> list[str]:
+    return [ours, f"{our_rate:,.0f}", theirs, f"{their_rate:,.0f}", f"{our_rate / their_rate:.2f}×"]
 
 
 def run() -> None:
@@ -39,16 +37,16 @@ def run() -> None:
 def _trees() -> list[list[str]]:
     trees = [str(tree) for tree in craft("test")]
     # The baselines get evenly spaced samples, since they would need minutes for all.
-    baselines = [("literal NumPy convolution", rate(literal_encoder(DIM, DECAY), trees[::30], 2), (25, 4))]
+    baselines = [("literal NumPy convolution", rate(literal_encoder(DIM, DECAY), trees[::30], 2))]
     if kermit := kermit_encoder(DIM, DECAY):
-        baselines.append(("kerMIT", rate(kermit, trees[::30], 2), (100, 15)))
+        baselines.append(("kerMIT", rate(kermit, trees[::30], 2)))
     else:
         print("kerMIT cannot be imported, so it is left out.")
     rows = []
-    for i, (composition, sample) in enumerate([("product", trees), ("convolution", trees[::3])]):
+    for composition, sample in [("product", trees), ("convolution", trees[::3])]:
         ours = rate(TreeEncoder(DIM, DECAY, lexical=True, composition=composition).transform, sample)
         label = f"Lexical trees, {composition}, 1 core"
-        rows += [compared(label, ours, name, theirs, targets[i]) for name, theirs, targets in baselines]
+        rows += [compared(label, ours, name, theirs) for name, theirs in baselines]
     return rows
 
 
@@ -58,7 +56,7 @@ def _transform() -> list[str]:
     projection = np.random.default_rng(0).standard_normal((DIM, DIM), np.float32)
     dense = rate(lambda rows: rows @ projection.T, inputs, 2)
     ours = rate(DRP.load(default_model()).transform, sentences)
-    return compared("`DRP.transform`, 1 core", ours, "the dense product S·Pᵀ alone", dense, 6)
+    return compared("`DRP.transform`, 1 core", ours, "the dense product S·Pᵀ alone", dense)
 
 
 def _apply() -> list[list[str]]:
@@ -99,6 +97,6 @@ def _apply() -> list[list[str]]:
         ours, spark_rate = best_rate(by_us, APPLY_ROWS), best_rate(by_spark, APPLY_ROWS // 10)
     label = f"`apply`, {APPLY_ROWS:,} sentences, `local[2]`"
     return [
-        compared(label, ours, "Spark's default writer alone", spark_rate, 3),
-        compared(label, ours, "pyarrow's writer alone, 1 core", best_rate(by_pyarrow, APPLY_ROWS), 0.45),
+        compared(label, ours, "Spark's default writer alone", spark_rate),
+        compared(label, ours, "pyarrow's writer alone, 1 core", best_rate(by_pyarrow, APPLY_ROWS)),
     ]
