@@ -1,1 +1,1 @@
-"""Rebuilds the shipped English model from public data. docs/english-model.md describes the stages."""
+"""Rebuilds the shipped English model from public data. dtkspark/pretrained/en.md is its card."""

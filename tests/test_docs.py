@@ -4,18 +4,43 @@ from pathlib import Path
 
 import pytest
 
+from tests.encoders.manual import code_blocks
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NUMBER = r"\d+\.?\d*"
 
 
-def test_the_python_page_runs(demo_data, tmp_path, monkeypatch):
+def test_the_readmes_example_runs():
+    names = {}
+    exec(code_blocks("../README.md", "python")[0], names)
+    assert names["vectors"].shape == (2, 4096)
+
+
+def test_the_guide_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "guide.md").read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```\n(?:\n```\n(.*?)```)?", page, re.DOTALL)
+    assert sum(bool(shown) for _, shown in examples) >= 5
+    names = {}
+    for code, shown in examples:
+        exec(code, names)
+        printed = capsys.readouterr().out
+        assert re.sub(NUMBER, "", printed).split() == re.sub(NUMBER, "", shown).split()
+        # Another processor may round the last digit the other way.
+        ours, theirs = ([float(each) for each in re.findall(NUMBER, text)] for text in (printed, shown))
+        assert ours == pytest.approx(theirs, abs=0.011)
+    assert Path("report.html").exists()
+
+
+def test_the_training_example_runs(demo_data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for split in ("train", "dev"):
         shutil.copy(demo_data / f"{split}.trees", split)
     names = {}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL):
-        exec(code, names)
-    assert names["drp"].tree_encoder_ == names["encoder"]
+    exec(code_blocks("training.md", "python")[0], names)
+    assert names["vectors"].shape == (1, 4096)
+    assert names["drp"].score(names["read_trees"]("dev")) > 0.7
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

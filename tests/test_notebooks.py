@@ -10,7 +10,7 @@ from nbclient import NotebookClient
 NOTEBOOKS = sorted((Path(__file__).resolve().parents[1] / "notebooks").glob("*.ipynb"))
 # A last cell for a notebook, which holds its results to what its text says.
 CHECKS = {
-    "quick-start": "assert correlation > 0.95 and cosine > 0.7 and neighbours[0].startswith('Where did')",
+    "quick-start": "assert correlation > 0.95 and cosine > 0.7 and 'the fall' in str(nearest['text'][0])",
     "cluster-analysis": "assert len(set(clusters.labels)) == len(clusters.names) > 1",
     "question-classification": "assert min(exact_accuracy, np.mean(accuracies[max(dims)]), accuracy) > 0.7",
 }

@@ -74,7 +74,7 @@ def _explain(what: str, trace: str) -> DtkError:
     if missing := _MISSING_MODULE.search(trace):
         return MachineFailure(
             f"the executors' Python has no module {missing[1]}. Install dtkspark there, or ship the "
-            "environment as docs/clusters.md shows, and point PYSPARK_PYTHON at it."
+            "environment as docs/spark.md shows, and point PYSPARK_PYTHON at it."
         )
     if DISK_FULL in trace:
         return MachineFailure(f"{what}: a disk is full, under the output or under spark.local.dir.")

@@ -138,12 +138,12 @@ class TestTheManual:
     @pytest.fixture
     def kernel_file(self, tmp_path):
         file = tmp_path / "python_kernel.py"
-        file.write_text(code_blocks("custom-kernels.md", "python")[0], encoding="utf-8")
+        file.write_text(code_blocks("kernels.md", "python", "Custom kernels")[0], encoding="utf-8")
         return file
 
     def test_its_example_runs(self, kernel_file, monkeypatch):
         usage = kernel_file.with_name("usage.py")
-        usage.write_text(code_blocks("custom-kernels.md", "python")[1], encoding="utf-8")
+        usage.write_text(code_blocks("kernels.md", "python", "Custom kernels")[1], encoding="utf-8")
         monkeypatch.syspath_prepend(kernel_file.parent)
         names = runpy.run_path(usage)
         properties.check_pickles(names["encoder"], names["snippets"])

@@ -101,13 +101,10 @@ def test_columns_of_a_table_take_different_encoders(questions):
     np.testing.assert_array_equal(both.fit_transform(questions), expected)
 
 
-def test_the_documented_examples_run(small_model, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    DRP.load(small_model).save("model")
+def test_the_documented_examples_run():
     names = {}
-    for code in code_blocks("pipelines.md", "python"):
-        if "sklearn" in code:
-            exec(code, names)
+    for code in code_blocks("pipelines.md", "python", "scikit-learn"):
+        exec(code, names)
     assert names["search"].best_params_["treeencoder__lexical"] is True
     assert names["search"].best_score_ > 0.6
     assert names["classifier"].predict(["Who painted the ceiling?"]) == ["HUM"]

@@ -29,8 +29,8 @@ with spark_session(SparkOptions("local[1]")) as spark:
 def example(spark, demo_data, tmp_path_factory):
     """What the Spark example of docs/pipelines.md leaves behind, and the folder that it ran in."""
     folder, names = tmp_path_factory.mktemp("example"), {"spark": spark}
-    code = code_blocks("pipelines.md", "python")[0].replace('"questions-pipeline"', repr(f"{folder}/saved"))
-    exec(code, names)
+    [code] = code_blocks("pipelines.md", "python", "Spark ML")
+    exec(code.replace('"questions-pipeline"', repr(f"{folder}/saved")), names)
     return names, folder
 
 

@@ -103,11 +103,11 @@ def test_fit_learns_each_target(cli, demo_data, tmp_path, flags, stored):
 def test_the_custom_kernel_of_the_manual_runs(cli, tmp_path, monkeypatch):
     sources = ["for x in xs:\n    total += x", "def", "(a, b)", "if a:\n\tprint(a)"]
     (tmp_path / "python_kernel.py").write_text(
-        code_blocks("custom-kernels.md", "python")[0], encoding="utf-8"
+        code_blocks("kernels.md", "python", "Custom kernels")[0], encoding="utf-8"
     )
     (tmp_path / "snippets.jsonl").write_text("".join(json.dumps({"code": code}) + "\n" for code in sources))
     monkeypatch.chdir(tmp_path)
-    command = shlex.split(code_blocks("custom-kernels.md", "sh")[0])[1:]
+    command = shlex.split(code_blocks("kernels.md", "sh", "Custom kernels")[0])[1:]
     assert "line 2: not Python" in cli(*command, code=1).err
     assert "3 rows, 1 reject," in cli(*command, "--on-error", "skip").out
     encoder = load_encoder_class("python_kernel.py:PythonEncoder")(decay=0.3)

@@ -30,7 +30,7 @@ class CustomEncoder(Encoder[Terms]):
     """A kernel defined by how its structures decompose. Subclass it as a dataclass of your settings.
 
     A string is a terminal, with a vector of its own. Any other part has the vector
-    ``Σ weight·(part₁∘part₂∘…)`` over its decompositions. docs/custom-kernels.md has a full example.
+    ``Σ weight·(part₁∘part₂∘…)`` over its decompositions. docs/kernels.md has a full example.
 
     >>> class Bigrams(CustomEncoder):
     ...     def decompose(self, words):
