@@ -14,6 +14,7 @@ from benchmarks.common import craft, print_table, rate
 from benchmarks.jobs import WORK, default_model, tagged_corpus
 from benchmarks.literal import kermit_encoder, literal_encoder
 from dtkspark import DRP, SentenceEncoder, TreeEncoder
+from dtkspark.drp.saving import open_model
 from dtkspark.io.folders.vector_folder import VECTOR, part_writer, vector_column
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.pipeline.job import Output
@@ -85,7 +86,13 @@ def _apply() -> list[list[str]]:
     with spark_session(options := SparkOptions("local[2]"), payload_mb=1024) as spark:
 
         def by_us(rows: int) -> None:
-            apply(model, None, Input.find([corpora[rows]], ReadOptions()), Output(str(out)), options)
+            apply(
+                *open_model(model),
+                None,
+                Input.find([corpora[rows]], ReadOptions()),
+                Output(str(out)),
+                options,
+            )
 
         def by_spark(rows: int) -> None:
             blocks = spark.range(rows // len(batch), numPartitions=2)
