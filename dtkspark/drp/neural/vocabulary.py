@@ -28,6 +28,7 @@ MOST_FORMS = 20_000, 5_000, 1_000, 3_000, 5_000, 3_000, 300
 """How many values of each of ``forms_of`` are kept."""
 _MOST_CHAINS = 96
 _MIN_COUNT = 2
+_ALL_UNKNOWN = (UNKNOWN,) * len(MOST_FORMS)
 _DIGIT = re.compile(r"\d")
 _RUNS = [
     (re.compile(pattern), mark) for pattern, mark in (("[A-Z]+", "A"), (r"[^\W\dA-Z]+", "a"), (r"\d+", "0"))
@@ -36,10 +37,13 @@ _RUNS = [
 
 def forms_of(word: str) -> tuple[str, ...]:
     """Lower case, capitalised form, three suffixes, prefix and shape. Stored models depend on each detail."""
-    word = word if word.isalpha() else _DIGIT.sub("0", word)
+    is_alphabetic = word.isalpha()
+    word = word if is_alphabetic else _DIGIT.sub("0", word)
     lower = word.lower()
-    if word == lower and word.isalpha():
+    if is_alphabetic and word == lower:
         return lower, "", lower[-2:], lower[-3:], lower[-4:], lower[:3], "a"
+    if is_alphabetic and word.isascii() and word[1:].islower():
+        return lower, word, lower[-2:], lower[-3:], lower[-4:], lower[:3], "Aa"
     marks = ("A" if each.isupper() else "a" if each.isalpha() else each for each in word[:24])
     shape = "".join(mark for mark, _ in groupby(marks))[:5]
     return lower, "" if word == lower else word, lower[-2:], lower[-3:], lower[-4:], lower[:3], shape
@@ -88,7 +92,7 @@ class Vocabulary:
     def rows_of(self, word: str) -> list[int]:
         """The table row of each of the word's forms."""
         forms = _FORMS_BY_COUNT[len(self.forms)](word)
-        return [rows.get(form, UNKNOWN) for rows, form in zip(self._form_rows, forms, strict=True)]
+        return list(map(dict.get, self._form_rows, forms, _ALL_UNKNOWN))  # type: ignore[arg-type]
 
     def numbers(self, sentences: Sequence[Sentence]) -> tuple[NDArray[np.int32], Ints]:
         """The table rows of each token, its tag's first, and the length of each sentence."""
