@@ -27,6 +27,7 @@ _ATOM = re.compile(
 )
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _URL = re.compile(r"((?:https?://|ftp://|www\.)[\w/.:?=&%#~+@-]*[\w/])")
+_PLAIN_CHUNK = re.compile(r"""(\(?)([A-Za-z]{2,}+)(?:-([A-Za-z]++))?((?:['’]s)?)((?:[)"][,;]?)?)""")
 _CLITIC = re.compile(r"(?i)(?:n['’]t|['’](?:s|m|d|ll|re|ve))$")
 _ELISION = re.compile(r"(?i)s|m|d|ll|re|ve|t|n|em|til|\d0s")
 _FUSED = {"cannot": 3, "gimme": 3, "gonna": 3, "gotta": 3, "lemme": 3, "wanna": 3, "d'ye": 1, "more'n": 4}
@@ -130,6 +131,8 @@ class Tokenizer:
             return (*self._chunks[word], mark)  # by far the commonest other chunk
         if chunk[:1] in '"“' and chunk[1:2].isalpha():
             return (*self._chunks[chunk[0]], *self._chunks[chunk[1:]])
+        if plain := _PLAIN_CHUNK.fullmatch(chunk):
+            return self._plain_tokens(*plain.groups())
         tokens: list[str] = []
         for index, piece in enumerate(self._whole.split(chunk)):
             if index % 2:
@@ -141,6 +144,17 @@ class Tokenizer:
                     for word in self._cut(part, opening=index == number == 0):
                         tokens += self._split_contraction(word)
         return tuple(self.respell(tokens))
+
+    def _plain_tokens(
+        self, opener: str, word: str, second: str | None, clitic: str, closers: str
+    ) -> list[str]:
+        """What the general rules make of these common chunks, but sooner."""
+        joins, words = self.conventions.joining.joins, [word]
+        if second:
+            words = [f"{word}-{second}"] if joins(word, "-", second) else [word, "-", second]
+        tokens = [*opener, *(token for each in words[:-1] for token in self._split_contraction(each))]
+        tokens += (words[-1], "'s") if clitic else self._split_contraction(words[-1])
+        return self.respell(tokens + ["''" if each == '"' else each for each in closers])
 
     def _as_whole(self, piece: str) -> Sequence[str]:
         piece = piece.replace("’", "'")

@@ -1,3 +1,6 @@
+import re
+from itertools import product
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -142,3 +145,12 @@ def test_the_cache_is_bounded_in_entries_and_in_key_length(monkeypatch):
     assert [lengths["x" * size] for size in range(100)] == list(range(100))
     assert 0 < len(lengths) <= 10
     assert max(map(len, lengths)) <= cache.MAX_KEY_LENGTH
+
+
+def test_the_shortcut_for_plain_chunks_agrees_with_the_general_rules(demo_pipeline, monkeypatch):
+    words = ["dog", "cannot", "dont", "goin", "e-mail", "well-known", "cannot-do", "non-im"]
+    parts = product(["", "("], words, ["", "'s", "’s"], ["", ")", '"', "),", '";'])
+    text, conventions = " ".join(map("".join, parts)), demo_pipeline.tokenizer.conventions
+    quick = Tokenizer(conventions).tokenize(text)
+    monkeypatch.setattr("dtkspark.text.tokenizer._PLAIN_CHUNK", re.compile("(?!)"))
+    assert quick == Tokenizer(conventions).tokenize(text)
