@@ -16,7 +16,7 @@ from pretraining.course import follow
 from pretraining.networks import Student
 from pretraining.teacher import BIOMEDICAL_TREES, Labelled, shard_of
 
-_RATE, _DROPOUT = 6e-3, 0.1
+_RATE, _DROPOUT = 6e-3, 0.15
 _BATCH_TOKENS = 2500
 _RAW_SHARE = 0.65
 

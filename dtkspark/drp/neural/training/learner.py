@@ -19,7 +19,9 @@ from dtkspark.drp.neural.training.shards import Lesson
 from dtkspark.drp.neural.vocabulary import END, UNKNOWN, WORD_COLUMNS
 
 _WARM_UP_STEPS = 30
-_WORD_DROPOUT = 0.1
+_WORD_DROPOUT = 0.15
+_TABLE_DECAY = 0.4
+"""Lazy Adam has no weight decay, and without one the rows of rare words learn their trees by heart."""
 _TAGGED_SHARE = 0.1
 """These sentences are shown with their tags, so that the network can take a user's."""
 _TAG_WEIGHT = 2.0
@@ -49,6 +51,7 @@ class Learner:
         self._loss(*self._tensors(lesson)).backward()
         self._optimizer.step(rate * min(1, (number + 1) / _WARM_UP_STEPS))
         if number % _STEPS_AN_AVERAGING == 0:
+            self._network.embedding.weight.data.mul_(1 - _STEPS_AN_AVERAGING * rate * _TABLE_DECAY)
             share = min(1, _STEPS_AN_AVERAGING * max(1 / _AVERAGED_STEPS, 5 / (number + 5)))
             for average, latest in zip(self.averaged.parameters(), self._network.parameters(), strict=True):
                 average.lerp_(latest.detach(), share)
