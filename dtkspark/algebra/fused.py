@@ -2,8 +2,8 @@
 
 The left permutation moves blocks round one long cycle. With blocks held in that order it is a shift, so the
 child d places from the end is read d blocks on, with its lanes shuffled d times. The label and all children
-that are symbols are only signs, which are joined as bits. Only the right permutation is a true gather, and a
-node takes it once. Values are held times √d, as in ``product.py``.
+that are symbols are only signs, which are joined as bits. Every value is held as a parent takes it, after the
+right permutation, which is undone once a row. Values are held times √d, as in ``product.py``.
 """
 
 from __future__ import annotations
@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.algebra.compiled import njit
+from dtkspark.algebra.compiled import inner, njit
 from dtkspark.algebra.folds import Folds, Ints
 from dtkspark.algebra.product import block_orders
-from dtkspark.algebra.simd import aligned_floats, load, multiply, splat, store
+from dtkspark.algebra.simd import aligned_floats, load, multiply, shuffler, splat, store
 from dtkspark.algebra.space import BLOCK, LEFT_LANES, RIGHT_LANES, Space, Symbol
 from dtkspark.algebra.tape import symbol
 from dtkspark.algebra.wide import (
@@ -38,6 +38,7 @@ Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 _PERIOD = 15  # the left shuffle has cycles of 3 and 5 lanes
 _AS_CHILD, _AS_LABEL = range(2)
+_unshuffle_right = shuffler(tuple(np.argsort(RIGHT_LANES).tolist()))
 
 
 class _Order(NamedTuple):
@@ -46,9 +47,9 @@ class _Order(NamedTuple):
     sources: NDArray[np.uint32]
     """For each place, the place that the right permutation brings to it."""
     lanes: NDArray[np.int32]
-    """The left shuffle done d times, for two blocks. The last row is the right shuffle."""
+    """For two blocks: the left shuffle done d times, and from row ``_PERIOD`` on, the right one after it."""
     shuffled_bits: Bytes
-    """(role, d, byte): a block's signs after d left shuffles, which a child takes after the right one."""
+    """(role, d, byte): a block's signs as the last pass takes them."""
 
 
 def can_fuse(space: Space) -> bool:
@@ -75,11 +76,11 @@ def _order(space: Space) -> _Order:
     for _ in range(_PERIOD - 1):
         powers.append(powers[-1][list(LEFT_LANES)])
     bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
-    roles = bits[:, RIGHT_LANES], bits
+    roles, finals = (bits[:, RIGHT_LANES], bits), [power[list(RIGHT_LANES)] for power in powers]
     packed = [
-        [np.packbits(each[:, power], axis=1, bitorder="little")[:, 0] for power in powers] for each in roles
+        [np.packbits(each[:, power], axis=1, bitorder="little")[:, 0] for power in finals] for each in roles
     ]
-    lanes = np.array([*powers, RIGHT_LANES], np.int32)
+    lanes = np.array(powers + finals, np.int32)
     sources = np.argsort(cycle)[right[cycle]]
     return _Order(np.uint32(cycle), np.uint32(sources), np.hstack([lanes, lanes + BLOCK]), np.array(packed))  # type: ignore[arg-type]
 
@@ -91,7 +92,7 @@ def _plan(folds: Folds, bits: Bytes, order: _Order, deepest: int) -> tuple[Ints,
     last_reader, slots = np.full(count, -1), np.full(count, -1)
     places = np.zeros((2, deepest + 1, len(bits)), np.int32)
     for node in range(count):
-        places[_AS_CHILD, 0, folds.labels[node]] = 1
+        places[_AS_LABEL, 0, folds.labels[node]] = 1
         for way in range(folds.first_ways[node], folds.first_ways[node + 1]):
             first, end = folds.first_children[way], folds.first_children[way + 1]
             places[_AS_LABEL, end - first, folds.labels[node]] = 1
@@ -103,6 +104,11 @@ def _plan(folds: Folds, bits: Bytes, order: _Order, deepest: int) -> tuple[Ints,
                     last_reader[child] = node
     free, n_free, n_slots = np.empty(count, np.int64), 0, 0
     for node in range(count):
+        if last_reader[node] >= 0 and n_free:
+            n_free -= 1
+            slots[node] = free[n_free]
+        elif last_reader[node] >= 0:
+            slots[node], n_slots = n_slots, n_slots + 1
         for place in range(
             folds.first_children[folds.first_ways[node]], folds.first_children[folds.first_ways[node + 1]]
         ):
@@ -110,21 +116,18 @@ def _plan(folds: Folds, bits: Bytes, order: _Order, deepest: int) -> tuple[Ints,
             if child >= 0 and last_reader[child] == node:
                 last_reader[child], free[n_free] = -1, slots[child]
                 n_free += 1
-        if last_reader[node] >= 0 and n_free:
-            n_free -= 1
-            slots[node] = free[n_free]
-        elif last_reader[node] >= 0:
-            slots[node], n_slots = n_slots, n_slots + 1
-    signs, n_signs = np.empty((places.sum(), n_blocks), np.uint8), 0
+    signs, blocks, n_signs = np.empty((places.sum(), n_blocks), np.uint8), np.empty(n_blocks, np.uintp), 0
     for role in range(2):
         for depth in range(deepest + 1):
+            for i in range(n_blocks):
+                source = (order.sources[i] + depth) % n_blocks
+                blocks[i] = order.cycle[order.sources[source] if role == _AS_CHILD else source]
+            table = order.shuffled_bits[role, depth % _PERIOD]
             for label in range(len(bits)):
                 if places[role, depth, label]:
-                    source = depth % n_blocks
+                    own, into = bits[label], signs[n_signs]
                     for i in range(n_blocks):
-                        block = order.cycle[order.sources[source] if role == _AS_CHILD else source]
-                        signs[n_signs, i] = order.shuffled_bits[role, depth % _PERIOD, bits[label, block]]
-                        source = source + 1 if source + 1 < n_blocks else 0
+                        into[i] = table[own[blocks[i]]]
                     places[role, depth, label], n_signs = n_signs, n_signs + 1
     return slots, n_slots, places, signs
 
@@ -134,14 +137,14 @@ def _run(
     folds: Folds, order: _Order, slots: Ints, places: Any, signs: Bytes, joined: Bytes,
     memory: Floats, stride: int, root: float, out: Floats,
 ) -> None:  # fmt: skip
-    """``memory`` holds the row's total, a node's s, a spare product, and then the slots."""
+    """``memory`` holds the row's total, the offer of a node with no parent, a product, and the slots."""
     n_blocks, node = len(order.cycle), 0
-    dim, s, spare = n_blocks * BLOCK, stride, 2 * stride
+    dim, spare = n_blocks * BLOCK, 2 * stride
     for row in range(len(out)):
         for i in range(0, dim, WIDE):
             wide_store(memory, i, wide_splat(0.0))
         while node < len(slots) and folds.rows[node] == row:
-            label = folds.labels[node]
+            label, offer = folds.labels[node], (slots[node] + 3) * stride if slots[node] >= 0 else stride
             for way in range(folds.first_ways[node], folds.first_ways[node + 1]):
                 first, end = folds.first_children[way], folds.first_children[way + 1]
                 own = np.uintp(places[_AS_LABEL, end - first, label])
@@ -157,56 +160,59 @@ def _run(
                             joined[i] ^= signs[own, i]
                         continue
                     if b >= 0:
-                        lanes_a, lanes_b = (
-                            lanes_at(order.lanes, turns_a * WIDE),
-                            lanes_at(order.lanes, turns_b * WIDE),
-                        )
-                        for i in range(0, dim, WIDE):
-                            left = shuffled(wide_load(memory, a + i), lanes_a)
-                            wide_store(
-                                memory,
-                                spare + i,
-                                wide_multiply(left, shuffled(wide_load(memory, b + i), lanes_b)),
-                            )
+                        _multiply_two(order, memory, a, turns_a, b, turns_b, spare)
                         a, turns_a = spare, 0
                     b, turns_b = a, turns_a
                     a, turns_a = (slots[child] + 3) * stride + depth % n_blocks * BLOCK, depth % _PERIOD
-                adds, is_last = way > folds.first_ways[node], way == folds.first_ways[node + 1] - 1
-                share, weight = wide_splat(folds.shares[way]), wide_splat(folds.weights[node])
-                lanes_a, lanes_b = (
-                    lanes_at(order.lanes, turns_a * WIDE),
-                    lanes_at(order.lanes, turns_b * WIDE),
-                )
-                for i in range(0, dim, WIDE):
-                    value = signed(share, joined, i >> 3)
-                    if a >= 0:
-                        value = wide_multiply(value, shuffled(wide_load(memory, a + i), lanes_a))
-                    if b >= 0:
-                        value = wide_multiply(value, shuffled(wide_load(memory, b + i), lanes_b))
-                    if adds:
-                        value = wide_multiply_add(wide_splat(1.0), wide_load(memory, s + i), value)
-                    wide_store(memory, s + i, value)
-                    if is_last:
-                        wide_store(memory, i, wide_multiply_add(weight, value, wide_load(memory, i)))
-            if slots[node] >= 0:
-                at, own_signs = (slots[node] + 3) * stride, places[_AS_CHILD, 0, label] * n_blocks
-                lanes, scale = lanes_at(order.lanes, _PERIOD * WIDE), wide_splat(root)
-                for pair in range(n_blocks // 2):
-                    even = np.uintp(2 * pair)
-                    both = gathered(
-                        memory,
-                        s + order.sources[even] * BLOCK,
-                        memory,
-                        s + order.sources[even + np.uintp(1)] * BLOCK,
-                    )
-                    offered = wide_multiply_add(
-                        scale, shuffled(both, lanes), signed(wide_splat(1.0), signs, own_signs + 2 * pair)
-                    )
-                    wide_store(memory, at + pair * WIDE, offered)
-                for i in range(0, stride - dim, WIDE):
-                    wide_store(memory, at + dim + i, wide_load(memory, at + i))
+                operands, weights = (a, turns_a, b, turns_b), (folds.shares[way], folds.weights[node], root)
+                at_label = places[_AS_LABEL, 0, label] * n_blocks if way == folds.first_ways[node] else -1
+                # Each call is inlined with its own count, which takes the choice out of the loop.
+                if a < 0:
+                    _add_way(order, memory, 0, operands, weights, joined, signs, at_label, offer)
+                elif b < 0:
+                    _add_way(order, memory, 1, operands, weights, joined, signs, at_label, offer)
+                else:
+                    _add_way(order, memory, 2, operands, weights, joined, signs, at_label, offer)
+            for i in range(0, stride - dim, WIDE):  # so that a shifted read runs round the cycle
+                wide_store(memory, offer + dim + i, wide_load(memory, offer + i))
             node += 1
         for i in range(n_blocks):
-            store(
-                out, row * dim + order.cycle[i] * BLOCK, multiply(splat(dim**-0.5), load(memory, i * BLOCK))
-            )
+            block = multiply(splat(dim**-0.5), _unshuffle_right(load(memory, i * BLOCK)))
+            store(out, row * dim + order.cycle[order.sources[i]] * BLOCK, block)
+
+
+@inner()
+def _multiply_two(
+    order: _Order, memory: Floats, a: int, turns_a: int, b: int, turns_b: int, into: int
+) -> None:
+    lanes_a, lanes_b = lanes_at(order.lanes, turns_a * WIDE), lanes_at(order.lanes, turns_b * WIDE)
+    for i in range(0, len(order.cycle) * BLOCK, WIDE):
+        left, right = shuffled(wide_load(memory, a + i), lanes_a), shuffled(wide_load(memory, b + i), lanes_b)
+        wide_store(memory, into + i, wide_multiply(left, right))
+
+
+@inner(forceinline=True)
+def _add_way(
+    order: _Order, memory: Floats, n_operands: int, operands: tuple[int, int, int, int],
+    weights: tuple[float, float, float], joined: Bytes, signs: Bytes, at_label: int, offer: int,
+) -> None:  # fmt: skip
+    """Add one way to the total and to its node's offer. The first way starts the offer from the label."""
+    a, turns_a, b, turns_b = operands
+    lanes_a, lanes_b = (
+        lanes_at(order.lanes, (_PERIOD + turns_a) * WIDE),
+        lanes_at(order.lanes, (_PERIOD + turns_b) * WIDE),
+    )
+    to_total, to_offer, one = (
+        wide_splat(weights[0] * weights[1]),
+        wide_splat(weights[0] * weights[2]),
+        wide_splat(1.0),
+    )
+    for i in range(0, len(order.sources), 2):
+        low, high = order.sources[np.uintp(i)] * BLOCK, order.sources[np.uintp(i + 1)] * BLOCK
+        value = one if n_operands == 0 else shuffled(gathered(memory, a + low, memory, a + high), lanes_a)
+        if n_operands == 2:
+            value = wide_multiply(value, shuffled(gathered(memory, b + low, memory, b + high), lanes_b))
+        value, at = signed(value, joined, i), i * BLOCK
+        wide_store(memory, at, wide_multiply_add(to_total, value, wide_load(memory, at)))
+        before = signed(one, signs, at_label + i) if at_label >= 0 else wide_load(memory, offer + at)
+        wide_store(memory, offer + at, wide_multiply_add(to_offer, value, before))

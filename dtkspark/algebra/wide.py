@@ -6,13 +6,16 @@ Every lane takes the same steps whatever the processor, so results do not depend
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
+from numpy.polynomial import Chebyshev, Polynomial
 
 from dtkspark.algebra.simd import LANES, Lanes, address, repeated
 
@@ -23,7 +26,8 @@ _FLOATS = ir.VectorType(ir.FloatType(), WIDE)
 _INTS = ir.VectorType(ir.IntType(32), WIDE)
 _floats, _ints = Lanes(_FLOATS), Lanes(_INTS)
 _ROUNDER = 1.5 * 2**23 + 127  # adding it leaves the nearest whole number, as an exponent, in the low bits
-_EXP2_TERMS = [math.log(2) ** n / math.factorial(n) for n in range(6, -1, -1)]
+# 2^x from −½ to ½, to within float32's rounding: Chebyshev's interpolation, highest power first.
+_EXP2_TERMS = Chebyshev.interpolate(np.exp2, 5, [-0.5, 0.5]).convert(kind=Polynomial).coef[::-1].tolist()
 _MAX_EXPONENT = 60.0  # far from float32's subnormal numbers, which are slow
 
 
@@ -34,6 +38,22 @@ def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
 def _call(builder: Any, name: str, *args: Any) -> Any:
     kind = ir.FunctionType(args[0].type, [each.type for each in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _part(builder: Any, vector: Any, first: int, count: int) -> Any:
+    return builder.shuffle_vector(
+        vector, vector, ir.VectorType(_INTS.element, count)([*range(first, first + count)])
+    )
+
+
+def _folded(builder: Any, vector: Any, join: Any) -> Any:
+    while (half := vector.type.count // 2) > 0:
+        vector = join(_part(builder, vector, 0, half), _part(builder, vector, half, half))
+    return builder.extract_element(vector, _INTS.element(0))
 
 
 def _loader(kind: Any) -> Any:
@@ -65,6 +85,55 @@ def wide_store(_: Any, array: Any, index: Any, value: Any) -> Any:
 @intrinsic
 def wide_splat(_: Any, number: Any) -> Any:
     return _floats(types.float32), lambda context, builder, signature, args: repeated(builder, args[0], WIDE)
+
+
+@intrinsic
+def wide_add(_: Any, a: Any, b: Any) -> Any:
+    return _floats(_floats, _floats), lambda context, builder, signature, args: builder.fadd(*args)
+
+
+@intrinsic
+def wide_max(_: Any, a: Any, b: Any) -> Any:
+    return _floats(_floats, _floats), lambda context, builder, signature, args: _greater(builder, *args)
+
+
+@intrinsic
+def wide_exp(_: Any, x: Any) -> Any:
+    """Its callers must not use fastmath, which would undo the rounding in it."""
+    return _floats(_floats), lambda context, builder, signature, args: _exp(builder, args[0])
+
+
+@intrinsic
+def sum_of(_: Any, x: Any) -> Any:
+    return types.float32(_floats), lambda context, builder, signature, args: _folded(
+        builder, args[0], builder.fadd
+    )
+
+
+@intrinsic
+def max_of(_: Any, x: Any) -> Any:
+    return types.float32(_floats), lambda context, builder, signature, args: _folded(
+        builder, args[0], partial(_greater, builder)
+    )
+
+
+@intrinsic
+def lanes_above(_: Any, x: Any, bound: Any) -> Any:
+    """A bit for each lane that is greater than the bound's, lowest first."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(
+            builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(WIDE)), ir.IntType(64)
+        )
+
+    return types.int64(_floats, _floats), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(
+        args[0], ir.IntType(1)(0)
+    )
 
 
 @intrinsic
@@ -104,17 +173,12 @@ def gathered(_: Any, first: Any, at_first: Any, second: Any, at_second: Any) -> 
 def shuffled(_: Any, value: Any, lanes: Any) -> Any:
     """``value[lanes]``, where no lane leaves its half. LLVM has no portable instruction for that."""
 
-    def half(builder: Any, vector: Any, first: int) -> Any:
-        return builder.shuffle_vector(
-            vector, vector, ir.VectorType(_INTS.element, LANES)(list(range(first, first + LANES)))
-        )
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if "+avx512f" in FEATURES:
             return _call(builder, "llvm.x86.avx512.permvar.sf.512", *args)
         if "+avx2" in FEATURES:
             halves = (
-                _call(builder, "llvm.x86.avx2.permps", *(half(builder, each, at) for each in args))
+                _call(builder, "llvm.x86.avx2.permps", *(_part(builder, each, at, LANES) for each in args))
                 for at in (0, LANES)
             )
             return builder.shuffle_vector(*halves, _INTS(list(range(WIDE))))
@@ -133,9 +197,8 @@ def _all(number: float) -> Any:
 
 def _exp(builder: Any, x: Any, factor: float = 1.0) -> Any:
     """``exp(factor·x)``, as a power of two times a short series."""
-    x = builder.fmul(x, _all(factor / math.log(2)))
-    for test, bound in ((">", _all(-_MAX_EXPONENT)), ("<", _all(_MAX_EXPONENT))):
-        x = builder.select(builder.fcmp_ordered(test, x, bound), x, bound)
+    x = _greater(builder, builder.fmul(x, _all(factor / math.log(2))), _all(-_MAX_EXPONENT))
+    x = builder.select(builder.fcmp_ordered("<", x, _all(_MAX_EXPONENT)), x, _all(_MAX_EXPONENT))
     rounded = builder.fadd(x, _all(_ROUNDER))
     fraction, series = builder.fsub(x, builder.fsub(rounded, _all(_ROUNDER))), _all(_EXP2_TERMS[0])
     for term in _EXP2_TERMS[1:]:
@@ -144,41 +207,23 @@ def _exp(builder: Any, x: Any, factor: float = 1.0) -> Any:
     return builder.fmul(series, builder.bitcast(power, _FLOATS))
 
 
-def _gated_tanh(builder: Any, gate: Any, x: Any) -> Any:
+@intrinsic
+def wide_gated(_: Any, gate: Any, x: Any) -> Any:
+    """``sigmoid(gate)·x``"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fdiv(args[1], builder.fadd(_all(1.0), _exp(builder, args[0], -1.0)))
+
+    return _floats(_floats, _floats), emit
+
+
+@intrinsic
+def wide_gated_tanh(_: Any, gate: Any, x: Any) -> Any:
     """``sigmoid(gate)·tanh(x)``, with one division."""
-    falling, one = _exp(builder, x, -2.0), _all(1.0)
-    below = builder.fmul(builder.fadd(one, falling), builder.fadd(one, _exp(builder, gate, -1.0)))
-    return builder.fdiv(builder.fsub(one, falling), below)
-
-
-@intrinsic
-def lstm_cell(_: Any, gates: Any, at_gates: Any, cells: Any, at_cells: Any, out: Any, at_out: Any) -> Any:
-    """One step of 16 units. ``gates`` holds their input, forget, new and output values in turn."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, cell, state = (address(context, builder, signature, args, i, _FLOATS) for i in (0, 2, 4))
-        entering, staying, new, leaving = (
-            builder.load(builder.gep(first, [ir.IntType(32)(i)]), align=4) for i in range(4)
-        )
-        kept = builder.fdiv(
-            builder.load(cell, align=4), builder.fadd(_all(1.0), _exp(builder, staying, -1.0))
-        )
-        value = builder.fadd(kept, _gated_tanh(builder, entering, new))
-        builder.store(value, cell, align=4)
-        builder.store(_gated_tanh(builder, leaving, value), state, align=4)
-        return context.get_dummy_value()
+        falling, one = _exp(builder, args[1], -2.0), _all(1.0)
+        below = builder.fmul(builder.fadd(one, falling), builder.fadd(one, _exp(builder, args[0], -1.0)))
+        return builder.fdiv(builder.fsub(one, falling), below)
 
-    return types.void(gates, at_gates, cells, at_cells, out, at_out), emit
-
-
-@intrinsic
-def exponentiate(_: Any, values: Any, at: Any, less: Any) -> Any:
-    """Replace 16 values by ``exp(value − less)``."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        place = address(context, builder, signature, args, 0, _FLOATS)
-        shifted = builder.fsub(builder.load(place, align=4), repeated(builder, args[2], WIDE))
-        builder.store(_exp(builder, shifted), place, align=4)
-        return context.get_dummy_value()
-
-    return types.void(values, at, types.float32), emit
+    return _floats(_floats, _floats), emit

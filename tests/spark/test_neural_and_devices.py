@@ -51,7 +51,7 @@ def test_a_worker_builds_the_network_once(spark, demo_data):
     with executors.share(model) as shared:
 
         def work(_):
-            was_built = bool(shared().predictor._networks)
+            was_built = "_packed" in vars(shared().predictor.parser)
             shared().rows(["It rained."])
             return os.getpid(), was_built, torch.get_num_threads()
 

@@ -19,7 +19,7 @@ Doubles = NDArray[np.float64]
 # Stored models depend on these.
 N_RULES = 2**17
 """Productions and pairs of neighbouring children are hashed into this many weights."""
-_BEAM = 3.0
+BEAM = 3.0
 _MOST_WAYS = 10
 _EDGE = 1 << 20  # stands before a first child and after a last
 
@@ -59,6 +59,7 @@ class _Search(NamedTuple):
     losses: Doubles
     cuts: Ints
     """Where each tiling of the current span starts among the children."""
+    beam: float
 
 
 def build_chart(pieces: Pieces, rules: NDArray[np.float32]) -> Chart:
@@ -78,6 +79,7 @@ def build_chart(pieces: Pieces, rules: NDArray[np.float32]) -> Chart:
         np.empty(n_positions, np.int64),
         np.empty(n_positions),
         np.zeros(_MOST_WAYS + 2, np.int64),
+        BEAM,
     )
     room = 8 * count
     while not _fill(
@@ -97,14 +99,14 @@ def _fill(chart: Chart, rules: NDArray[np.float32], ending: Ints, inside: Double
     """False if the chart has too little room for children. ``ending[i]`` is the first piece to end at i."""
     pieces, first_ways, bounds, children, rule_scores, shares = chart
     starts, ends, kinds, inner, outer, _ = pieces
-    best, path, losses, cuts = search
+    best, path, losses, cuts, _ = search
     n_tilings = cuts[0] = 0
     for piece in range(len(starts)):
         way = first_ways[piece]
         if kinds[piece] > TOKEN:
             # The chains of one span have the same tilings.
             if kinds[piece] == ROOT or kinds[piece - 1] <= TOKEN or starts[piece - 1] != starts[piece]:
-                cuts[0], beam = cuts[n_tilings], _BEAM
+                cuts[0], beam = cuts[n_tilings], search.beam
                 if cuts[0] + (_MOST_WAYS + 1) * (ends[piece] - starts[piece]) > len(children):
                     return False
                 _best_tilings(pieces, inside, ending, piece, best)

@@ -92,7 +92,7 @@ class Vocabulary:
     def rows_of(self, word: str) -> list[int]:
         """The table row of each of the word's forms."""
         forms = _FORMS_BY_COUNT[len(self.forms)](word)
-        return list(map(dict.get, self._form_rows, forms, _ALL_UNKNOWN))  # type: ignore[arg-type]
+        return list(map(dict.get, self._form_rows, forms, _ALL_UNKNOWN))
 
     def numbers(self, sentences: Sequence[Sentence]) -> tuple[NDArray[np.int32], Ints]:
         """The table rows of each token, its tag's first, and the length of each sentence."""

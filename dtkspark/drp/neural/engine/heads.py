@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from dtkspark.algebra.compiled import inner
 from dtkspark.algebra.dense import ROWS, Floats, multiply
-from dtkspark.algebra.wide import WIDE, exponentiate
+from dtkspark.algebra.simd import aligned_floats
+from dtkspark.algebra.wide import (
+    WIDE,
+    lanes_above,
+    lowest_bit,
+    max_of,
+    sum_of,
+    wide_add,
+    wide_exp,
+    wide_load,
+    wide_max,
+    wide_multiply,
+    wide_multiply_add,
+    wide_splat,
+    wide_store,
+)
 from dtkspark.drp.neural.design import CANDIDATES_A_TOKEN, LENGTHS_TOLD_APART, MIN_SCORE
 from dtkspark.drp.neural.engine.weights import Heads
 from dtkspark.drp.spans import Ints
-
-_IN_ANY_ORDER = {"reassoc", "contract", "nsz", "nnan"}
 
 
 class Scratch(NamedTuple):
     """Flat buffers with room for the longest sentence."""
 
-    gaps: Floats
     edges: Floats
     starts: Floats
     ends: Floats
@@ -31,89 +44,94 @@ class Scratch(NamedTuple):
 
 def scratch_for(heads: Heads, longest: int, n_tag_outputs: int) -> Scratch:
     gaps, candidates = longest + 1 + ROWS, CANDIDATES_A_TOKEN * longest + ROWS
+    zeros = partial(aligned_floats, allocate=np.zeros)
     return Scratch(
-        gaps=np.zeros(gaps * heads.edges.panels.shape[1], np.float32),
-        edges=np.zeros(gaps * len(heads.edges.bias), np.float32),
-        starts=np.zeros(gaps * len(heads.of_starts.bias), np.float32),
-        ends=np.zeros(gaps * len(heads.of_ends.bias), np.float32),
+        edges=zeros(gaps * len(heads.of_before.bias)),
+        starts=zeros(gaps * len(heads.of_starts.bias)),
+        ends=zeros(gaps * len(heads.of_ends.bias)),
         scores=np.empty(gaps * gaps // 2, np.float32),
         places=np.empty((gaps * gaps // 2, 2), np.int64),
-        hidden=np.zeros(candidates * heads.turns.shape[1], np.float32),
-        logits=np.zeros(candidates * max(len(heads.chains.bias), n_tag_outputs), np.float32),
+        hidden=zeros(candidates * heads.turns.shape[1]),
+        logits=zeros(candidates * max(len(heads.chains.bias), n_tag_outputs)),
     )
 
 
-@inner(fastmath=False)  # reordered sums would undo the rounding in exp
-def softmax(logits: Floats, first: int, count: int, other: float) -> tuple[np.float32, np.float32]:
-    """Exponentiate ``count`` logits in place, less the greatest. Gives the total with ``other``, and that."""
-    at, top, total = np.uintp(first), np.float32(other), np.float32(0)
-    for i in range(np.uintp(count)):
-        top = max(top, logits[at + i])
-    for block in range(0, count, WIDE):
-        exponentiate(logits, first + block, top)
-    for i in range(np.uintp(count)):
-        total += logits[at + i]
-    return total + np.exp(np.float32(other) - top), top
-
-
-@inner()
-def best_tags(logits: Floats, first: int, n_tags: int) -> tuple[int, int, float]:
+@inner(forceinline=True)
+def best_tags(
+    logits: Floats, first: int, of_words: Floats, at_word: int, width: int
+) -> tuple[int, int, float]:
     """The two likeliest tags, and the second one's share of their probability."""
-    best, second, top, next_top = 0, 0, logits[first], np.float32(-np.inf)
-    for tag in range(1, n_tags):
-        logit = logits[np.uintp(first + tag)]
-        if logit > top:
-            best, second, top, next_top = tag, best, logit, top
-        elif logit > next_top:
-            second, next_top = tag, logit
+    for i in range(0, width, WIDE):
+        wide_store(
+            logits, first + i, wide_add(wide_load(logits, first + i), wide_load(of_words, at_word + i))
+        )
+    best, top = _greatest(logits, first, width)
+    logits[first + best] = -np.inf
+    second, next_top = _greatest(logits, first, width)
     return best, second, 1 / (1 + np.exp(top - next_top))
 
 
-@inner(fastmath=_IN_ANY_ORDER)
-def score_spans(heads: Heads, states: Floats, first: int, stride: int, length: int, scratch: Scratch) -> int:
-    """List the spans that score above ``MIN_SCORE``, by end and then by length. Gives their number."""
-    gaps, edges, starts, ends, scores, places = scratch[:6]
-    units, edge = np.uintp(heads.edges.panels.shape[1] // 2), heads.turns.shape[1]
-    edges_width, starts_width = len(heads.edges.bias), len(heads.of_starts.bias)
-    for gap in range(length + 1):
-        to, before, after = (
-            np.uintp(2 * gap) * units,
-            np.uintp(first + gap * stride),
-            np.uintp(first + (gap + 1) * stride),
-        )
-        for i in range(units):
-            gaps[to + i] = states[before + i]
-        for i in range(units, units + units):
-            gaps[to + i] = states[after + i]
-    multiply(heads.edges, gaps, 0, 2 * np.intp(units), length + 1, edges, False)
-    for i in range(np.uintp((length + 1) * edges_width)):
-        edges[i] = max(edges[i], np.float32(0.1) * edges[i])
-    multiply(heads.of_starts, edges, 0, edges_width, length + 1, starts, False)
-    multiply(heads.of_ends, edges, edge, edges_width, length + 1, ends, False)
-    for gap in range(length + 1):
-        _turn(starts, gap * starts_width, heads.turns, gap)
-        _turn(edges, gap * edges_width + edge, heads.turns, gap)
-    count = 0
-    for end in range(1, length + 1):
-        at_end = np.uintp(end * edges_width + edge)
-        for start in range(end - 1, -1, -1):
-            at_start, score = np.uintp(start * starts_width), np.float32(0)
-            for i in range(np.uintp(edge)):
-                score += starts[at_start + i] * edges[at_end + i]
-            score += heads.length_scores[min(end - start, LENGTHS_TOLD_APART)]
-            if score > MIN_SCORE:
-                scores[count], places[count, 0], places[count, 1] = score, start, end
-                count += 1
-    return count
+@inner(forceinline=True)
+def _greatest(values: Floats, first: int, count: int) -> tuple[int, np.float32]:
+    """The place and the value of the first of the greatest."""
+    tops = wide_load(values, first)
+    for i in range(WIDE, count, WIDE):
+        tops = wide_max(tops, wide_load(values, first + i))
+    top, place = max_of(tops), 0
+    for i in range(count - WIDE, -1, -WIDE):
+        lane = lowest_bit(~lanes_above(wide_splat(top), wide_load(values, first + i)))
+        place = i + lane if lane < WIDE else place
+    return place, top
 
 
 @inner()
+def score_spans(heads: Heads, states: Floats, first: int, stride: int, length: int, scratch: Scratch) -> int:
+    """List the spans that score above ``MIN_SCORE``, by end and then by length. Gives their number."""
+    edges, starts, ends, scores, places, _, _ = scratch
+    units, edge = heads.of_before.panels.shape[1], heads.turns.shape[1]
+    edges_width, starts_width = len(heads.of_before.bias), len(heads.of_starts.bias)
+    multiply(heads.of_before, states, first, stride, length + 1, edges, False)
+    multiply(heads.of_after, states, first + stride + units, stride, length + 1, edges, True)
+    for i in range(0, (length + 1) * edges_width, WIDE):
+        value = wide_load(edges, i)
+        wide_store(edges, i, wide_max(value, wide_multiply(wide_splat(0.1), value)))
+    multiply(heads.of_starts, edges, 0, edges_width, length + 1, starts, False)
+    multiply(heads.of_ends, edges, edge, edges_width, length + 1, ends, False)
+    count = 0
+    for end in range(length + 1):
+        at_end = end * edges_width + edge
+        _turn(starts, end * starts_width, heads.turns, end)
+        _turn(edges, at_end, heads.turns, end)
+        for start in range(end - 1, -1, -1):
+            terms = wide_splat(0.0)
+            for i in range(0, edge, 2 * WIDE):
+                at = start * starts_width + i
+                terms = wide_multiply_add(wide_load(starts, at), wide_load(edges, at_end + i), terms)
+                terms = wide_multiply_add(
+                    wide_load(starts, at + WIDE), wide_load(edges, at_end + i + WIDE), terms
+                )
+            # Each span is written and only some are counted, since a branch here would often be mispredicted.
+            score, slot = (
+                sum_of(terms) + heads.length_scores[np.uintp(min(end - start, LENGTHS_TOLD_APART))],
+                np.uintp(count),
+            )
+            scores[slot], places[slot, 0], places[slot, 1] = score, start, end
+            count += score > MIN_SCORE
+    return count
+
+
+@inner(forceinline=True)
 def _turn(features: Floats, first: int, turns: Floats, gap: int) -> None:
-    for pair in range(np.uintp(turns.shape[1] // 2)):
-        i = pair + pair
-        at, one = np.uintp(first) + i, np.uintp(1)
-        x, y, cosine, sine = features[at], features[at + one], turns[gap, i], turns[gap, i + one]
-        features[at], features[at + one] = x * cosine - y * sine, x * sine + y * cosine
+    half = turns.shape[1] // 2
+    for i in range(0, half, WIDE):
+        x, y = wide_load(features, first + i), wide_load(features, first + half + i)
+        cosine, sine = wide_load(turns, 2 * gap * half + i), wide_load(turns, (2 * gap + 1) * half + i)
+        wide_store(features, first + half + i, wide_multiply_add(x, sine, wide_multiply(y, cosine)))
+        wide_store(
+            features,
+            first + i,
+            wide_multiply_add(x, cosine, wide_multiply(wide_multiply(y, sine), wide_splat(-1.0))),
+        )
 
 
 @inner()
@@ -142,39 +160,42 @@ def label_spans(
     scratch: Scratch,
     count: int,
     cut: float,
-    least: float,
+    log_least: float,
     found: Ints,
     weights: np.ndarray,
     n_found: int,
 ) -> int:
     """Add each likely start, end and chain to ``found``, and its probability and odds to ``weights``."""
-    _, _, starts, ends, scores, places, hidden, logits = scratch
+    _, starts, ends, scores, places, hidden, logits = scratch
     edge, width = heads.turns.shape[1], len(heads.chains.bias)
     for span in range(count):
         start, end = places[span, 0], places[span, 1]
-        at_start, at_end = (
-            np.uintp(start * len(heads.of_starts.bias) + edge),
-            np.uintp(end * len(heads.of_ends.bias)),
-        )
-        at, size = np.uintp(span * edge), np.uintp(min(end - start, LENGTHS_TOLD_APART))
-        for i in range(np.uintp(edge)):
-            hidden[at + i] = max(
-                starts[at_start + i] + ends[at_end + i] + heads.length_features[size, i], np.float32(0)
-            )
+        at_start, at_end = start * len(heads.of_starts.bias) + edge, end * len(heads.of_ends.bias)
+        at_length = min(end - start, LENGTHS_TOLD_APART) * edge
+        for i in range(0, edge, WIDE):
+            pair = wide_add(wide_load(starts, at_start + i), wide_load(ends, at_end + i))
+            pair = wide_add(pair, wide_load(heads.length_features, at_length + i))
+            wide_store(hidden, span * edge + i, wide_max(pair, wide_splat(0.0)))
     multiply(heads.chains, hidden, 0, edge, count, logits, False)
     for span in range(count):
-        total, top = softmax(logits, span * width, heads.n_chains, -scores[span])
-        scale = min(scores[span] - cut, 1.0) / total
-        threshold = np.float32(least / scale)
-        for chain in range(heads.n_chains):
-            if logits[np.uintp(span * width + chain)] > threshold:
-                probability = logits[span * width + chain] * scale
+        first, score = span * width, scores[span]
+        top, totals = max(_greatest(logits, first, width)[1], -score), wide_splat(0.0)
+        for i in range(first, first + width, WIDE):
+            totals = wide_add(totals, wide_exp(wide_add(wide_load(logits, i), wide_splat(-top))))
+        # The logarithm of the softmax's total, which includes no phrase, over the fading near the cut.
+        whole = top + np.log((sum_of(totals) + np.exp(-score - top)) / np.float32(min(score - cut, 1.0)))
+        for i in range(0, width, WIDE):
+            likely = lanes_above(wide_load(logits, first + i), wide_splat(whole + log_least))
+            while likely:
+                chain, likely = i + lowest_bit(likely), likely & (likely - 1)
                 found[n_found, 1], found[n_found, 2], found[n_found, 3] = (
                     places[span, 0],
                     places[span, 1],
                     chain,
                 )
-                weights[n_found, 0] = probability
-                weights[n_found, 1] = np.log(logits[span * width + chain]) + top + scores[span]
+                weights[n_found, 0], weights[n_found, 1] = (
+                    np.exp(logits[first + chain] - whole),
+                    logits[first + chain] + score,
+                )
                 n_found += 1
     return n_found

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dtkspark.algebra.compiled import inner, njit
 from dtkspark.algebra.dense import ROWS, Floats, multiply
-from dtkspark.algebra.wide import WIDE, lstm_cell, wide_load, wide_store
+from dtkspark.algebra.wide import WIDE, wide_add, wide_gated, wide_gated_tanh, wide_load, wide_store
 from dtkspark.drp.neural.engine.weights import Direction
 from dtkspark.drp.spans import Ints
 
@@ -65,9 +65,15 @@ def sweep(
                 for i in range(units):
                     out[previous + 2 * row * units + i] = 0
             multiply(of_state, out, previous, 2 * units, rows, gates, True)
+        # Two short loops, since the processor can overlap more turns of each than of one long one.
+        for i in range(0, rows * units, WIDE):
+            kept = wide_gated(wide_load(gates, 4 * i + WIDE), wide_load(cells, i))
+            new = wide_gated_tanh(wide_load(gates, 4 * i), wide_load(gates, 4 * i + 2 * WIDE))
+            wide_store(cells, i, wide_add(kept, new))
         for row in range(rows):
-            for i in range(0, units, WIDE):
-                lstm_cell(gates, 4 * (row * units + i), cells, row * units + i, out, at + 2 * row * units + i)
+            for i in range(row * units, (row + 1) * units, WIDE):
+                state = wide_gated_tanh(wide_load(gates, 4 * i + 3 * WIDE), wide_load(cells, i))
+                wide_store(out, at + row * units + i, state)
 
 
 @inner()

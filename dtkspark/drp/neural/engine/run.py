@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from dtkspark.algebra.compiled import inner, njit
 from dtkspark.algebra.dense import ROWS, Floats, applied, multiply
 from dtkspark.algebra.simd import aligned_floats
+from dtkspark.algebra.wide import WIDE, wide_add, wide_load, wide_store
 from dtkspark.drp.neural.batches import Numbered
 from dtkspark.drp.neural.design import CANDIDATES_A_TOKEN, Guesses
 from dtkspark.drp.neural.engine.heads import (
@@ -33,7 +34,7 @@ def run_network(network: Packed, batch: Numbered, least: float) -> Guesses:
     buffers = tuple(aligned_floats(size, allocate=np.zeros) for size in sizes)
     scratch = scratch_for(network.heads, longest, len(network.tags_of_states.bias))
     # A span's probabilities sum to at most 1. Memory that is never written costs nothing.
-    most = CANDIDATES_A_TOKEN * n_tokens * min(network.heads.n_chains, int(1 / least) + 1)
+    most = CANDIDATES_A_TOKEN * n_tokens * (int(1 / least) + 1)
     found, weights = np.empty((most, 4), np.int64), np.empty((most, 2))
     tags, shares = np.zeros((n_tokens, 2), np.int64), np.zeros(n_tokens)
     order = np.argsort(-lengths, kind="stable")
@@ -102,15 +103,16 @@ def _run(
                     network.tags_of_states, states, (GROUP + i) * width, GROUP * width, length, logits, False
                 )
                 for place in range(length):
-                    token, at = firsts[group + i] + place, place * tags_width
-                    for tag in range(np.uintp(tags_width)):
-                        logits[np.uintp(at) + tag] += products[2][np.uintp(tokens[token] * tags_width) + tag]
-                    tags[token, 0], tags[token, 1], shares[token] = best_tags(logits, at, network.n_tags)
+                    token = firsts[group + i] + place
+                    best = best_tags(
+                        logits, place * tags_width, products[2], tokens[token] * tags_width, tags_width
+                    )
+                    tags[token, 0], tags[token, 1], shares[token] = best
             count = score_spans(network.heads, states, i * width, GROUP * width, length, scratch)
             count, cut = keep_best(scratch, count, CANDIDATES_A_TOKEN * length)
             before, n_found = (
                 n_found,
-                label_spans(network.heads, scratch, count, cut, least, found, weights, n_found),
+                label_spans(network.heads, scratch, count, cut, np.log(least), found, weights, n_found),
             )
             for span in range(before, n_found):
                 found[span, 0] = rows[group + i]
@@ -119,5 +121,7 @@ def _run(
 
 @inner()
 def _merge(states: Floats, above: Floats, count: int, adds: bool) -> None:
-    for i in range(np.uintp(count)):
-        states[i] = states[i] + above[i] if adds else above[i]
+    for i in range(0, count, WIDE):
+        wide_store(
+            states, i, wide_add(wide_load(states, i), wide_load(above, i)) if adds else wide_load(above, i)
+        )

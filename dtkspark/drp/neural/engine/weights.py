@@ -11,6 +11,9 @@ from dtkspark.algebra.dense import Dense, Floats
 from dtkspark.algebra.wide import WIDE
 from dtkspark.drp.neural.design import LENGTHS_TOLD_APART, turns
 
+_NEVER = -1e30
+"""The logit of an output that only pads a layer."""
+
 
 class Direction(NamedTuple):
     """One LSTM. Its outputs are the four gates of 16 units, then those of the next 16."""
@@ -20,7 +23,11 @@ class Direction(NamedTuple):
 
 
 class Heads(NamedTuple):
-    edges: Dense
+    """Features are padded to whole registers, with the two numbers of a turning pair half a row apart."""
+
+    of_before: Dense
+    of_after: Dense
+    """The two states beside a gap, to its features as a start and as an end."""
     of_starts: Dense
     """A start's key, and then its part of the pair layer."""
     of_ends: Dense
@@ -28,7 +35,6 @@ class Heads(NamedTuple):
     length_scores: Floats
     length_features: Floats
     chains: Dense
-    n_chains: int
 
 
 class Packed(NamedTuple):
@@ -69,16 +75,29 @@ def pack(weights: Mapping[str, np.ndarray], sizes: Mapping[str, int], n_rows: in
             Dense.of(by_units(padded(get(f"{name}.weight_hh_l0", 4 * state, state)))),
         )
 
-    pair, n_lengths = get("pair.weight", edge, 2 * edge), LENGTHS_TOLD_APART + 1
+    def by_pairs(features: Floats, axis: int = 0) -> Floats:
+        pairs = np.moveaxis(features, axis, -1)
+        pairs = pairs.reshape(*pairs.shape[:-1], -1, edge // 2, 2).swapaxes(-1, -2)
+        spread = np.pad(pairs, [(0, 0)] * (pairs.ndim - 1) + [(0, -(edge // 2) % WIDE)])
+        return np.ascontiguousarray(np.moveaxis(spread.reshape(*pairs.shape[:-3], -1), -1, axis))
+
+    def logits(matrix: Floats, bias: Floats) -> Dense:
+        layer = Dense.of(matrix, bias)
+        layer.bias[len(bias) :] = _NEVER
+        return layer
+
+    pair, n_lengths = by_pairs(by_pairs(get("pair.weight", edge, 2 * edge)), 1), LENGTHS_TOLD_APART + 1
+    of_before, of_after = np.hsplit(by_pairs(padded(get("edges.weight", 2 * edge, 2 * state))), 2)
+    pair_of_start, pair_of_end = np.hsplit(pair, 2)
     heads = Heads(
-        Dense.of(padded(get("edges.weight", 2 * edge, 2 * state)), get("edges.bias", 2 * edge)),
-        Dense.of(np.vstack([get("keys.weight", edge, edge), pair[:, :edge]])),
-        Dense.of(pair[:, edge:], get("pair.bias", edge)),
-        turns(edge).view(np.float32),
+        Dense.of(of_before, by_pairs(get("edges.bias", 2 * edge))),
+        Dense.of(of_after),
+        Dense.of(np.vstack([by_pairs(by_pairs(get("keys.weight", edge, edge)), 1), pair_of_start])),
+        Dense.of(pair_of_end, by_pairs(get("pair.bias", edge))),
+        by_pairs(turns(edge).view(np.float32), 1),
         get("length_scores", n_lengths),
-        get("length_features.weight", n_lengths, edge),
-        Dense.of(get("chains.weight", n_chains, edge), get("chains.bias", n_chains)),
-        n_chains,
+        by_pairs(get("length_features.weight", n_lengths, edge), 1),
+        logits(by_pairs(get("chains.weight", n_chains, edge), 1), get("chains.bias", n_chains)),
     )
     width = 2 * state + embedding
     tags = get("tags.weight", n_tags, width) if n_tags else np.zeros((1, width), np.float32)
@@ -87,7 +106,7 @@ def pack(weights: Mapping[str, np.ndarray], sizes: Mapping[str, int], n_rows: in
         get("embedding.weight", n_rows, embedding),
         tuple(direction(f"{way}.{layer}", layer) for layer in range(sizes["layers"]) for way in ways),
         heads,
-        Dense.of(padded(tags[:, : 2 * state]), get("tags.bias", n_tags) if n_tags else 0.0),
+        logits(padded(tags[:, : 2 * state]), get("tags.bias", n_tags) if n_tags else tags[0, :1]),
         Dense.of(tags[:, 2 * state :]),
         n_tags,
     )
