@@ -54,7 +54,8 @@ def clue(previous: str, text: str) -> int:
     word = _first_word(text)
     if word == "I":
         return score - 1
-    return score - 5 if word.lower() in english.STARTERS and not text[:12].isupper() else score
+    is_shouted = text[:12].isupper() or word[1:].isupper()  # so its capital shows nothing
+    return score - 5 if word.lower() in english.STARTERS and not is_shouted else score
 
 
 def _clue_after_stop(previous: str, text: str) -> int:

@@ -52,6 +52,7 @@ MARKED = [
     "Lisbon is lovely in early spring|\nTrains were late again today|\nCoffee first, then work",
     "Great game today #win|\n@sam are you coming tonight|\nI can't wait for the weekend|\nSo good.",
     "Best pizza in town, hands down|\nI waited an hour for a table|\nWould not come back",
+    "There was nothing odd in that, nor did she think it so\nVERY far out of the way to hear it talk.",
     # Headings
     "A heading|\n\nA line that is\nwrapped.|\n\nNo period|\n\nThe end",
     "Materials and Methods|\nSamples were dried.",
