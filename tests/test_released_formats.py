@@ -24,13 +24,19 @@ def test_an_encoder_gives_the_vectors_of_version_1(case):
     assert Kernel(encoder).fingerprint() == case["space"]
 
 
-@pytest.mark.parametrize("name", EXPECTED["models"])
-def test_a_model_of_version_1_gives_its_vectors(name):
-    drp, expected = DRP.load(V1 / name), EXPECTED["models"][name]
-    np.testing.assert_allclose(drp.transform(EXPECTED["sentences"]), expected["vectors"], atol=1e-4)
-    np.testing.assert_allclose(
-        drp.transform(EXPECTED["sentences"], components=2), expected["reduced"], atol=1e-4
+@pytest.mark.filterwarnings("ignore:.*(unknown to the model|unlike the model's)")
+@pytest.mark.parametrize(
+    "header", sorted(V1.parent.glob("v*/*/model.json")), ids=lambda file: "-".join(file.parts[-3:-1])
+)
+def test_a_model_of_each_version_gives_its_vectors(header):
+    pinned = json.loads((header.parents[1] / "expected.json").read_text())
+    drp, sentences, expected = (
+        DRP.load(header.parent),
+        pinned["sentences"],
+        pinned["models"][header.parent.name],
     )
+    np.testing.assert_allclose(drp.transform(sentences), expected["vectors"], atol=1e-4)
+    np.testing.assert_allclose(drp.transform(sentences, components=2), expected["reduced"], atol=1e-4)
 
 
 def test_a_vector_folder_of_version_1_opens_whole():

@@ -25,7 +25,7 @@ from dtkspark.encoders.base import Kernel
 from dtkspark.encoders.forest import number_labels
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder, parameters
 
-LEAST_CHANCE = 0.1
+LEAST_CHANCE = 0.12
 """Less likely productions are left out. Weights fade to 0 there, so rounding cannot make a vector jump."""
 _FADE = 4.0
 

@@ -27,7 +27,7 @@ from dtkspark.drp.neural.vocabulary import FIRST_TAG, UNKNOWN, WORD_COLUMNS, Voc
 from dtkspark.drp.spans import Ints
 from dtkspark.syntax.sentence import Sentence
 
-_HIDDEN_WORDS = 0.15
+_HIDDEN_WORDS = 0.4
 """The network has seen these trees. With some words hidden, it errs about as it does on new text."""
 _SENTENCES_A_STEP = 200
 _PASSES = 2
