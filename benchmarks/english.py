@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import os
 import shutil
@@ -66,10 +65,8 @@ def _scores(drp: DRP, given: list[Tree]) -> list[str]:
 
 def run_quality(split: str = "test") -> None:
     drp, genres = _model(), defaultdict[str, list[Tree]](list)
-    with (data_folder("masc") / "manifest.tsv").open() as file:
-        genre_of = {row["doc"]: row["genre"] for row in csv.DictReader(file, delimiter="\t")}
     for path in sorted((data_folder("masc") / split).iterdir()):
-        genres[f"MASC {genre_of[path.stem]}"] += read_trees(path)
+        genres[f"MASC {path.stem.split('__')[0]}"] += read_trees(path)
     for path in sorted((data_folder("gum") / split).iterdir()):
         genres[f"GUM {path.stem.split('_')[1]}"] += read_trees(path)
     corpora = {name.upper(): read_trees(data_folder(name) / split) for name in ("masc", "gum", "craft")}

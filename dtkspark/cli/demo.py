@@ -19,11 +19,11 @@ from dtkspark.io.location import locate
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 _QUERIES = (
-    "How strange this whole week has been!",
     "Will the train ever reach the coast?",
-    "There was nobody in the office, so he went home.",
+    "I hope you will find my keys in the kitchen.",
+    "Rex was the dog.",
 )
-_NEIGHBOURS = 2
+_NEIGHBOURS = 1
 
 
 @click.command()
@@ -65,7 +65,7 @@ def _show_neighbours(queries: np.ndarray, vectors: str) -> None:
     table, matrix = read_vectors(vectors)
     corpus, _ = Scaled.of(matrix).directions()
     queries, _ = Scaled.of(queries).directions()
-    click.secho("\nThe sentences of the story that are nearest in syntax", bold=True)
+    click.secho("\nThe sentence of the story that is nearest to each in syntax", bold=True)
     for query, similarities in zip(_QUERIES, queries @ corpus.T, strict=True):
         click.echo(query)
         for row in np.argsort(-similarities, kind="stable")[:_NEIGHBOURS]:

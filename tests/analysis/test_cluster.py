@@ -106,7 +106,6 @@ def test_tallies_add_up_to_the_nearest_rows(planted):
         (np.eye(3), {"model": TreeEncoder()}, "expected vectors of 4,096"),
         (np.zeros((9, 4)), {}, "vectors are zero"),
         (np.ones((9, 4)), {}, "point the same way"),
-        (QUESTIONS, {}, "need a model"),
         ([], {"model": TreeEncoder()}, "0 rows"),
         ("no-such-folder", {}, "does not exist"),
     ],

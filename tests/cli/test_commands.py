@@ -122,7 +122,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert str(site / "dtkspark" / "data") in result.stdout
-    assert "(NP (DT this) (JJ whole) (NN week))" in result.stdout
+    assert "Would the fall NEVER come to an end!" in result.stdout
     assert "WARN" not in result.stderr
     table, vectors = read_vectors(tmp_path / "demo" / "vectors")
     assert table["text"][-1].as_py() == "So she set to work, and very soon finished off the cake."

@@ -69,7 +69,7 @@ def test_a_corpus_of_giants_warns_at_the_default_decay():
 @pytest.mark.parametrize("size", [1, 16, 128, 1024])
 def test_no_run_of_a_real_treebank_warns_at_the_default_decay(craft, size, recwarn):
     for start in range(0, len(craft), max(1, size // 8)):
-        warn_if_noisy(TreeEncoder(dim=512, lexical=True), craft[start : start + size])
+        warn_if_noisy("tree", TreeEncoder(dim=512, lexical=True), craft[start : start + size])
     assert not recwarn
 
 

@@ -88,7 +88,7 @@ def test_parses_of_other_sentences_are_refused_and_nothing_is_written(evaluate, 
     error = evaluate(demo_data / "test.trees", "--parsed", demo_data / "dev.trees", code=1)
     assert re.search(r"dev\.trees, line 2: from token \d+ the parse has", error)
     assert "both in the treebank and in --parsed" in evaluate(
-        demo_data, "--parsed", demo_data / "dev.trees", code=1
+        demo_data / "test.trees", demo_data / "dev.trees", "--parsed", demo_data / "dev.trees", code=1
     )
     assert not (tmp_path / "out").exists()
 
