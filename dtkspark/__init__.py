@@ -18,6 +18,10 @@ from dtkspark.encoders.kernels.string import StringEncoder
 from dtkspark.encoders.kernels.subpath import SubpathEncoder
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.features.comparison.local import compare
+from dtkspark.features.searching import search
+from dtkspark.features.vectorizer import FragmentVectorizer
+from dtkspark.io.folders.count_folder import read_counts
 from dtkspark.io.folders.vector_folder import read_vectors
 from dtkspark.io.readers.reader import read_sentences, read_trees
 
@@ -26,6 +30,7 @@ __all__ = [
     "CustomEncoder",
     "DtkError",
     "DtkWarning",
+    "FragmentVectorizer",
     "PartialTreeEncoder",
     "RouteEncoder",
     "SentenceEncoder",
@@ -35,9 +40,12 @@ __all__ = [
     "TreeEncoder",
     "choose_dim",
     "cluster",
+    "compare",
     "explain",
     "neighbors",
+    "read_counts",
     "read_sentences",
     "read_trees",
     "read_vectors",
+    "search",
 ]

@@ -51,3 +51,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", file.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_examples_for_documents_run():
+    names = {}
+    for code in code_blocks("documents.md", "python"):
+        exec(code, names)
+    assert names["classifier"].predict(["The tree was felled by a storm."]).tolist() == ["news"]
+    assert names["hits"]["marked"].to_pylist() == ["The bridge was «built by the council» ."]
+    assert names["vectors"].shape == (4, 4096)

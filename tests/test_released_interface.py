@@ -17,6 +17,7 @@ from dtkspark.cli import dtkspark as group
 
 ROOT = Path(__file__).resolve().parents[1]
 V1 = ROOT / "tests" / "fixtures" / "v1"
+FOLDERS = {"DRPModel": [V1 / "linear"], "FragmentVectorizerModel": [V1.parent / "counts-v1" / "counts"]}
 REQUIRED = "required"
 
 
@@ -60,7 +61,7 @@ def interface():
             is_exception = inspect.isclass(thing) and issubclass(thing, Exception)
             found[path] = {} if is_exception else arguments(thing)
             if module is ml:  # whose getters and setters follow from the params
-                stage = thing(V1 / "linear") if name == "DRPModel" else thing()
+                stage = thing(*FOLDERS.get(name, ()))
                 defaults = {param.name: value for param, value in stage.extractParamMap().items()}
                 defaults["outputCol"] = "from the uid"
                 found[path] |= {param.name: [None, repr(defaults.get(param.name))] for param in stage.params}
@@ -109,7 +110,9 @@ def test_what_functions_return_keeps_its_members():
     assert documented <= members(clusters).keys()
 
 
-@pytest.mark.parametrize("name", ["apply", "cluster", "encode", "evaluate", "fit"])
+@pytest.mark.parametrize(
+    "name", ["apply", "cluster", "compare", "count", "encode", "evaluate", "fit", "search"]
+)
 def test_each_job_script_runs_its_command(name, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", [f"{name}.py", "--help"])
     with pytest.raises(SystemExit, match="0"):

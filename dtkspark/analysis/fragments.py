@@ -37,7 +37,7 @@ def spell(fragment: Tree) -> str:
     return waiting[0]
 
 
-def _circuit(fragments: Sequence[Tree], lexical: bool) -> Circuit:
+def _circuit(fragments: Sequence[Tree], lexical: bool | str) -> Circuit:
     """Written in plain Python: fragments are small, and compiling would take longer than this does."""
     forest, symbols = build_forest(fragments, lexical)
     starts, children = forest.child_starts.tolist(), forest.children.tolist()

@@ -14,6 +14,7 @@ from dtkspark._version import __version__
 from dtkspark.cli.analysis import cluster, explain, neighbors
 from dtkspark.cli.demo import demo
 from dtkspark.cli.evaluate import evaluate
+from dtkspark.cli.fragments import compare, count, search
 from dtkspark.cli.jobs import apply, encode, fit
 from dtkspark.cli.preview import preview
 from dtkspark.cli.reproduce import reproduce
@@ -28,6 +29,9 @@ from dtkspark.errors import DtkError, DtkWarning
         encode,
         fit,
         apply,
+        count,
+        compare,
+        search,
         evaluate,
         reproduce,
         cluster,

@@ -118,6 +118,9 @@ tree_space = together(
         "--decay", type=float, help="λ, from 0 to 1: the weight of larger fragments.  [default: 0.4]"
     ),
     switch("lexical", "Keep the words.  [default: no for a model, tree and sentence; else yes]"),
+    click.option(
+        "--function-words", is_flag=True, help="Keep function words and punctuation, but no other words."
+    ),
     click.option("--composition", type=click.Choice(COMPOSITIONS), help="[default: product]"),
     click.option("--max-height", type=int, help="tree, smoothed-tree: leave out taller fragments."),
     switch("include-leaves", "tree: count each leaf as a fragment."),

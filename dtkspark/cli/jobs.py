@@ -10,6 +10,7 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
+from dtkspark.cli.pooling import find_documents, grouped, pooling, take_pooling
 from dtkspark.cli.spark_job import chosen_model, spark_job
 from dtkspark.cli.summaries import print_fit, print_summary
 from dtkspark.drp.recipes import RECIPES
@@ -110,19 +111,23 @@ def fit(
 @shared.components
 @shared.tree_space
 @shared.device
-@click.option(
-    "--split-sentences", is_flag=True, help="The input is documents: write a row for each sentence."
-)
+@pooling
 @shared.reading
 @shared.spark
 def apply(inputs: Sequence[str], model: str | None, components: int | None, **flags: Any) -> None:
     """Turn raw or tagged sentences into vectors.
 
+    With --pool or --group-by, a row is the mean of a document's unit sentence vectors.
     The shipped model serves any --dim, --decay and so on. A model that you fitted has its own.
     """
     from dtkspark.spark.jobs.apply import apply as run
 
+    pool, group_by = take_pooling(flags)
     with spark_job(flags) as job:
+        source, places = (
+            find_documents(job, inputs, group_by=group_by) if pool or group_by else (job.find(inputs), {})
+        )
+        groups = grouped(pool, places) if pool or group_by else None
         print_summary(
-            "Wrote", run(*chosen_model(model, flags), components, job.find(inputs), job.output, job.spark)
+            "Wrote", run(*chosen_model(model, flags), components, source, job.output, job.spark, groups)
         )

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import click
+
 from dtkspark.algebra.devices import using_device
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
@@ -16,6 +18,7 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.messages.progress import showing_progress
 from dtkspark.pipeline.job import Output
 from dtkspark.pipeline.reading import Input
+from dtkspark.syntax.function_words import FUNCTION
 
 if TYPE_CHECKING:
     from dtkspark.spark.session import SparkOptions
@@ -53,6 +56,11 @@ def spark_job(flags: shared.Flags) -> Iterator[Job]:
     output = Output(
         flags.pop("out"), flags.pop("overwrite"), flags.pop("resume", False), flags.pop("writer", "arrow")
     )
+    if flags.pop("function_words", False):
+        if flags["lexical"] is not None and not is_from_config("lexical"):
+            raise click.UsageError("Give --function-words or --lexical, not both.")
+        flags["lexical"] = FUNCTION
+        click.get_current_context().set_parameter_source("lexical", click.core.ParameterSource.COMMANDLINE)
     spark = SparkOptions(flags.pop("master"), flags.pop("conf"), flags.pop("verbose"))
     with showing_progress(not flags.pop("quiet")), using_device(flags.pop("device", "cpu")):
         yield Job(*shared.take_read_options(flags), flags.pop("partitions"), output, spark)

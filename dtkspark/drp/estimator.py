@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from dtkspark.algebra.devices import using_device
 from dtkspark.drp.cosine import mean_cosine
+from dtkspark.drp.documents import read_documents
 from dtkspark.drp.examples import Example, LocalTreebank
 from dtkspark.drp.fitting import check_can_train, train
 from dtkspark.drp.model import Model
@@ -27,6 +29,7 @@ from dtkspark.errors import DtkError
 from dtkspark.io.location import PathLike, locate
 from dtkspark.messages.checks import check_choice
 from dtkspark.messages.progress import showing_progress
+from dtkspark.pipeline.pooling import MeanVectors, means_of, pool_all
 from dtkspark.pipeline.steps import vectorize_all
 from dtkspark.pretrained import DEFAULT
 from dtkspark.syntax.items import as_tree, convert_all
@@ -45,6 +48,7 @@ class DRP(Arguments, Estimator):
             (a small network, which needs PyTorch to train).
         encoder: the kernel whose vectors are predicted: "tree", "subpath", "route" or "partial-tree".
         dim, decay, lexical, composition, normalize, seed: that encoder's. Words are dropped by default.
+            "neural" also takes ``lexical="function"``, which keeps function words and punctuation.
         max_height, include_leaves: those of "tree".
         node_decay, leaf_weight: those of "partial-tree".
         max_ngram: the longest tag n-gram, j. By default 4 for "linear" and 3 for "paper".
@@ -101,6 +105,19 @@ class DRP(Arguments, Estimator):
             batch = vectorize_all(items, model)
         model.review(batch.tally)
         return batch.vectors
+
+    def transform_documents(
+        self, documents: Iterable[Any], *, components: int | None = None
+    ) -> NDArray[np.float32]:
+        """The mean of each document's unit sentence vectors, as float32 of shape (n, dim).
+
+        A document is a string, or a list of what ``transform`` takes. An empty one gives zeros.
+        """
+        pooler = MeanVectors(self._reduced(components))
+        with using_device(self.device):
+            blocks = pool_all(read_documents(documents, self._fitted), pooler)
+            means = [means_of(block.totals, block.sentences) for block in blocks]
+        return np.vstack([np.zeros((0, pooler.width), np.float32), *means])
 
     def split(self, document: str) -> list[str]:
         """The sentences of a document, each on one line."""
@@ -205,6 +222,13 @@ class DRP(Arguments, Estimator):
 
 def model_of(drp: DRP) -> Model:
     return drp._fitted
+
+
+def resolve_model(model: DRP | PathLike | None) -> Model:
+    """The ``model`` argument of a public function."""
+    if not isinstance(model, DRP | str | os.PathLike | None):
+        raise DtkError(f"model must be a DRP or a model folder, not {type(model).__name__}")
+    return model_of(model) if isinstance(model, DRP) else open_model(model)[0]
 
 
 def drp_of(model: Model, device: str = "cpu", kind: type[DRP] = DRP) -> DRP:

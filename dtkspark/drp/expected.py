@@ -19,8 +19,10 @@ from dtkspark.algebra.space import LABEL_ROLE
 from dtkspark.algebra.tape import ZERO, Circuit, Steps, Tape, collect, compose, finish, mix, new_tape, symbol
 from dtkspark.drp.spans import Chain, Ints, Spans
 from dtkspark.encoders.base import Kernel
+from dtkspark.encoders.forest import are_function_words
 from dtkspark.encoders.kernels.sentence import token_symbols
 from dtkspark.encoders.kernels.subset_tree import UNCAPPED, TreeEncoder, parameters
+from dtkspark.syntax.function_words import FUNCTION
 from dtkspark.syntax.sentence import Sentence
 
 Doubles = NDArray[np.float64]
@@ -33,6 +35,7 @@ class _Tokens(NamedTuple):
 
     tags: Ints
     words: Ints
+    """Empty if no word is kept. Otherwise -1 for each that is not."""
     starts: Ints
     are_fragments: bool
 
@@ -70,7 +73,10 @@ def expected_circuits(
 def _circuit(
     encoder: TreeEncoder, sentences: Sequence[Sentence], spans: Spans, chains: Sequence[Chain], nested: bool
 ) -> Circuit:
-    tags, words, symbols = token_symbols(sentences, encoder.lexical)
+    tags, words, symbols = token_symbols(sentences, bool(encoder.lexical))
+    if encoder.lexical == FUNCTION:
+        texts = [text for _, text in symbols]
+        words = np.where(are_function_words(words, texts, tags, texts), words, -1)
     used, numbers = np.unique(spans.chains, return_inverse=True)
     # Chain i has the symbols from chain_starts[i] up to chain_starts[i + 1].
     chain_starts = np.cumsum([len(symbols), *(len(chains[each]) for each in used.tolist())])
@@ -148,11 +154,12 @@ def _record_nested(
 def _add_token(
     tape: Tape, row: int, tokens: _Tokens, token: int, offers: Ints, s: Ints, levels: _Levels
 ) -> None:
-    tag, word = symbol(tokens.tags[token]), symbol(tokens.words[token]) if len(tokens.words) else ZERO
+    has_word = len(tokens.words) > 0 and tokens.words[token] >= 0
+    tag, word = symbol(tokens.tags[token]), symbol(tokens.words[token]) if has_word else ZERO
     s[:] = compose(tape, tag, word)
     collect(tape, row, 1.0, s[-1])
     if tokens.are_fragments:
-        collect(tape, row, 1.0, word if len(tokens.words) else tag)
+        collect(tape, row, 1.0, word if has_word else tag)
     for level in range(levels.size):
         offers[level] = _offer(tape, tag, s, level, levels)
 

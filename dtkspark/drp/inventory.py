@@ -13,6 +13,7 @@ import numpy as np
 from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.forest import Ints, number_labels
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
+from dtkspark.syntax.function_words import FUNCTION, is_function_word
 from dtkspark.syntax.tree import WORD, Tree
 
 # Each takes a vector in memory while explaining.
@@ -98,13 +99,18 @@ class Inventory:
         return cls(labels, nodes.astype(np.int64), starts.astype(np.int64))
 
 
-def _productions(tree: Tree, lexical: bool) -> Iterator[tuple[Nodes, list[Nodes]]]:
+def _productions(tree: Tree, lexical: bool | str) -> Iterator[tuple[Nodes, list[Nodes]]]:
     """Each inner node's production, with those of its children. A leaf's is empty."""
     waiting: list[tuple[tuple[str, int], Nodes]] = []
     for label, arity in zip(tree.labels, tree.arities, strict=True):
         production: Nodes = ()
         if arity > 0:
-            children = [child for child in waiting[-arity:] if lexical or child[0][1] != WORD]
+            children = [
+                child
+                for child in waiting[-arity:]
+                if child[0][1] != WORD
+                or (is_function_word(child[0][0], label) if lexical == FUNCTION else lexical)
+            ]
             del waiting[-arity:]
             if children:
                 production = (*[node for node, _ in children], (label, len(children)))

@@ -17,6 +17,8 @@ from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.atlas import Atlas, DerivedAtlas
 from dtkspark.drp.contract import UNTAGGED, Parses, Predictor
 from dtkspark.drp.inventory import Inventory
+from dtkspark.drp.neural.parser import Passage
+from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.tags import check_sentences, check_tags, unfamiliar_text
@@ -153,13 +155,26 @@ class Model(Vectorizer):
         return sentences
 
     def parse(self, items: Sequence[Value]) -> list[Tree]:
-        if not isinstance(self.predictor, Parses):
+        predictor = self.parser
+        check_sentences(given := self._within_limits(items), [*self.tags, UNTAGGED])
+        return predictor.parse(given)
+
+    def passages(self, items: Sequence[Value]) -> Iterator[tuple[slice, Passage]]:
+        """The likely trees of the items, some rows at a time."""
+        for rows, passage in self.parser.passages(self._within_limits(items)):
+            passage.tally.counts.update(
+                tokens=len(passage.words), unknown_tokens=passage.tally.unknown_tags.total()
+            )
+            yield rows, passage
+
+    @property
+    def parser(self) -> NeuralPredictor:
+        if not isinstance(self.predictor, NeuralPredictor):
             raise DtkError(
                 f"the {self.settings.recipe} recipe predicts no phrases; "
                 'to parse, use DRP.pretrained("en"), or fit the neural recipe'
             )
-        check_sentences(given := self._within_limits(items), [*self.tags, UNTAGGED])
-        return self.predictor.parse(given)
+        return self.predictor
 
     def _within_limits(self, items: Sequence[Value]) -> SentenceBatch:
         sentences, failures = self._sentences(items)

@@ -8,6 +8,7 @@ from dtkspark.drp.neural.recipe import NEURAL
 from dtkspark.drp.settings import Settings
 from dtkspark.errors import DtkError
 from dtkspark.messages.checks import check_choice
+from dtkspark.syntax.function_words import FUNCTION
 
 RECIPES = {"linear": LINEAR, "paper": PAPER, "neural": NEURAL}
 
@@ -21,6 +22,8 @@ def checked_recipe(settings: Settings) -> Recipe:
             takers = [key for key, each in RECIPES.items() if name in each.settings]
             raise misplaced(name, takers, settings.recipe)
     settings.check()
+    if settings.lexical == FUNCTION and recipe is not NEURAL:
+        raise misplaced(f"lexical={FUNCTION!r}", ["neural"], settings.recipe)
     if settings.encoder not in recipe.encoders:
         other = next(key for key, each in RECIPES.items() if settings.encoder in each.encoders)
         raise DtkError(

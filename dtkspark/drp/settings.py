@@ -20,7 +20,7 @@ class Arguments:
     recipe: str = "linear"
     dim: int = 4096
     decay: float = 0.4
-    lexical: bool = False
+    lexical: bool | str = False
     _: dataclasses.KW_ONLY
     composition: str = "product"
     encoder: str = "tree"
@@ -76,4 +76,4 @@ class Settings(Arguments):
     def sentence_encoder(self) -> SentenceEncoder:
         """The paper's. In its sum, 4-grams add more noise than they tell."""
         dim, longest = self.input_dim or self.dim, 3 if self.max_ngram is None else self.max_ngram
-        return SentenceEncoder(dim, longest, self.lexical, self.composition, seed=self.seed)
+        return SentenceEncoder(dim, longest, bool(self.lexical), self.composition, seed=self.seed)

@@ -233,5 +233,6 @@ def _row_blocks(n_rows: int, n_columns: int) -> list[NDArray[np.int64]]:
 def plain_value(owner: Any, field: dataclasses.Field[Any]) -> Any:
     """A setting as JSON holds it, so that 0, 0.0 and NumPy's numbers are one setting."""
     value = getattr(owner, field.name)
-    kind = {"float": float, "int": int, "bool": bool}.get(str(field.type).removesuffix(" | None"))
+    kinds = {"float": float, "int": int, "bool": bool, "bool | str": str if isinstance(value, str) else bool}
+    kind = kinds.get(str(field.type).removesuffix(" | None"))
     return value if value is None or kind is None else kind(value)

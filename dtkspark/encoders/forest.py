@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from dtkspark.algebra.compiled import njit
 from dtkspark.algebra.space import LABEL_ROLE, WORD_ROLE, Symbol
 from dtkspark.errors import DtkError
+from dtkspark.syntax.function_words import CLOSED_TAGS, FUNCTION, is_listed
 from dtkspark.syntax.tree import WORD, Tree
 
 Ints = NDArray[np.int64]
@@ -36,19 +37,52 @@ def number_labels(labels: list[str]) -> tuple[Ints, list[str]]:
     return np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels)), list(numbers)
 
 
-def build_forest(trees: Sequence[Tree], lexical: bool) -> tuple[Forest, list[Symbol]]:
-    """Without ``lexical`` the words are dropped, and the tags become the leaves."""
-    numbers, labels = number_labels(list(chain.from_iterable(tree.labels for tree in trees)))
-    arities = np.fromiter(chain.from_iterable(tree.arities for tree in trees), np.int64)
-    ends = np.cumsum([len(tree.labels) for tree in trees], dtype=np.int64)
+class FlatTrees(NamedTuple):
+    """Trees one after another, in post-order. Node i has ``labels[numbers[i]]``."""
+
+    numbers: Ints
+    labels: list[str]
+    arities: Ints
+    ends: Ints
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree]) -> FlatTrees:
+        numbers, labels = number_labels(list(chain.from_iterable(tree.labels for tree in trees)))
+        arities = np.fromiter(chain.from_iterable(tree.arities for tree in trees), np.int64)
+        return cls(numbers, labels, arities, np.cumsum([len(tree.labels) for tree in trees], dtype=np.int64))
+
+    @classmethod
+    def joined(cls, parts: Sequence[FlatTrees]) -> FlatTrees:
+        distinct, labels = number_labels([label for part in parts for label in part.labels])
+        own = np.split(distinct, np.cumsum([len(part.labels) for part in parts]))
+        return cls(
+            np.concatenate([own[i][part.numbers] for i, part in enumerate(parts)]),
+            labels,
+            np.concatenate([part.arities for part in parts]),
+            np.cumsum(np.concatenate([np.diff(part.ends, prepend=0) for part in parts])),
+        )
+
+
+def build_forest(trees: Sequence[Tree] | FlatTrees, lexical: bool | str) -> tuple[Forest, list[Symbol]]:
+    """A word that ``lexical`` does not keep is dropped, and its tag becomes a leaf."""
+    numbers, labels, arities, ends = trees if isinstance(trees, FlatTrees) else FlatTrees.of(trees)
     is_word = arities == WORD
     if len(numbers) != len(arities) or not _are_trees(arities, ends):
         raise DtkError("a Tree's labels and arities do not form a tree; pass bracketed strings instead")
     kept = np.ones(len(arities), bool) if lexical else ~is_word
+    if lexical == FUNCTION:
+        tags = np.minimum(np.flatnonzero(is_word) + 1, len(numbers) - 1)
+        kept[is_word] = are_function_words(numbers[is_word], labels, numbers[tags], labels)
     keys, symbols = np.unique((2 * numbers + is_word)[kept], return_inverse=True)
     kept_before = np.concatenate([[0], np.cumsum(kept)])
     forest = Forest(symbols.astype(np.int64), kept_before[np.append(0, ends)], *_link(arities, kept))
     return forest, [(WORD_ROLE if key & 1 else LABEL_ROLE, labels[key >> 1]) for key in keys.tolist()]
+
+
+def are_function_words(words: Ints, texts: list[str], tags: Ints, labels: list[str]) -> NDArray[np.bool_]:
+    """``is_function_word`` of tokens, whose words index ``texts`` and whose tags index ``labels``."""
+    is_closed = np.array([label in CLOSED_TAGS for label in labels], bool)
+    return np.array(list(map(is_listed, texts)), bool)[words] | is_closed[tags]
 
 
 @njit(cache=True, inline="always")

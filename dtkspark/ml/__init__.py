@@ -10,10 +10,13 @@ from dtkspark.ml.encoders import (
     SubpathEncoder,
     TreeEncoder,
 )
+from dtkspark.ml.fragments import FragmentVectorizer, FragmentVectorizerModel
 
 __all__ = [
     "DRP",
     "DRPModel",
+    "FragmentVectorizer",
+    "FragmentVectorizerModel",
     "PartialTreeEncoder",
     "RouteEncoder",
     "SentenceEncoder",

@@ -14,12 +14,14 @@ from dtkspark.algebra.devices import DEVICES, check_device
 from dtkspark.errors import DtkError
 from dtkspark.io.location import locate
 from dtkspark.messages.checks import check_choice
+from dtkspark.syntax.function_words import FUNCTION
 
 Converter = Callable[[Any], Any]
 _CONVERTERS: dict[str, Converter] = {
     "int": TypeConverters.toInt,
     "float": TypeConverters.toFloat,
     "bool": TypeConverters.toBoolean,
+    "bool | str": lambda value: value if value == FUNCTION else TypeConverters.toBoolean(value),
     "str": TypeConverters.toString,
     "PathLike": lambda path: locate(path).name,  # absolute, since a saved stage may be loaded from elsewhere
 }
@@ -66,10 +68,14 @@ class Stage(Params):
         for base in reversed(cls.__mro__):
             defaults |= vars(base).get("_defaults", {})
         for field in dataclasses.fields(cls._mirrors) if cls._mirrors else ():
-            name, kind = camel_case(field.name), str(field.type).partition(" |")[0]
+            name, kind = camel_case(field.name), str(field.type)
             if name not in defaults:
                 doc = f"{field.name} of dtkspark.{cls._mirrors.__name__}"
-                setattr(cls, name, new_param(name, doc, _CONVERTERS[kind]))
+                setattr(
+                    cls,
+                    name,
+                    new_param(name, doc, _CONVERTERS.get(kind) or _CONVERTERS[kind.partition(" |")[0]]),
+                )
             defaults[name] = field.default
         cls._defaults = defaults
         for name, _ in inspect.getmembers(cls, lambda member: isinstance(member, Param)):

@@ -37,6 +37,13 @@ def shipped(spark: SparkSession, value: T) -> Callable[[], T]:
     return lambda: broadcast.value
 
 
+def check_new_column(frame: DataFrame, target: str) -> None:
+    is_case_sensitive = frame.sparkSession.conf.get("spark.sql.caseSensitive") == "true"
+    fold = str if is_case_sensitive else str.lower
+    if not target or fold(target) in map(fold, frame.columns):
+        raise DtkError(f"outputCol={target!r} must be a new column; there are {', '.join(frame.columns)}")
+
+
 def with_vectors(
     stage: Stage,
     frame: DataFrame,
@@ -48,10 +55,7 @@ def with_vectors(
     """``vectorizer`` is called on the workers."""
     source, target = value_of(stage, "inputCol"), value_of(stage, "outputCol")
     on_invalid, device = value_of(stage, "handleInvalid"), value_of(stage, "device")
-    is_case_sensitive = frame.sparkSession.conf.get("spark.sql.caseSensitive") == "true"
-    fold = str if is_case_sensitive else str.lower
-    if not target or fold(target) in map(fold, frame.columns):
-        raise DtkError(f"outputCol={target!r} must be a new column; there are {', '.join(frame.columns)}")
+    check_new_column(frame, target)
     # Spark's 10,000 rows a batch would be 160 MB of default vectors, so each batch is answered in pieces.
     has_tags, step = inputs.tags is not None, rows_a_batch(width)
 

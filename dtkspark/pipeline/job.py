@@ -6,20 +6,23 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import pyarrow as pa
 
 from dtkspark._version import __version__
 from dtkspark.errors import DtkError, MachineFailure, write_failure
 from dtkspark.io.digests import digest
 from dtkspark.io.folders import vector_folder
 from dtkspark.io.folders.commit import Plan, Receipt, Staging
+from dtkspark.io.location import locate
 from dtkspark.io.readers.splits import Split, plan_tasks
 from dtkspark.messages.plurals import counted
-from dtkspark.messages.progress import note
+from dtkspark.messages.progress import note, step
 from dtkspark.pipeline.reading import Input, placed_rejects, write_rejects
-from dtkspark.pipeline.steps import Tally, Vectorizer
-from dtkspark.pipeline.task import TOKEN_COLUMNS, Task, TaskSetup
+from dtkspark.pipeline.steps import Step, Tally
+from dtkspark.pipeline.task import TOKEN_COLUMNS, Files, Task, TaskSetup
 
 # After a bad record, less work than this is dropped, so that the corrected job needs no flag.
 _ROWS_WORTH_KEEPING = 1_000_000
@@ -44,11 +47,44 @@ class Summary:
     caution: str = ""
 
 
+def in_turn(label: str, items: Sequence[Any], work: Callable[[Any], Any]) -> list[Any]:
+    """The engine that is this process alone."""
+    results: list[Any] = []
+    with step(label, len(items), results.__len__):
+        results.extend(map(work, items))
+    return results
+
+
+@dataclass(frozen=True)
+class Engine:
+    parallelism: int = 1
+    map: Callable[[str, Sequence[Any], Callable[[Any], Any]], list[Any]] = in_turn
+    """A label for the progress bar, the items, and the work to do on each as a task."""
+    for_output: Callable[[pa.Schema], pa.Schema] = pa.schema
+    """Adds what the engine needs to read the columns back."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a job commits."""
+
+    files: list[Files]
+    """The parts, by task."""
+    rows: int
+    manifest: dict[str, Any] = field(default_factory=dict)
+    """What is to be said besides, or in place of, what is said of vectors."""
+    extras: dict[str, str] = field(default_factory=dict)
+    """Staged files that are not parts, each with its name in the folder."""
+
+
 @dataclass(frozen=True)
 class VectorJob:
+    """A job with another product replaces ``_setup``, and ``_finish`` if it needs a second pass."""
+
+    activity: ClassVar[str] = "Writing vectors"
     input: Input
     output: Output
-    vectorizer: Vectorizer
+    vectorizer: Step
     space: str
     settings: dict[str, Any]
     model_checksum: str = ""
@@ -80,13 +116,22 @@ class VectorJob:
         counts = manifest["counts"]
         return Summary(staging.out.name, counts["rows"], counts["rejects"], resumed_rows=counts["rows"])
 
+    def run_here(self) -> Summary:
+        """In this process, with no Spark."""
+        staging = Staging(locate(self.output.path))
+
+        def write(setup: TaskSetup, tasks: Sequence[Task]) -> None:
+            in_turn(self.activity, tasks, setup.write)
+
+        return self.check(staging) or self.run(staging, Engine(), write)
+
     def run(
-        self, staging: Staging, parallelism: int, write: Callable[[TaskSetup, Sequence[Task]], None]
+        self, staging: Staging, engine: Engine, write: Callable[[TaskSetup, Sequence[Task]], None]
     ) -> Summary:
-        """After ``check``. ``write`` is the engine: it has each task do as ``TaskSetup.write`` does."""
+        """After ``check``. ``write`` has each task do as ``TaskSetup.write`` does."""
         started, existed = time.perf_counter(), staging.out.exists()
         earlier = self._earlier_plan(staging)
-        plan = earlier or Plan(self._identity, self.input.task_bytes(parallelism), False)
+        plan = earlier or Plan(self._identity, self.input.task_bytes(engine.parallelism), False)
         plan = replace(plan, skips_errors=self.input.skips_errors)
         tasks = plan_tasks(self.input.listing.sources, plan.task_bytes)
         finished = staging.receipts(plan) if earlier else {}
@@ -97,7 +142,7 @@ class VectorJob:
             staging.begin(plan, resumed=earlier is not None)
             if unfinished := [task for task in enumerate(tasks) if task[0] not in finished]:
                 write(self._setup(staging, plan), unfinished)
-            counts, caution = self._commit(staging, plan, tasks)
+            counts, caution = self._commit(staging, plan, tasks, engine)
         except (MachineFailure, OSError) as error:
             cause = write_failure(staging.out, error) if isinstance(error, OSError) else str(error)
             cause = cause.rstrip(".")
@@ -113,7 +158,7 @@ class VectorJob:
         except KeyboardInterrupt:
             note("Interrupted. Finished work is kept for --resume.")
             raise
-        resumed = _total(list(finished.values()))["rows"]
+        resumed = min(_total(list(finished.values()))["rows"], counts["rows"])
         return Summary(
             staging.out.name,
             counts["rows"],
@@ -130,7 +175,13 @@ class VectorJob:
             staging.out.name, plan, self.input.options, schema, lambda: self.vectorizer, self.stores_tokens
         )
 
-    def _commit(self, staging: Staging, plan: Plan, tasks: list[list[Split]]) -> tuple[dict[str, int], str]:
+    def _finish(self, staging: Staging, files: list[Files], total: Counter[str], engine: Engine) -> Result:
+        """From what the tasks staged. If it is cut short, --resume does all of it again."""
+        return Result(files, total["rows"])
+
+    def _commit(
+        self, staging: Staging, plan: Plan, tasks: list[list[Split]], engine: Engine
+    ) -> tuple[dict[str, int], str]:
         found = staging.receipts(plan)
         if len(found) < len(tasks):
             raise MachineFailure(
@@ -147,9 +198,10 @@ class VectorJob:
         if total["rejects"]:
             with (staging.folder / vector_folder.REJECTS).open_output() as stream:
                 write_rejects(rejects, stream)
+        result = self._finish(staging, [receipt.files for receipt in receipts], total, engine)
         counts = {
             "records": total["rows"] + total["rejects"],
-            "rows": total["rows"],
+            "rows": result.rows,
             "rejects": total["rejects"],
         }
         manifest = {
@@ -157,13 +209,13 @@ class VectorJob:
             "format_version": vector_folder.FORMAT_VERSION,
             "written_by": __version__,
             "space": self.space,
-            "width": self.vectorizer.width,
+            "width": getattr(self.vectorizer, "width", 0),
             "settings": self.settings | {"raw_labels": self.input.options.raw_labels},
             "counts": counts,
         }
         if self.model_checksum:
             manifest["model"] = {"name": self.model_name, "checksum": self.model_checksum}
-        staging.commit(plan, receipts, manifest)
+        staging.publish(plan, list(enumerate(result.files)), manifest | result.manifest, result.extras)
         return counts, caution
 
 

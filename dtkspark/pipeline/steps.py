@@ -42,7 +42,18 @@ class Rows:
     tally: Tally = field(default_factory=Tally)
 
 
-class Vectorizer(ABC):
+class Step:
+    """What a job sends to its workers, whatever it makes of the records."""
+
+    def split(self, document: str) -> list[str]:
+        return [document]
+
+    def review(self, tally: Tally) -> str:
+        """Warn of, or refuse, what the tally of a whole input shows. It may give a line for the summary."""
+        return ""
+
+
+class Vectorizer(Step, ABC):
     """What the pipeline asks of an encoder or a model."""
 
     @property
@@ -57,13 +68,6 @@ class Vectorizer(ABC):
     def convert(self, value: Any) -> Any:
         """A record's value as an item for ``rows``. Raises RecordError."""
         return value
-
-    def split(self, document: str) -> list[str]:
-        return [document]
-
-    def review(self, tally: Tally) -> str:
-        """Warn of, or refuse, what the tally of a whole input shows. It may give a line for the summary."""
-        return ""
 
 
 @dataclass
@@ -85,7 +89,7 @@ class Batch:
         return list(map(text_of, values))
 
 
-def sentences_of(documents: Iterable[Record], vectorizer: Vectorizer) -> Iterator[Record]:
+def sentences_of(documents: Iterable[Record], vectorizer: Step) -> Iterator[Record]:
     """A record that is not raw text is a document of one sentence."""
     for document in documents:
         sentences = vectorizer.split(document.value) if isinstance(document.value, str) else []

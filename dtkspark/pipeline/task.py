@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +29,10 @@ _POSITION_BITS = 21
 _GROUPS_A_FILE = 64
 _UNKNOWN_TAGS_KEPT = 100
 
+T = TypeVar("T")
 Task = tuple[int, Sequence[Split]]
+Files = dict[str, int]
+"""Staged files in order, with their sizes."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,10 @@ class TaskSetup:
     plan: Plan
     options: ReadOptions
     schema: pa.Schema
-    vectorizer: Callable[[], Vectorizer]
+    vectorizer: Callable[[], Any]
     stores_tokens: bool = False
+    make: Callable[[Attempt, TaskSetup], Iterator[pa.RecordBatch]] | None = None
+    """What a task writes, if not a vector for each sentence."""
 
     def staging(self) -> Staging:
         """The staging folder, once it is certain to be the one that the driver sees."""
@@ -53,24 +60,30 @@ class TaskSetup:
 
     def write(self, task: Task) -> None:
         staging, attempt = self.staging(), Attempt(self, task)
-        batches = attempt.batches()
-        names: list[str] = []
-        try:
-            for first in batches:
-                names.append(staged_name(attempt.task, attempt.id, f"{len(names)}.part"))
-                rest = (batch for _, batch in zip(range(_GROUPS_A_FILE - 1), batches, strict=False))
-                with (
-                    (staging.folder / names[-1]).open_output() as stream,
-                    part_writer(stream, self.schema) as writer,
-                ):
-                    for batch in chain([first], rest):
-                        writer.write_batch(batch)
-            attempt.finish(staging, {name: (staging.folder / name).info().size for name in names})
-        except OSError as error:
-            for name in names:
-                with suppress(OSError):
-                    (staging.folder / name).delete()
-            raise MachineFailure(write_failure(self.out, error)) from None
+        stage(staging, attempt.task, attempt.id, attempt.batches(), partial(attempt.finish, staging))
+
+
+def stage(
+    staging: Staging, task: int, attempt: str, batches: Iterator[pa.RecordBatch], finish: Callable[[Files], T]
+) -> T:
+    """Write the batches to files of this attempt's own, and hand those to ``finish``."""
+    names: list[str] = []
+    try:
+        for first in batches:
+            names.append(staged_name(task, attempt, f"{len(names)}.part"))
+            rest = (batch for _, batch in zip(range(_GROUPS_A_FILE - 1), batches, strict=False))
+            with (
+                (staging.folder / names[-1]).open_output() as stream,
+                part_writer(stream, first.schema) as writer,
+            ):
+                for batch in chain([first], rest):
+                    writer.write_batch(batch)
+        return finish({name: (staging.folder / name).info().size for name in names})
+    except OSError as error:
+        for name in names:
+            with suppress(OSError):
+                (staging.folder / name).delete()
+        raise MachineFailure(write_failure(staging.out, error)) from None
 
 
 class Attempt:
@@ -84,20 +97,27 @@ class Attempt:
     def batches(self) -> Iterator[pa.RecordBatch]:
         setup, self._setup = self._setup, None  # what is left is small enough to send to the driver
         assert setup is not None
-        vectorizer = setup.vectorizer()
+        yield from setup.make(self, setup) if setup.make else self._vectors(setup)
+
+    def reject(self, record: Record, reason: str) -> None:
+        self.reader.reject(
+            record.split, Reject(stored_offset(record), record.line, reason, text_of(record.value))
+        )
+
+    def _vectors(self, setup: TaskSetup) -> Iterator[pa.RecordBatch]:
+        vectorizer: Vectorizer = setup.vectorizer()
         records = sentences_of(self.reader, vectorizer) if setup.options.documents else self.reader
         names = pa.array([split.source.name for split in self.reader.splits], pa.string())
         for group in in_batches(records, rows_a_batch(vectorizer.width)):
             batch = vectorize(group, vectorizer)
             for record, reason in batch.rejects:
-                reject = Reject(_stored_offset(record), record.line, reason, text_of(record.value))
-                self.reader.reject(record.split, reject)
+                self.reject(record, reason)
             self.rows += len(batch.records)
             self.tally += batch.tally
             if batch.records:
                 yield _record_batch(batch, names, setup)
 
-    def finish(self, staging: Staging, files: dict[str, int]) -> None:
+    def finish(self, staging: Staging, files: Files) -> None:
         receipt = Receipt(
             self.run,
             self.task,
@@ -112,7 +132,7 @@ class Attempt:
         staging.write_receipt(receipt)
 
 
-def _stored_offset(record: Record) -> int:
+def stored_offset(record: Record) -> int:
     """A vector folder has one column for both: ``document's offset · 2^21 + position``."""
     return record.offset if record.position is None else (record.offset << _POSITION_BITS) + record.position
 
@@ -121,7 +141,7 @@ def _record_batch(batch: Batch, source_names: pa.Array, setup: TaskSetup) -> pa.
     records = batch.records
     columns = [
         source_names.take(np.array([record.split for record in records])),
-        list(map(_stored_offset, records)),
+        list(map(stored_offset, records)),
         batch.texts(),
         *zip(*(record.kept for record in records), strict=True),
     ]

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from dtkspark.io.folders.commit import Staging
 from dtkspark.io.location import is_remote, locate
-from dtkspark.pipeline.job import Summary, VectorJob
-from dtkspark.pipeline.steps import Vectorizer
+from dtkspark.pipeline.job import Engine, Summary, VectorJob
+from dtkspark.pipeline.steps import Step
 from dtkspark.pipeline.task import Task, TaskSetup
 from dtkspark.spark.failures import explained
 from dtkspark.spark.hadoop import HadoopLocation
@@ -18,7 +18,7 @@ from dtkspark.spark.sql_types import with_spark_footer
 
 
 def run_job(
-    job: VectorJob, options: SparkOptions, reload: Callable[[], Vectorizer] | None = None, payload_mb: int = 0
+    job: VectorJob, options: SparkOptions, reload: Callable[[], Step] | None = None, payload_mb: int = 0
 ) -> Summary:
     """``reload`` makes the vectorizer on a worker that gets no broadcast."""
     path, uses_spark_writer = job.output.path, job.output.writer == "spark"
@@ -40,7 +40,7 @@ def run_job(
                     write_through_spark(executors, staging, setup, tasks)
                 else:
                     executors.map(
-                        "Writing vectors", tasks, replace(setup, schema=with_spark_footer(setup.schema)).write
+                        job.activity, tasks, replace(setup, schema=with_spark_footer(setup.schema)).write
                     )
 
-        return job.run(staging, executors.parallelism, write)
+        return job.run(staging, Engine(executors.parallelism, executors.map, with_spark_footer), write)

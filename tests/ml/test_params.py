@@ -15,6 +15,8 @@ def test_the_class_paths_that_saved_pipelines_hold():
     assert [f"{getattr(ml, name).__module__}.{name}" for name in ml.__all__] == [
         "dtkspark.ml.DRP",
         "dtkspark.ml.DRPModel",
+        "dtkspark.ml.FragmentVectorizer",
+        "dtkspark.ml.FragmentVectorizerModel",
         "dtkspark.ml.PartialTreeEncoder",
         "dtkspark.ml.RouteEncoder",
         "dtkspark.ml.SentenceEncoder",

@@ -9,7 +9,7 @@ from dtkspark.io.folders.commit import Staging
 from dtkspark.io.location import locate
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.pipeline import task
-from dtkspark.pipeline.job import Output, VectorJob
+from dtkspark.pipeline.job import Engine, Output, VectorJob
 from dtkspark.pipeline.reading import Input
 from tests.pipeline.test_steps import Lengths
 
@@ -34,7 +34,7 @@ def run(folder, lines, resume=False, stop_at=None, skips_errors=False, **options
             setup.write(each)
             ran.append(each[0])
 
-    return job.check(staging) or job.run(staging, 1, write), ran, job.vectorizer
+    return job.check(staging) or job.run(staging, Engine(), write), ran, job.vectorizer
 
 
 LINES = ["x" * length for length in range(1, 21)]

@@ -24,7 +24,7 @@ from dtkspark.syntax.sentence import Sentence
 
 def adds_words(settings: Settings) -> bool:
     """Whether ``linear`` adds the fragments that a tagged word determines as they are, not by regression."""
-    return settings.lexical and not settings.normalize
+    return bool(settings.lexical) and not settings.normalize
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class TablePredictor:
 
     @property
     def reads_words(self) -> bool:
-        return self.settings.lexical
+        return bool(self.settings.lexical)
 
     def predict(self, sentences: Sequence[Sentence], out: Floats) -> Tally:
         columns = self.features.match(streams := self.features.streams(sentences))

@@ -22,8 +22,9 @@ from dtkspark.drp.neural.chart import ROOT, TOKEN, Chart, Doubles
 from dtkspark.drp.neural.parser import Passage
 from dtkspark.drp.spans import Ints
 from dtkspark.encoders.base import Kernel
-from dtkspark.encoders.forest import number_labels
+from dtkspark.encoders.forest import are_function_words, number_labels
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder, parameters
+from dtkspark.syntax.function_words import FUNCTION
 
 LEAST_CHANCE = 0.12
 """Less likely productions are left out. Weights fade to 0 there, so rounding cannot make a vector jump."""
@@ -39,8 +40,13 @@ def compose_chart(passage: Passage, encoder: TreeEncoder, out: Floats) -> Scaled
     chain_starts = np.cumsum([len(symbols), *map(len, chains)])
     symbols += [(LABEL_ROLE, label) for chain in chains for label in chain]
     decay, max_height, include_leaves = parameters(encoder)
-    rows, words = np.repeat(passage.owners, passage.parts), words + len(passage.tags)
-    folds = _folds(passage.chart, passage.chances, rows, words, chain_starts, include_leaves, LEAST_CHANCE)
+    rows, leaves = np.repeat(passage.owners, passage.parts), np.full(len(passage.chances), -1)
+    if encoder.lexical:
+        tokens = np.flatnonzero(passage.chart.pieces.kinds <= TOKEN)
+        words, tags = words[passage.chart.pieces.starts[tokens]], TOKEN - passage.chart.pieces.kinds[tokens]
+        is_kept = are_function_words(words, distinct, tags, passage.tags) | (encoder.lexical != FUNCTION)
+        leaves[tokens[is_kept]] = words[is_kept] + len(passage.tags)
+    folds = _folds(passage.chart, passage.chances, rows, leaves, chain_starts, include_leaves, LEAST_CHANCE)
     if can_fuse(space) and not max_height and not accelerator():
         run_fused(folds, symbols, math.sqrt(decay), space, out)
         on_tape = [(row, row + 1) for row in non_finite_rows(out).tolist()]
@@ -65,7 +71,7 @@ def _folds(
     leaves_count: bool,
     least: float,
 ) -> Folds:
-    """Tag i is symbol i. Each token has a row, and a word's symbol unless there are none at all."""
+    """Tag i is symbol i. Each token has a row. Each piece has its word's symbol, or -1."""
     pieces, bounds = chart.pieces, chart.bounds
     most = len(chances) * max(2, np.max(chain_starts[1:] - chain_starts[:-1]))
     most_ways, most_children = most + len(bounds), most + np.sum(bounds[:, 1] - bounds[:, 0])
@@ -83,7 +89,7 @@ def _folds(
             continue
         first_node = node
         if kind <= TOKEN:
-            leaf = words[token] if len(words) else TOKEN - kind
+            leaf = words[piece] if words[piece] >= 0 else TOKEN - kind
             if leaves_count:
                 shares[way], labels[node], first_children[way + 1], first_ways[node + 1] = (
                     1.0,
@@ -92,7 +98,7 @@ def _folds(
                     way + 1,
                 )
                 node, way = node + 1, way + 1
-            offers[piece], above, top = symbol(leaf), TOKEN - kind, TOKEN - kind + (len(words) > 0)
+            offers[piece], above, top = symbol(leaf), TOKEN - kind, TOKEN - kind + (words[piece] >= 0)
         else:
             for each in range(chart.first_ways[piece], chart.first_ways[piece + 1]):
                 if chart.shares[each] * chance > least:

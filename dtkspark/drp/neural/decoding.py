@@ -10,6 +10,7 @@ from dtkspark.algebra.compiled import njit
 from dtkspark.drp.neural.chart import ROOT, TOKEN, Chart
 from dtkspark.drp.neural.parser import Passage
 from dtkspark.drp.spans import Ints
+from dtkspark.encoders.forest import FlatTrees, number_labels
 from dtkspark.syntax.tree import WORD, Tree
 
 NO_LABEL = "X"
@@ -48,12 +49,46 @@ def likeliest_trees(passage: Passage) -> list[Tree]:
     return trees
 
 
+def likeliest_nodes(passage: Passage) -> FlatTrees:
+    """``likeliest_trees`` of the sentences that have words, with no Python object for any node."""
+    kinds, sizes = _best_nodes(passage.chart).T.copy()
+    is_token, roots, owners = kinds <= TOKEN, np.flatnonzero(kinds == ROOT), passage.owners
+    kinds[is_token] = TOKEN - _tag_numbers(passage)
+    labels, firsts, heights = label_columns(passage, kinds)
+    is_last = np.diff(owners, append=-1) != 0
+    sizes[roots] = np.bincount(owners, sizes[roots])[owners]
+    heights[roots] = is_last & (sizes[roots] != 1)
+    ends = np.cumsum(heights)
+    lowest = ends - heights
+    numbers = np.repeat(firsts - lowest, heights) + np.arange(heights.sum())
+    arities = np.ones(len(numbers), np.int64)
+    arities[lowest[heights > 0]] = np.where(is_token, WORD, sizes)[heights > 0]
+    places, words = number_labels(passage.words)
+    numbers[lowest[is_token]] = len(labels) + places
+    return FlatTrees(numbers, labels + words, arities, ends[roots[is_last]])
+
+
+def label_columns(passage: Passage, kinds: Ints) -> tuple[list[str], Ints, Ints]:
+    """A piece is a column of nodes: a word's place under its tag, a root, or a unary chain.
+
+    Gives the labels of all columns, and where each piece's start among them, and how many they are.
+    """
+    tokens = (("", tag) for tag in reversed(passage.tags))
+    columns = [*tokens, (NO_LABEL,), *passage.parser.vocabulary.chains]
+    places, starts = kinds - ROOT + len(passage.tags), np.cumsum([0, *map(len, columns)])
+    return [label for column in columns for label in column], starts[places], np.diff(starts)[places]
+
+
 def _tags(passage: Passage) -> list[str]:
+    return [passage.tags[number] for number in _tag_numbers(passage).tolist()]
+
+
+def _tag_numbers(passage: Passage) -> Ints:
     pieces = passage.chart.pieces
     tokens = np.flatnonzero(pieces.kinds <= TOKEN)
     tokens = tokens[np.lexsort((-passage.chances[tokens], pieces.starts[tokens]))]
     best = tokens[np.flatnonzero(np.diff(pieces.starts[tokens], prepend=-1))]
-    return [passage.tags[number] for number in (TOKEN - pieces.kinds[best]).tolist()]
+    return TOKEN - pieces.kinds[best]
 
 
 @njit(cache=True, nogil=True)

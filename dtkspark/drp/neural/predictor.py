@@ -51,7 +51,7 @@ class NeuralPredictor:
     def predict(self, sentences: Sequence[Sentence], out: Floats) -> Tally:
         encoder, tally = self.settings.tree_encoder(), Tally()
         assert isinstance(encoder, TreeEncoder)
-        for rows, passage in self._passages(sentences):
+        for rows, passage in self.passages(sentences):
             vectors = out[rows] if self.basis is None else np.empty((len(out[rows]), encoder.dim), np.float32)
             block = self._compose(passage, encoder, vectors)
             if encoder.normalize:
@@ -69,10 +69,10 @@ class NeuralPredictor:
         return tally
 
     def tag(self, sentences: Sequence[Sentence]) -> list[list[str]]:
-        return [tags for _, passage in self._passages(sentences) for tags in likeliest_tags(passage)]
+        return [tags for _, passage in self.passages(sentences) for tags in likeliest_tags(passage)]
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        return [tree for _, passage in self._passages(sentences) for tree in likeliest_trees(passage)]
+        return [tree for _, passage in self.passages(sentences) for tree in likeliest_trees(passage)]
 
     def reduced(self, basis: Floats) -> NeuralPredictor:
         """The predictor of ``vectors @ basis``."""
@@ -91,7 +91,7 @@ class NeuralPredictor:
         assert self.basis is not None
         return Dense.of(self.basis.T)
 
-    def _passages(self, sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Passage]]:
+    def passages(self, sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Passage]]:
         ends, first = np.cumsum([len(sentence.words) for sentence in sentences]), 0
         while first < len(ends):
             end = max(first + 1, int(np.searchsorted(ends, ends[first] + _TOKENS_A_PASSAGE)))

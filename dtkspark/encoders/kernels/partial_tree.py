@@ -44,7 +44,7 @@ class PartialTreeEncoder(ForestEncoder):
     leaf_weight: float = 1.0
     _: KW_ONLY
     dim: int = 4096
-    lexical: bool = True
+    lexical: bool | str = True
     composition: str = "product"
     normalize: bool = False
     seed: int = 0

@@ -33,7 +33,7 @@ class RouteEncoder(ForestEncoder):
     _name: ClassVar[str] = "route"
     dim: int = 4096
     decay: float = 0.4
-    lexical: bool = True
+    lexical: bool | str = True
     composition: str = "product"
     normalize: bool = False
     seed: int = 0

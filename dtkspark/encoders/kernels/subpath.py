@@ -30,7 +30,7 @@ class SubpathEncoder(ForestEncoder):
     _name: ClassVar[str] = "subpath"
     dim: int = 4096
     decay: float = 0.4
-    lexical: bool = True
+    lexical: bool | str = True
     composition: str = "product"
     normalize: bool = False
     seed: int = 0

@@ -32,7 +32,8 @@ class TreeEncoder(ForestEncoder):
     Args:
         dim: the length of a vector. The error of a dot product falls as ``1/√dim``.
         decay: λ, from 0 (productions only) to 1 (all fragments alike).
-        lexical: keep the words. Otherwise the tags are the leaves.
+        lexical: keep the words, or with "function" only function words and punctuation. A tag whose word
+            is not kept is a leaf.
         composition: "product", or the paper's slower "convolution".
         max_height: leave out taller fragments, which seldom match but add noise.
         include_leaves: count each leaf as a fragment too, as KeLP does.
@@ -46,7 +47,7 @@ class TreeEncoder(ForestEncoder):
     _name: ClassVar[str] = "tree"
     dim: int = 4096
     decay: float = 0.4
-    lexical: bool = False
+    lexical: bool | str = False
     composition: str = "product"
     max_height: int | None = None
     include_leaves: bool = False

@@ -14,7 +14,9 @@ from dtkspark.algebra.space import Symbol
 from dtkspark.algebra.tape import Circuit, Steps, Tape, collect, symbol
 from dtkspark.encoders.base import Encoder, Pairs
 from dtkspark.encoders.forest import Forest, Ints, build_forest, children_of
-from dtkspark.messages.checks import check_flag, check_number
+from dtkspark.errors import DtkError
+from dtkspark.messages.checks import check_number
+from dtkspark.syntax.function_words import FUNCTION
 from dtkspark.syntax.items import as_tree
 from dtkspark.syntax.tree import Tree
 
@@ -25,7 +27,7 @@ class ForestEncoder(Encoder[Tree]):
     """A subclass states its two recurrences on a ``Forest``: ``_record`` and ``_compare``."""
 
     decay: float
-    lexical: bool
+    lexical: bool | str
 
     @abstractmethod
     def _record(self, forest: Forest, symbols: list[Symbol]) -> Steps:
@@ -38,7 +40,8 @@ class ForestEncoder(Encoder[Tree]):
     def _check(self) -> None:
         super()._check()
         check_number("decay", self.decay, 0, 1)
-        check_flag("lexical", self.lexical)
+        if self.lexical not in (True, False, FUNCTION):
+            raise DtkError(f"lexical must be True or False, or {FUNCTION!r}, not {self.lexical!r}")
 
     def _convert(self, item: Any) -> Tree:
         return as_tree(item)

@@ -25,12 +25,22 @@ from dtkspark.io.folders.ownership import (
     output_marks,
     staged_names,
 )
-from dtkspark.io.folders.vector_folder import MANIFEST, PART, REJECTS, SUCCESS, check_whole, read_manifest
+from dtkspark.io.folders.vector_folder import (
+    CONTENTS,
+    EXTRAS,
+    MANIFEST,
+    PART,
+    REJECTS,
+    SUCCESS,
+    check_whole,
+    read_manifest,
+)
 from dtkspark.io.location import Location
 
 _KIND = "a dtkspark vector folder"
 _RECEIPT = re.compile(r"task-\d+-[0-9a-f]{8}\.json")
-_OURS = re.compile(rf"{PART.pattern}|({MANIFEST}|{SUCCESS}|{REJECTS}|{STAGING})(\.[0-9a-f]{{8}}\.tmp)?")
+_NAMES = "|".join(map(re.escape, [MANIFEST, SUCCESS, REJECTS, STAGING, *EXTRAS]))
+_OURS = re.compile(rf"{PART.pattern}|({_NAMES})(\.[0-9a-f]{{8}}\.tmp)?")
 _THREADS = 16
 
 
@@ -99,7 +109,10 @@ class Staging:
                 check_whole(self.out, manifest)
                 done = manifest.get("identity", {})
                 raise self._changed([part for part, value in identity.items() if done.get(part) != value])
-            raise DtkError(f"{self.out} already holds vectors; choose another --out, or pass --overwrite")
+            raise DtkError(
+                f"{self.out} already holds {_contents(self.out, names)}; "
+                "choose another --out, or pass --overwrite"
+            )
         return None
 
     def finished_manifest(self, identity: dict[str, str]) -> dict[str, Any] | None:
@@ -157,11 +170,25 @@ class Staging:
                 (self.folder / name).delete()
 
     def commit(self, plan: Plan, receipts: list[Receipt], manifest: dict[str, Any]) -> dict[str, Any]:
-        """Publish the receipts' files, and ``REJECTS`` if it is staged. Gives the full manifest."""
-        moves, parts = {}, []
-        for receipt in receipts:
-            for piece, (name, size) in enumerate(receipt.files.items()):
-                moves[name] = f"part-{receipt.task:05d}-{piece}-{plan.run}.parquet"
+        """``publish`` the receipts' files."""
+        return self.publish(plan, [(receipt.task, receipt.files) for receipt in receipts], manifest, {})
+
+    def publish(
+        self,
+        plan: Plan,
+        files: list[tuple[int, dict[str, int]]],
+        manifest: dict[str, Any],
+        extras: dict[str, str],
+    ) -> dict[str, Any]:
+        """Each task's files, the extras, and ``REJECTS`` if it is staged. Gives the full manifest."""
+        moves, parts = dict(extras), []
+        if extras:
+            manifest = manifest | {
+                "extras": {to: (self.folder / name).info().size for name, to in extras.items()}
+            }
+        for task, own in files:
+            for piece, (name, size) in enumerate(own.items()):
+                moves[name] = f"part-{task:05d}-{piece}-{plan.run}.parquet"
                 parts.append({"name": moves[name], "bytes": size})
         if manifest["counts"]["rejects"]:
             moves[REJECTS] = REJECTS
@@ -225,6 +252,8 @@ class Staging:
         has_work = staged or any(map(PART.fullmatch, names))  # whose manifest may be damaged
         if MANIFEST in names and not has_work and not output_marks(self.out, names):
             raise not_ours(self.out, MANIFEST, _KIND)
+        if not has_work and MANIFEST not in names and (others := sorted(set(names) & set(EXTRAS))):
+            raise not_ours(self.out, others[0], _KIND)
         return names
 
     def _read_receipt(self, name: str) -> Receipt | None:
@@ -238,3 +267,10 @@ class Staging:
             f"cannot resume {self.out}: the {' and the '.join(parts)} changed since that run. "
             "Restore what changed, or pass --overwrite without --resume to start again."
         )
+
+
+def _contents(folder: Location, names: list[str]) -> str:
+    with suppress(DtkError):
+        if MANIFEST in names:
+            return CONTENTS[read_manifest(folder)["format"]]
+    return "vectors"

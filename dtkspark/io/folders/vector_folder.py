@@ -22,6 +22,19 @@ from dtkspark.io.location import Location, PathLike, as_paths, locate
 
 FORMAT = "dtkspark-vectors"
 ASSIGNMENTS_FORMAT = "dtkspark-assignments"
+COUNTS_FORMAT, MATCHES_FORMAT, COMPARISON_FORMAT = (
+    "dtkspark-counts",
+    "dtkspark-matches",
+    "dtkspark-comparison",
+)
+CONTENTS = {
+    FORMAT: "vectors",
+    COUNTS_FORMAT: "fragment counts",
+    MATCHES_FORMAT: "the matches of a search",
+    COMPARISON_FORMAT: "a comparison",
+}
+"""The folders that share this layout, its commit and its version number."""
+EXTRAS = VOCABULARY, COMPARISON, REPORT = "_vocabulary.parquet", "comparison.parquet", "report.html"
 FORMAT_VERSION = 1
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"
@@ -29,15 +42,17 @@ PART = re.compile(r"part-\d{5,}-\d+-[0-9a-f]{8}\.parquet")
 
 VECTOR = pa.field("vector", pa.list_(pa.field("element", pa.float32(), nullable=False)), nullable=False)
 _KEYS = [pa.field("source", pa.string(), False), pa.field("offset", pa.int64(), False), ("text", pa.string())]
-_SPACE_KEY = b"dtkspark.space"
+SPACE_KEY = b"dtkspark.space"
 _MISCOUNTED = "it does not hold the rows that its manifest counts"
 
 RowNumbers = Sequence[int] | NDArray[np.int64]
 """Places in a folder's input order, from 0 and rising."""
 
 
-def folder_schema(other_columns: Sequence[pa.Field], space: str) -> pa.Schema:
-    return pa.schema([*_KEYS, *other_columns, VECTOR], metadata={_SPACE_KEY: space})
+def folder_schema(
+    other_columns: Sequence[pa.Field], space: str, values: Sequence[pa.Field] = (VECTOR,)
+) -> pa.Schema:
+    return pa.schema([*_KEYS, *other_columns, *values], metadata={SPACE_KEY: space})
 
 
 def vector_column(vectors: NDArray[np.float32]) -> pa.Array:
@@ -78,19 +93,27 @@ class VectorFolder:
     manifest: dict[str, Any]
 
     @classmethod
-    def open(cls, path: PathLike | Location) -> VectorFolder:
+    def open(cls, path: PathLike | Location, kind: str = FORMAT) -> VectorFolder:
         """Refuses a folder that is incomplete, damaged, or mixed with other files."""
         location = locate(path)
+        writer = "`dtkspark count`" if kind == COUNTS_FORMAT else "`dtkspark encode` or `apply`"
         entries = location.entries() if location.is_folder() else {}
         if not entries.keys() & {MANIFEST, STAGING}:
             cause = f"has no {MANIFEST}" if location.exists() else "does not exist"
-            raise DtkError(f"{location} {cause}; name a folder that `dtkspark encode` or `apply` wrote")
+            raise DtkError(f"{location} {cause}; name a folder that {writer} wrote")
         if SUCCESS not in entries or MANIFEST not in entries:
             raise DtkError(f"{location} is incomplete: it has no {SUCCESS}. Run its job again with --resume.")
         if holds_assignments(location):
             raise DtkError(f"{location} holds assignments, not vectors; name the folder that was clustered")
         manifest = read_manifest(location)
-        for name in entries.keys() - {part["name"] for part in manifest["parts"]}:
+        if manifest["format"] != kind:
+            raise DtkError(
+                f"{location} holds {CONTENTS[manifest['format']]}, not {CONTENTS[kind]}; "
+                f"name a folder that {writer} wrote"
+            )
+        for name in (
+            entries.keys() - {part["name"] for part in manifest["parts"]} - {*manifest.get("extras", ())}
+        ):
             if name.endswith(".parquet") and not name.startswith((".", "_")):
                 raise DtkError(
                     f"{location / name} is not in the manifest, and may be of another space; move it out"
@@ -119,7 +142,7 @@ class VectorFolder:
         try:
             with (self.location / name).open_input() as stream:
                 part = pq.ParquetFile(stream)
-                space = (part.schema_arrow.metadata or {}).get(_SPACE_KEY)
+                space = (part.schema_arrow.metadata or {}).get(SPACE_KEY)
                 if space is not None and space.decode() != self.manifest["space"]:
                     raise _damaged(self.location / name, "its vectors are of another space than the folder's")
                 yield part
@@ -168,14 +191,15 @@ class VectorFolder:
 
 def check_parts(location: Location, manifest: dict[str, Any]) -> None:
     entries = location.entries()
-    for part in manifest["parts"]:
-        if part["name"] not in entries or entries[part["name"]].size != part["bytes"]:
-            raise _damaged(location / part["name"], "it is missing or has changed in size")
+    sizes = {part["name"]: part["bytes"] for part in manifest["parts"]} | manifest.get("extras", {})
+    for name, size in sizes.items():
+        if name not in entries or entries[name].size != size:
+            raise _damaged(location / name, "it is missing or has changed in size")
 
 
 def check_whole(location: Location, manifest: dict[str, Any]) -> None:
     """Refuse a finished job's folder that has lost any of its files, or gained a part."""
-    VectorFolder.open(location)
+    VectorFolder.open(location, manifest["format"])
     if manifest["counts"].get("rejects") and not (location / REJECTS).exists():
         raise _damaged(location / REJECTS, "it is missing")
 
@@ -195,7 +219,9 @@ def read_manifest(location: Location) -> dict[str, Any]:
         manifest: dict[str, Any] = (location / MANIFEST).read_json()
         is_newer = manifest["format_version"] > FORMAT_VERSION
         if not is_newer:
-            if manifest["format"] != FORMAT or not all(PART.fullmatch(p["name"]) for p in manifest["parts"]):
+            if manifest["format"] not in CONTENTS or not all(
+                PART.fullmatch(p["name"]) for p in manifest["parts"]
+            ):
                 raise ValueError("it is not a dtkspark manifest")
             _ = manifest["space"], manifest["width"], manifest["counts"]["rows"], manifest["settings"]
     except (ValueError, KeyError, TypeError) as error:

@@ -29,6 +29,8 @@ class ReadOptions:
     """The header's line, counted from 1, or 0 if there is none."""
     delimiter: str | None = None
     quoting: str | None = None
+    keeps_empty: bool = False
+    """Whether an empty cell of text is a record, as it is for a job that writes a row for each document."""
 
     @property
     def describes_csv(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from dtkspark.algebra.devices import using_device
 from dtkspark.drp.model import Model
@@ -15,6 +16,8 @@ from dtkspark.io.readers.records import Record
 from dtkspark.io.readers.sources import Source
 from dtkspark.io.readers.splits import whole
 from dtkspark.pipeline.job import Output, Summary, VectorJob
+from dtkspark.pipeline.pooled_job import PooledJob
+from dtkspark.pipeline.pooling import MeanVectors
 from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.steps import vectorize
 from dtkspark.spark.engine import run_job
@@ -33,7 +36,9 @@ def apply(
     source: Input,
     output: Output,
     spark: SparkOptions,
+    groups: dict[str, Any] | None = None,
 ) -> Summary:
+    """``groups`` has the arguments of a ``PooledJob``, if rows are to be pooled."""
     model = model.reduced(components)
     source = source.labelled_like(model.training.get("raw_labels"), "the model")
     _probe_tags(model, source)
@@ -43,8 +48,15 @@ def apply(
     }
     # A copy of a shipped model keeps its name.
     name = model.training.get("name", stored.name)
-    job = VectorJob(source, output, model, model.fingerprint, settings, stored.checksum, model_name=name)
-    return run_job(job, spark, partial(stored.on_worker, components), stored.broadcast_megabytes)
+    reload, megabytes = partial(stored.on_worker, components), stored.broadcast_megabytes
+    if groups is None:
+        job = VectorJob(source, output, model, model.fingerprint, settings, stored.checksum, model_name=name)
+        return run_job(job, spark, reload, megabytes)
+    pooler, settings = MeanVectors(model), settings | {"pooled": groups}
+    job = PooledJob(
+        source, output, pooler, model.fingerprint, settings, stored.checksum, model_name=name, **groups
+    )
+    return run_job(job, spark, lambda: MeanVectors(reload()), megabytes)
 
 
 def _probe_tags(model: Model, source: Input) -> None:

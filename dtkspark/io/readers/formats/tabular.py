@@ -132,7 +132,13 @@ def cell_reader(layout: Layout, options: ReadOptions) -> Callable[..., Value]:
     if layout.style == "tagged":
         parse = tagged.sentence_parser(layout.separator)
         return lambda cell: parse(_as_text(cell))
-    return _as_text if options.documents else lambda cell: checked_sentence(_as_text(cell))
+    as_text = _as_text_or_empty if options.keeps_empty else _as_text
+    return as_text if options.documents else lambda cell: checked_sentence(as_text(cell))
+
+
+def _as_text_or_empty(cell: Any) -> str:
+    is_empty = cell is None or cell != cell or (type(cell) is str and not cell.replace("\ufeff", "").strip())
+    return "" if is_empty else _as_text(cell)
 
 
 def _as_text(cell: Any) -> str:

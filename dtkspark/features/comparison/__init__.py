@@ -1,0 +1,1 @@
+"""Which constructions differ between two corpora."""

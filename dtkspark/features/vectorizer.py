@@ -1,0 +1,103 @@
+"""``FragmentVectorizer``"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix, vstack
+
+from dtkspark.drp.documents import read_documents
+from dtkspark.drp.estimator import DRP, resolve_model
+from dtkspark.encoders.scikit import Estimator
+from dtkspark.errors import DtkError
+from dtkspark.features.counts import Counts, FragmentCounter
+from dtkspark.features.vocabulary import DEFAULT_FEATURES, Limits
+from dtkspark.io.folders.count_folder import read_vocabulary
+from dtkspark.io.location import PathLike
+from dtkspark.pipeline.pooling import pool_all
+
+
+@dataclass(eq=False)
+class FragmentVectorizer(Estimator):
+    """Documents as sparse counts of named tree fragments. ``search`` takes each name.
+
+    A document is raw text, a tree, or a list of sentences or trees. An empty one gives a row of zeros.
+
+    Args:
+        model: a neural ``DRP`` or its folder, which parses all but trees. By default, the English model.
+        min_df: leave out fragments that are in fewer documents than this number, or this share.
+        max_features: keep at most this many fragments, those that are in most documents.
+        vocabulary: a folder that ``dtkspark count`` wrote, whose columns are used with no fitting.
+
+    >>> vectorizer = FragmentVectorizer(min_df=2).fit(["(NP (DT The) (NN dog))", "(NP (DT the) (NNS cats))"])
+    >>> vectorizer.get_feature_names_out()[:3].tolist()
+    ['(DT the)', '(NP (DT the) ...)', '(NP ... (DT the) ...)']
+    """
+
+    model: DRP | PathLike | None = None
+    min_df: float = 1
+    _: KW_ONLY
+    max_features: int = DEFAULT_FEATURES
+    vocabulary: PathLike | None = None
+
+    def fit(self, documents: Iterable[Any], y: object = None) -> Self:
+        """Choose the fragments. ``y`` is ignored; scikit-learn passes it."""
+        self._fit(self._count(documents))
+        return self
+
+    def fit_transform(self, documents: Iterable[Any], y: object = None) -> csr_matrix:  # type: ignore[override]
+        """``fit`` and ``transform``, with each document parsed once."""
+        return self._matrix(self._fit(self._count(documents)))
+
+    def transform(self, documents: Iterable[Any]) -> csr_matrix:
+        """A SciPy CSR matrix of int32, with a row for each document."""
+        return self._matrix(self._count(documents))
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """The fragment of each column, in alphabetical order."""
+        return np.asarray(self._names.to_numpy(zero_copy_only=False))
+
+    def _fit(self, blocks: Iterable[Counts]) -> Iterable[Counts]:
+        limits = Limits(self.min_df, self.max_features)
+        if self.vocabulary is not None:
+            self._model = read_vocabulary(self.vocabulary)
+            return blocks
+        blocks = list(blocks)
+        n_documents = sum(len(block.words) for block in blocks)
+        names = limits.choose(((block.names, block.frequencies) for block in blocks), n_documents)
+        if not len(names):
+            raise limits.none_left(n_documents)
+        self._model = names
+        return blocks
+
+    def _count(self, documents: Iterable[Any]) -> Iterable[Counts]:
+        model = resolve_model(self.model)
+        return (block.totals for block in pool_all(read_documents(documents, model), FragmentCounter(model)))
+
+    def _matrix(self, blocks: Iterable[Counts]) -> csr_matrix:
+        names = self._names
+        nothing = csr_matrix((0, len(names)), dtype=np.int32)
+        return vstack([nothing, *(block.numbered(names) for block in blocks)], format="csr")
+
+    @property
+    def _names(self) -> pa.Array:
+        if "_model" in vars(self):
+            return self._model
+        if self.vocabulary is None:
+            raise DtkError("this FragmentVectorizer is not fitted; call fit or fit_transform first")
+        return read_vocabulary(self.vocabulary)
+
+    def _summary(self) -> dict[str, object]:
+        return {"Fragments": f"{len(self._names):,}"}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self) or self.vocabulary is not None
+
+    def __sklearn_clone__(self) -> Self:
+        """scikit-learn would clone the model too, and so make it forget its fit."""
+        return type(self)(**self.get_params())

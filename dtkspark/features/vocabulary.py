@@ -1,0 +1,86 @@
+"""Choose the fragments that get a column, in bounded memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dtkspark.errors import DtkError
+from dtkspark.messages.checks import check_number, check_whole
+from dtkspark.pipeline.pooling import Ints
+
+DEFAULT_FEATURES = 1_000_000
+MAX_FEATURES = 4_000_000
+_CANDIDATES_A_FEATURE = 2
+_FEWEST_CANDIDATES = 2_000_000
+_SMALLEST_MERGE = 500_000
+
+Frequencies = tuple[pa.Array, Ints]
+"""Fragments, and the number of documents that have each."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    min_df: float = 1
+    """A number of documents, or if it is a float a share of them."""
+    max_features: int = DEFAULT_FEATURES
+
+    def __post_init__(self) -> None:
+        if isinstance(self.min_df, Integral):
+            check_whole("min_df", self.min_df, 1)
+        else:
+            check_number("min_df, as a share of the documents,", self.min_df, 0, 1)
+        check_whole("max_features", self.max_features, 1, MAX_FEATURES)
+
+    def fewest(self, n_documents: int) -> int:
+        return int(self.min_df) if isinstance(self.min_df, Integral) else math.ceil(self.min_df * n_documents)
+
+    def none_left(self, n_documents: int) -> DtkError:
+        return DtkError(
+            f"no fragment occurs in {max(self.fewest(n_documents), 1):,} or more of the {n_documents:,} "
+            "documents; give more text, or lower min_df"
+        )
+
+    def choose(self, batches: Iterable[Frequencies], n_documents: int) -> pa.Array:
+        """The vocabulary, in alphabetical order.
+
+        With more distinct fragments than there is room for, the rarest so far are dropped along the way. That
+        can only change which of those near the cut are chosen, and never a count.
+        """
+        room = max(_CANDIDATES_A_FEATURE * self.max_features, _FEWEST_CANDIDATES)
+        held: list[Frequencies] = [(pa.array([], pa.string()), np.zeros(0, np.int64))]
+        waiting = 0
+        for batch in batches:
+            held.append(batch)
+            waiting += len(batch[0])
+            if waiting > max(len(held[0][0]), _SMALLEST_MERGE):  # so all merging takes linear time
+                held, waiting = [_commonest(*_summed(held), room)], 0
+        names, frequencies = _summed(held)
+        kept = np.flatnonzero(frequencies >= self.fewest(n_documents))
+        names, _ = _commonest(names.take(kept), frequencies[kept], self.max_features)
+        return names.take(pc.array_sort_indices(names))
+
+
+def _summed(batches: list[Frequencies]) -> Frequencies:
+    distinct = pa.concat_arrays([names for names, _ in batches]).dictionary_encode()
+    sums = np.bincount(distinct.indices.to_numpy(), np.concatenate([each for _, each in batches]))
+    return distinct.dictionary, sums.astype(np.int64)
+
+
+def _commonest(names: pa.Array, frequencies: Ints, most: int) -> Frequencies:
+    """Ties go by name, so that the order of the documents does not matter."""
+    if len(names) <= most:
+        return names, frequencies
+    least = np.partition(frequencies, -most)[-most]
+    above, tied = np.flatnonzero(frequencies > least), np.flatnonzero(frequencies == least)
+    first = pc.partition_nth_indices(names.take(tied), pivot=most - len(above)).to_numpy()[
+        : most - len(above)
+    ]
+    kept = np.concatenate([above, tied[first]])
+    return names.take(kept), frequencies[kept]

@@ -1,0 +1,194 @@
+"""Fragment counts as an Estimator, and the Model that it fits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd  # type: ignore[import-untyped, unused-ignore]
+import pyarrow as pa
+from pyspark.ml import Estimator, Model
+from pyspark.ml.linalg import SparseVector, VectorUDT
+from pyspark.ml.param import TypeConverters
+from pyspark.sql import Column, DataFrame, SparkSession, functions
+from pyspark.sql.types import ArrayType, StringType
+
+import dtkspark
+from dtkspark.drp.documents import read_document
+from dtkspark.drp.estimator import drp_of, resolve_model
+from dtkspark.drp.saving import open_model, save_model
+from dtkspark.errors import DtkError
+from dtkspark.features.counts import Counts, FragmentCounter
+from dtkspark.features.vocabulary import DEFAULT_FEATURES, Limits
+from dtkspark.io.folders.count_folder import read_vocabulary, vocabulary_in, write_vocabulary
+from dtkspark.io.folders.vector_folder import VOCABULARY
+from dtkspark.io.location import PathLike
+from dtkspark.ml.cells import bad_row
+from dtkspark.ml.columns import by_name, find_column
+from dtkspark.ml.params import new_param, value_of
+from dtkspark.ml.persistence import Saved, model_location
+from dtkspark.ml.transform import check_new_column, shipped
+from dtkspark.pipeline.pooling import in_parts, pool
+from dtkspark.spark.executors import as_task
+
+_DRAFT = "dtkspark_fragment_counts"
+
+
+class _Counts(Saved):
+    def _use(self, model: PathLike | dtkspark.DRP | None) -> None:
+        self._model = resolve_model(model)
+
+    def _documents(self, dataset: DataFrame) -> Column:
+        name = value_of(self, "inputCol")
+        column, kind = find_column(dataset, "inputCol", name)
+        if not isinstance(kind.elementType if isinstance(kind, ArrayType) else kind, StringType):
+            raise DtkError(f"inputCol={name!r} is {kind.simpleString()}; give strings, or arrays of strings")
+        return column
+
+    def _counter(self, spark: SparkSession) -> Callable[[pa.Array], Iterator[tuple[list[int], Counts]]]:
+        """A function for the workers, from cells to the counts of their good rows."""
+        model, column = shipped(spark, self._model), value_of(self, "inputCol")
+        is_strict, device = value_of(self, "handleInvalid") == "error", value_of(self, "device")
+
+        def count(array: pa.Array) -> Iterator[tuple[list[int], Counts]]:
+            cells, counter = array.to_pylist(), FragmentCounter(model())
+
+            def work(rows: list[int]) -> Counts:
+                return pool([read_document(cells[row], counter.model) for row in rows], counter).totals
+
+            failures: dict[int, str] = {}
+            sizes = [len(str(cell)) for cell in cells]
+            parts = in_parts(
+                range(len(cells)), sizes.__getitem__, work, failures.__setitem__, counter.most_rows
+            )
+            while True:
+                with as_task(device):
+                    part = next(parts, None)
+                if failures and is_strict:
+                    raise bad_row(column, cells[min(failures)], failures[min(failures)])
+                if part is None:
+                    return
+                yield part
+
+        return count
+
+    def _save_more(self, spark: SparkSession, path: str) -> None:
+        save_model(self._model, model_location(spark, path), overwrite=False)
+
+
+class FragmentVectorizerModel(_Counts, Model):
+    """Documents to sparse vectors of fragment counts. A null or empty document gives zeros.
+
+    Args:
+        vocabulary: a folder that ``dtkspark count`` wrote.
+        model: a neural model's folder, or a fitted ``dtkspark.DRP``. By default, the shipped English model.
+    """
+
+    def __init__(
+        self, vocabulary: PathLike, model: PathLike | dtkspark.DRP | None = None, **params: Any
+    ) -> None:
+        super().__init__(**params)
+        self._use(model)
+        self._names = vocabulary if isinstance(vocabulary, pa.Array) else read_vocabulary(vocabulary)
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The fragment of each column."""
+        return list(self._names.to_pylist())
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        spark, target, width = dataset.sparkSession, value_of(self, "outputCol"), len(self._names)
+        check_new_column(dataset, target)
+        if value_of(self, "outputType") == "array":
+            raise DtkError("fragment counts are sparse; leave outputType as 'vector'")
+        count, names = self._counter(spark), shipped(spark, self._names)
+
+        def packed(cells: Any) -> Any:
+            """Bytes cross Arrow on any version of Spark, where a vector cannot."""
+            result: list[bytes | None] = [None] * len(cells)
+            for rows, counts in count(pa.array(cells)):
+                matrix = counts.numbered(names())
+                for row, (a, b) in zip(rows, pairwise(matrix.indptr.tolist()), strict=True):
+                    result[row] = np.array([matrix.indices[a:b], matrix.data[a:b]], np.int32).tobytes()
+            return pd.Series(result, dtype=object)
+
+        def unpacked(cell: bytes | None) -> SparseVector | None:
+            return (
+                None if cell is None else SparseVector(width, *np.frombuffer(cell, np.int32).reshape(2, -1))
+            )
+
+        packed.__annotations__ = {"cells": pd.Series, "return": pd.Series}
+        udfs: Any = functions  # its stubs know nothing of annotations that are set so
+        udf, skips = udfs.pandas_udf(packed, "binary"), value_of(self, "handleInvalid") == "skip"
+        frame = dataset.withColumn(
+            _DRAFT, (udf.asNondeterministic() if skips else udf)(self._documents(dataset))
+        )
+        frame = frame.where(by_name(_DRAFT).isNotNull()) if skips else frame
+        vector = functions.udf(unpacked, VectorUDT(), useArrow=False)(by_name(_DRAFT))
+        return frame.select("*", vector.alias(target, metadata={"ml_attr": {"num_attrs": width}})).drop(
+            _DRAFT
+        )
+
+    @classmethod
+    def _blank(cls, spark: SparkSession, path: str) -> Self:
+        folder: Any = model_location(spark, path)
+        return cls(vocabulary_in(folder.parent / VOCABULARY), drp_of(open_model(folder)[0]))
+
+    def _save_more(self, spark: SparkSession, path: str) -> None:
+        super()._save_more(spark, path)
+        write_vocabulary(model_location(spark, path).parent / VOCABULARY, self._names)
+
+
+class FragmentVectorizer(_Counts, Estimator[FragmentVectorizerModel]):
+    """Chooses the fragments to count, as ``dtkspark.FragmentVectorizer`` does, on the executors.
+
+    ``inputCol`` holds raw documents or bracketed trees, or arrays of sentences or trees.
+
+    >>> FragmentVectorizer(inputCol="text", outputCol="counts", minDF=2).getMaxFeatures()
+    1000000
+    """
+
+    _defaults: ClassVar[dict[str, Any]] = {"minDF": 1.0, "maxFeatures": DEFAULT_FEATURES}
+
+    minDF = new_param(
+        "minDF", "the fewest documents with a fragment; under 1, their share", TypeConverters.toFloat
+    )
+    maxFeatures = new_param("maxFeatures", "keep at most this many fragments", TypeConverters.toInt)
+
+    def __init__(self, model: PathLike | dtkspark.DRP | None = None, **params: Any) -> None:
+        super().__init__(**params)
+        self._use(model)
+
+    def _fit(self, dataset: DataFrame) -> FragmentVectorizerModel:
+        least = value_of(self, "minDF")
+        limits = Limits(math.ceil(least) if least >= 1 else least, value_of(self, "maxFeatures"))
+        count = self._counter(dataset.sparkSession)
+
+        def frequencies(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                for _, counts in count(batch[0]):
+                    yield pa.record_batch({"fragment": counts.names, "documents": counts.frequencies})
+
+        found = dataset.select(self._documents(dataset)).mapInArrow(
+            frequencies, "fragment string, documents long"
+        )
+        n_documents = dataset.count() if least < 1 else 0
+        chosen = (
+            found.groupBy("fragment")
+            .agg(functions.sum("documents").alias("documents"))
+            .where(functions.col("documents") >= limits.fewest(n_documents))
+            .orderBy(functions.desc("documents"), "fragment")
+            .limit(limits.max_features)
+        )
+        names = chosen.toArrow()["fragment"].cast(pa.string()).combine_chunks().sort()
+        if not len(names):
+            raise limits.none_left(dataset.count())
+        return self._copyValues(FragmentVectorizerModel(names, drp_of(self._model))._resetUid(self.uid))
+
+    @classmethod
+    def _blank(cls, spark: SparkSession, path: str) -> Self:
+        folder: Any = model_location(spark, path)
+        return cls(drp_of(open_model(folder)[0]))
