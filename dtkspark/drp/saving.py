@@ -59,7 +59,8 @@ def open_model(model: PathLike | None, **changes: Any) -> tuple[Model, StoredMod
 
     A folder of the user's own wins over a shipped model of that name.
     """
-    if model is None or (model in SHIPPED and not (locate(model) / model_folder.HEADER).exists()):
+    is_shipped = isinstance(model, str) and model in SHIPPED
+    if model is None or (is_shipped and not (locate(model) / model_folder.HEADER).exists()):
         return open_shipped(str(model or DEFAULT), **changes)
     return _open(locate(model).name, changes)
 
