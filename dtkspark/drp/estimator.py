@@ -162,6 +162,7 @@ class DRP(Arguments, Estimator):
     @classmethod
     def load(cls, path: PathLike, *, device: str = "cpu") -> DRP:
         """Open a folder written by ``save`` or by ``dtkspark fit``."""
+        locate(path)  # which refuses None, where open_model would take the default
         return drp_of(open_model(path)[0], device, cls)
 
     @classmethod

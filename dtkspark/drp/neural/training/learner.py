@@ -50,9 +50,11 @@ class Learner:
         self._random.manual_seed(int.from_bytes(hashed(self._seed, "step", str(number), 7)))
         self._loss(*self._tensors(lesson)).backward()
         self._optimizer.step(rate * min(1, (number + 1) / _WARM_UP_STEPS))
-        if number % _STEPS_AN_AVERAGING == 0:
-            self._network.embedding.weight.data.mul_(1 - _STEPS_AN_AVERAGING * rate * _TABLE_DECAY)
-            share = min(1, _STEPS_AN_AVERAGING * max(1 / _AVERAGED_STEPS, 5 / (number + 5)))
+        # A pass over the whole table is slow, but a very short run must not lose its last steps.
+        steps = 1 if number < _AVERAGED_STEPS else _STEPS_AN_AVERAGING
+        if number % steps == 0:
+            self._network.embedding.weight.data.mul_(1 - steps * rate * _TABLE_DECAY)
+            share = steps * max(1 / _AVERAGED_STEPS, 5 / (number + 5))
             for average, latest in zip(self.averaged.parameters(), self._network.parameters(), strict=True):
                 average.lerp_(latest.detach(), share)
 
