@@ -12,15 +12,19 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import data_folder, print_table
 from benchmarks.documents import task_rows
-from dtkspark import DRP, compare, read_trees, search
+from dtkspark import compare, read_trees, search
 from dtkspark.drp.saving import open_model
+from dtkspark.features.comparison.findings import LEVEL, TESTED
+from dtkspark.features.comparison.significance import Moments, p_values, q_values
 from dtkspark.features.count_job import CountJob
 from dtkspark.features.counts import FragmentCounter
+from dtkspark.features.families import CONSTRUCTIONS
 from dtkspark.features.patterns import Pattern
 from dtkspark.features.search_job import SearchJob
 from dtkspark.features.searching import Searcher
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.pipeline.job import Output, VectorJob
+from dtkspark.pipeline.pooling import pool
 from dtkspark.pipeline.reading import Input
 
 _FRAGMENTS = "(VP VBN PP)", "(NP NP SBAR)", "(VP VB NP NP)", "(VP ... VBN (PP (IN by) ...) ...)"
@@ -41,18 +45,19 @@ def run_search() -> None:
 
 
 def run_compare() -> None:
-    def n_found(first: list, second: list) -> int:
-        return sum(q < 0.05 for q in compare(first, second)["q"].to_pylist())
-
-    drp, rows = DRP.pretrained(), task_rows("onestop")
-    easy, hard = (
-        [drp.parse(drp.split(row["text"])) for row in rows if row["label"] == each] for each in ("ele", "adv")
-    )
-    results = [["ele against adv", n_found(easy, hard)]]
+    """The halvings run only the tests of ``compare``, on counts that are made once."""
+    rows = task_rows("onestop")
+    easy, hard = ([row["text"] for row in rows if row["label"] == each] for each in ("ele", "adv"))
+    results = [["ele against adv", sum(q < LEVEL for q in compare(easy, hard)["q"].to_pylist())]]
+    counts = pool(hard, FragmentCounter(open_model(None)[0], CONSTRUCTIONS)).totals
+    matrix = counts.numbered(TESTED.choose([(counts.names, counts.frequencies)], len(hard)))
     for seed in range(_HALVINGS):
-        shuffled = random.Random(seed).sample(hard, len(hard))
-        results.append([f"Random halves of adv, seed {seed}", n_found(shuffled[::2], shuffled[1::2])])
-    print_table("Constructions at q < 0.05 in onestop", ["Corpora", "Found"], results)
+        shuffled = random.Random(seed).sample(range(len(hard)), len(hard))
+        halves = Moments(matrix.shape[1]), Moments(matrix.shape[1])
+        for half, own in zip(halves, (shuffled[::2], shuffled[1::2]), strict=True):
+            half.add(matrix[own], counts.words[own])
+        results.append([f"Random halves of adv, seed {seed}", (q_values(p_values(*halves)) < LEVEL).sum()])
+    print_table(f"Found at q < {LEVEL} in onestop", ["Corpora", "Found"], results)
 
 
 def run_speed() -> None:
