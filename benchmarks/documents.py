@@ -31,6 +31,8 @@ _FOLDS = 3
 def task_rows(task: str) -> list[dict[str, Any]]:
     with gzip.open(data_folder("tasks") / f"{task}.jsonl.gz", "rt", encoding="utf-8") as lines:
         rows = list(map(json.loads, lines))
+    if task == "summaries":  # whose labels name each language model
+        return [row | {"label": row["label"] == "human"} for row in rows]
     # The middle level of onestop has lost its apostrophes, which gives it away.
     return rows[::2] if task == "cefr" else [row for row in rows if row["label"] != "int"]
 

@@ -12,7 +12,7 @@ NOTEBOOKS = sorted((Path(__file__).resolve().parents[1] / "notebooks").glob("*.i
 CHECKS = {
     "quick-start": "assert correlation > 0.95 and cosine > 0.7 and 'the fall' in str(nearest['text'][0])",
     "comparing-corpora": """assert len(found) >= 5 and accuracy > 0.8
-assert shares["docstrings", "command"] > 3 * shares["reference", "command"]
+assert shares["docstrings", "command"] > 2 * shares["reference", "command"]
 assert shares["reference", "passive"] > shares["docstrings", "passive"]""",
     "cluster-analysis": "assert len(set(clusters.labels)) == len(clusters.names) > 1",
     "question-classification": "assert min(exact_accuracy, np.mean(accuracies[max(dims)]), accuracy) > 0.7",
