@@ -62,7 +62,7 @@ def open_model(model: PathLike | None, **changes: Any) -> tuple[Model, StoredMod
     is_shipped = isinstance(model, str) and model in SHIPPED
     if model is None or (is_shipped and not (locate(model) / model_folder.HEADER).exists()):
         return open_shipped(str(model or DEFAULT), **changes)
-    return _open(locate(model).name, changes)
+    return _open(locate(model), changes)
 
 
 def open_shipped(name: str, **changes: Any) -> tuple[Model, StoredModel]:
@@ -70,8 +70,11 @@ def open_shipped(name: str, **changes: Any) -> tuple[Model, StoredModel]:
     return _open(name, changes)
 
 
-def _open(name: str, changes: dict[str, Any]) -> tuple[Model, StoredModel]:
-    model, checksum = _load_shipped(name) if name in SHIPPED else _load(locate(name))
+def _open(source: Location | str, changes: dict[str, Any]) -> tuple[Model, StoredModel]:
+    """A location is used as it is, since its name alone may not reach it, as on Hadoop's file systems."""
+    name, (model, checksum) = (
+        (source, _load_shipped(source)) if isinstance(source, str) else (source.name, _load(source))
+    )
     return model.in_space(changes), StoredModel(name, checksum, tuple(changes.items()))
 
 
@@ -88,7 +91,7 @@ def _load_shipped(name: str) -> tuple[Model, str]:
 def _loaded_once(stored: StoredModel, components: int | None) -> Model:
     if not _folder(stored.name).exists():
         raise unshared(stored.name)
-    model, found = _open(stored.name, dict(stored.changes))
+    model, found = _open(stored.name if stored.name in SHIPPED else locate(stored.name), dict(stored.changes))
     if found.checksum != stored.checksum:
         raise MachineFailure(f"an executor sees another model at {stored.name} than the driver does")
     return model.reduced(components)

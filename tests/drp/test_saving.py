@@ -1,11 +1,13 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from dtkspark import DRP, DtkError
-from dtkspark.io.location import Location
+from dtkspark.drp.saving import open_model
+from dtkspark.io.location import Location, locate
 
 SENTENCES = ["The tide went out (slowly).", [("Otters", "NNS"), ("swim", "VBP")]]
 
@@ -81,3 +83,9 @@ def test_a_save_that_fails_at_any_file_leaves_the_old_model(folder, train, monke
         with pytest.raises(OSError, match="No space"):
             other.save(folder, overwrite=True)
         assert contents(folder) == before
+
+
+def test_a_location_is_opened_as_it_is_and_not_by_its_name(folder):
+    """A saved stage gives one that only Hadoop reaches."""
+    model, stored = open_model(replace(locate(folder), name="hdfs:/elsewhere/model"))
+    assert (model.settings.dim, stored.name) == (512, "hdfs:/elsewhere/model")
