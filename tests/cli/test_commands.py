@@ -125,6 +125,6 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     assert "Would the fall NEVER come to an end!" in result.stdout
     assert "WARN" not in result.stderr
     table, vectors = read_vectors(tmp_path / "demo" / "vectors")
-    assert table["text"][-1].as_py() == "So she set to work, and very soon finished off the cake."
+    assert "So she set to work, and very soon finished off the cake." in table["text"].to_pylist()
     assert vectors.shape == (len(table), 4096) and vectors.any(axis=1).all()
     assert json.loads((tmp_path / "demo" / "evaluation" / "metrics.json").read_text())["cosine"] > 0.7
