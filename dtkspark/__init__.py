@@ -24,6 +24,7 @@ from dtkspark.features.vectorizer import FragmentVectorizer
 from dtkspark.io.folders.count_folder import read_counts
 from dtkspark.io.folders.vector_folder import read_vectors
 from dtkspark.io.readers.reader import read_sentences, read_trees
+from dtkspark.syntax.dependency import dependency_tree
 
 __all__ = [
     "DRP",
@@ -41,6 +42,7 @@ __all__ = [
     "choose_dim",
     "cluster",
     "compare",
+    "dependency_tree",
     "explain",
     "neighbors",
     "read_counts",

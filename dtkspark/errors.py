@@ -15,6 +15,10 @@ class MachineFailure(DtkError):
     """The machines failed, not the input, so the same job may succeed when it is run again."""
 
 
+class StoreFailure(OSError):
+    """A remote store refused a request or kept failing. It says nothing against the file itself."""
+
+
 class DtkWarning(UserWarning):
     """The work goes on, but its result may not be what the user wants."""
 
@@ -29,4 +33,6 @@ def unshared(location: object) -> MachineFailure:
 def write_failure(out: object, error: OSError) -> str:
     if DISK_FULL in str(error):
         return f"the disk that holds {out} is full"
+    if isinstance(error, StoreFailure):
+        return str(error)
     return f"the job that writes {out} failed: {error}"

@@ -48,7 +48,7 @@ def export(
     )
     predictor = NeuralPredictor(settings, parser)
     # The sample is the model's own parses of public-domain text, so that no treebank is shipped.
-    parses = predictor.parse([Sentence(words, [UNTAGGED] * len(words)) for words in raw[:_SAMPLE_TREES]])
+    parses, _ = predictor.parse([Sentence(words, [UNTAGGED] * len(words)) for words in raw[:_SAMPLE_TREES]])
     sample = Inventory.of([tuple(zip(tree.labels, tree.arities, strict=True)) for tree in parses])
     record = {"name": NAME, "rows": len(treebanks.general) + len(treebanks.biomedical), "held_out": 0}
     record |= {

@@ -1,4 +1,14 @@
+# ruff: noqa: E402
+import gc
+import os
+import sys
 from pathlib import Path
+
+# Before NumPy loads. The tests' matrices are small, and spare threads would spin on the other worker's core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Many images turn this off, and then every process that a test starts compiles the package's source anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 import pytest
 from hypothesis import settings
@@ -18,6 +28,23 @@ SLOW = (
     "tests/spark",
     "tests/test_notebooks",
 )
+# In parallel, the longest folders start first, so that the short ones can even out the end.
+LONGEST = ("deployed", "spark", "encoders", "ml", "tests", "neural", "reproduction", "readers")
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would start with the folders that have the most tests
+
+
+def pytest_ignore_collect(collection_path, config):
+    """``make quick`` need not import PyTorch, Spark and the rest only to leave their tests out."""
+    if config.option.markexpr == "not slow" and collection_path.is_relative_to(config.rootpath):
+        return collection_path.relative_to(config.rootpath).as_posix().startswith(SLOW) or None
+    return None
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through all that the tests have imported
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,6 +55,9 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.slow)
         if config.pluginmanager.hasplugin("xdist"):
             item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    if hasattr(config, "workerinput"):
+        places = {folder: place for place, folder in enumerate(LONGEST)}
+        items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
 
 
 def pytest_make_parametrize_id(val, argname):

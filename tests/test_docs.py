@@ -17,6 +17,7 @@ def test_the_readmes_example_runs():
     assert names["vectors"].shape == (2, 4096)
 
 
+@pytest.mark.slow
 def test_the_guide_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "guide.md").read_text("utf-8")
@@ -33,6 +34,7 @@ def test_the_guide_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     assert Path("report.html").exists()
 
 
+@pytest.mark.slow
 def test_the_training_example_runs(demo_data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for split in ("train", "dev"):

@@ -30,11 +30,8 @@ def test_an_encoder_gives_the_vectors_of_version_1(case):
 )
 def test_a_model_of_each_version_gives_its_vectors(header):
     pinned = json.loads((header.parents[1] / "expected.json").read_text())
-    drp, sentences, expected = (
-        DRP.load(header.parent),
-        pinned["sentences"],
-        pinned["models"][header.parent.name],
-    )
+    drp, expected = DRP.load(header.parent), pinned["models"][header.parent.name]
+    sentences = expected.get("sentences", pinned["sentences"])
     np.testing.assert_allclose(drp.transform(sentences), expected["vectors"], atol=1e-4)
     np.testing.assert_allclose(drp.transform(sentences, components=2), expected["reduced"], atol=1e-4)
 

@@ -1,17 +1,22 @@
-"""Numba's ``njit``, with a disk cache that cannot go stale.
+"""Numba's ``njit``, with a disk cache that cannot go stale, and that machines can share.
 
-Numba keys a cached function by its own file alone. After an upgrade it would keep running old copies of
-what that function calls in other files, and give wrong vectors silently. So the cache's folder is named
-after all the sources that compiled code can see.
+Numba's own cache does not serve, for three reasons. It keys a function by its own file alone, so after an
+upgrade it runs old copies of what that function calls. It is tied to the package's path and must be writable,
+so an archive cannot carry it. And it numbers a function's versions in an index that has no lock, so two
+processors that compile at once can be handed each other's code.
+
+Here the folder is named after all the sources that compiled code can see, and each file after all else that
+decides its code.
 """
 
+# ruff: noqa: SLF001 (Numba has no public way to a function's cache)
 from __future__ import annotations
 
-import atexit
 import hashlib
 import os
-import shutil
-import tempfile
+import pickle
+import sys
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -19,20 +24,23 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # These compile nothing, but hold constants that compiled code bakes in.
 _CONSTANTS = ("space.py", "tree.py", "limits.py", "design.py", "weights.py")
+SHIPPED = "share/dtkspark"
+"""Where an environment that was packed for executors holds compiled code."""
 
 
-def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+def njit(cache: bool = False, **options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
-        # Numba reads this setting while it decorates. The user's own functions keep theirs.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder()
-        try:
-            return numba.njit(no_cfunc_wrapper=True, **options)(function)
-        finally:
-            numba.config.CACHE_DIR = theirs
+        compiled = numba.njit(no_cfunc_wrapper=True, **options)(function)
+        if cache:
+            compiled._cache = _DiskCache(function)
+        return compiled
 
     return decorate
 
@@ -42,20 +50,58 @@ def inner(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     return njit(nogil=True, _nrt=False, no_cpython_wrapper=True, **options)
 
 
+class _DiskCache(NullCache):
+    """Reads from any of the cache's folders, and writes to the first that allows it."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self._folders = cache_folders()  # now, while the sources on disk are those that were imported
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        name = self._file_name(signature, context.codegen())
+        for folder in self._folders:
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                return CompileResult._rebuild(context, *pickle.loads((folder / name).read_bytes()))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # addresses that hold in this process only
+            return
+        name, content = self._file_name(signature, result.codegen), dumps(result._reduce())
+        for folder in self._folders:
+            draft = folder / f"{uuid.uuid4().hex}.draft"
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                draft.write_bytes(content)
+                draft.replace(folder / name)
+                return
+            except OSError:
+                with suppress(OSError):
+                    draft.unlink()
+
+    def _file_name(self, signature: Any, codegen: Any) -> str:
+        function = self._function
+        place = function.__module__, function.__qualname__, function.__code__.co_firstlineno
+        captured = [dumps(cell.cell_contents) for cell in function.__closure__ or ()]
+        processor = codegen.magic_tuple()  # the platform, the processor's model and its instructions
+        key = place, captured, signature, processor, numba.__version__, sys.implementation.cache_tag
+        return f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.nbc"
+
+
 @cache
-def cache_folder() -> str:
+def cache_folders() -> list[Path]:
+    if not _PACKAGE.is_dir():  # in a zip file every version would have the same digest
+        return []
     home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    roots = [os.environ.get("NUMBA_CACHE_DIR"), _PACKAGE / "__pycache__", Path(home_cache, "dtkspark")]
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    roots = [Path(chosen)] if chosen else [_PACKAGE / "__pycache__", Path(home_cache, "dtkspark")]
+    if "PYTHON_WORKER_FACTORY_SECRET" in os.environ and (scratch := os.environ.get("SPARK_LOCAL_DIRS")):
+        roots.append(Path(scratch.split(",")[0]))  # for a locked-down executor; Spark removes it
+    if (shipped := Path(sys.prefix, SHIPPED)).is_dir():
+        roots.append(shipped)
     name = f"numba-{source_digest(_PACKAGE)}"
-    for root in filter(None, roots):
-        with suppress(OSError):
-            Path(root, name).mkdir(parents=True, exist_ok=True)
-            if os.access(Path(root, name), os.W_OK):
-                return str(Path(root, name))
-    # A locked-down container: compile once a process.
-    folder = tempfile.mkdtemp(prefix="dtkspark-numba-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    return [root / name for root in roots]
 
 
 def source_digest(package: Path) -> str:

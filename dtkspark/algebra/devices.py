@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from dtkspark.errors import DtkError
 from dtkspark.messages.checks import check_choice
@@ -22,15 +22,8 @@ if TYPE_CHECKING:
 DEVICES = ("cpu", "cuda", "auto")
 TORCH_ON_CPU = "torch-cpu"
 """The GPU's code on PyTorch's CPU device, so that it can be tested anywhere."""
-
-
-class _Choice(NamedTuple):
-    name: str
-    assigned: str | None
-    """The address of the GPU that Spark gave this task."""
-
-
-_choice = ContextVar("device", default=_Choice("cpu", None))  # noqa: B039 (a tuple cannot change)
+_choice: ContextVar[tuple[str, str | None]] = ContextVar("device", default=("cpu", None))
+"""The device's name, and the address of the GPU that Spark gave this task."""
 
 
 def check_device(name: str) -> None:
@@ -42,7 +35,7 @@ def check_device(name: str) -> None:
 def using_device(name: str, assigned: str | None = None) -> Iterator[None]:
     check_device(name)
     earlier = _choice.get()
-    _choice.set(_Choice(name, assigned))
+    _choice.set((name, assigned))
     try:
         yield
     finally:
@@ -50,7 +43,7 @@ def using_device(name: str, assigned: str | None = None) -> Iterator[None]:
 
 
 def device_name() -> str:
-    return _choice.get().name
+    return _choice.get()[0]
 
 
 def accelerator() -> torch.device | None:

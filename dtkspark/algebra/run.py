@@ -58,7 +58,8 @@ class Scaled:
 
 
 def non_finite_rows(vectors: NDArray[np.float32]) -> NDArray[np.intp]:
-    if np.isfinite(vectors).all():
+    # One quick pass, with no array of flags. A sum of squares is finite only if every element is.
+    if np.isfinite(np.vdot(vectors, vectors)):
         return np.empty(0, np.intp)
     return np.flatnonzero(~np.isfinite(vectors).all(axis=1))
 

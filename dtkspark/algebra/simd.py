@@ -6,6 +6,7 @@ instructions directly. Nothing here checks bounds.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ _lanes = Lanes(_VECTOR)
 
 def aligned_floats(*shape: int, allocate: Any = np.empty) -> NDArray[np.float32]:
     """An array that starts on a cache line, since a load that straddles two costs double."""
-    count = int(np.prod(shape))
+    count = math.prod(shape)
     spare = allocate(count + 16, np.float32)
     return spare[-spare.ctypes.data % 64 // 4 :][:count].reshape(shape)
 

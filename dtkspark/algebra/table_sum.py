@@ -13,6 +13,7 @@ from dtkspark.algebra.devices import accelerator
 from dtkspark.algebra.simd import add, aligned_floats, load, prefetch, splat, store
 
 _TILE = 64  # eight registers of eight floats
+_ROWS_AHEAD = 32
 _MAX_COPIED_BYTES = 2**27  # copying a larger table would take a worker past 1 GB
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -68,7 +69,7 @@ class Table:
             return
         padded_width = len(self.tiles) * _TILE
         padded = out if padded_width == self.width else np.empty((len(out), padded_width), np.float32)
-        _sum(self.tiles, rows * _TILE, starts, padded)
+        _sum(self.tiles, np.append(rows * _TILE, [0] * _ROWS_AHEAD), starts, padded)
         if padded is not out:
             out[:] = padded[:, : self.width]
 
@@ -84,8 +85,10 @@ def _sum(tiles: Floats, offsets: Ints, starts: Ints, out: Floats) -> None:
             a = b = c = d = e = f = g = h = splat(0.0)
             for position in range(starts[sentence], starts[sentence + 1]):
                 at = base + offsets[np.uintp(position)]
-                # Rows are met in no order, so the processor would not fetch the next tile by itself.
-                prefetch(tiles, base + tile_size + min(16 * position, tile_size))
+                # Rows are met in no order, so the processor would not fetch them early by itself.
+                ahead = base + offsets[np.uintp(position + _ROWS_AHEAD)]
+                for line in range(0, _TILE, 16):
+                    prefetch(tiles, ahead + line)
                 a, b = add(a, load(tiles, at)), add(b, load(tiles, at + 8))
                 c, d = add(c, load(tiles, at + 16)), add(d, load(tiles, at + 24))
                 e, f = add(e, load(tiles, at + 32)), add(f, load(tiles, at + 40))

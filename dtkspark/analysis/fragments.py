@@ -12,6 +12,7 @@ from dtkspark.algebra.tape import COLLECT, COMPOSE, Circuit, symbol
 from dtkspark.encoders.base import Kernel
 from dtkspark.encoders.forest import build_forest
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
+from dtkspark.syntax.escapes import all_escaped
 from dtkspark.syntax.tree import Tree
 
 _FRAGMENTS_A_CIRCUIT = 256
@@ -29,7 +30,7 @@ def fragment_vectors(fragments: Sequence[Tree], encoder: TreeEncoder) -> NDArray
 def spell(fragment: Tree) -> str:
     """As a query is written: ``(VP VBN PP)``, with no brackets around a node that is not expanded."""
     waiting: list[str] = []
-    for label, arity in zip(fragment.labels, fragment.arities, strict=True):
+    for label, arity in zip(all_escaped(fragment.labels), fragment.arities, strict=True):
         if arity > 0:
             waiting[-arity:] = [f"({label} {' '.join(waiting[-arity:])})"]
         else:

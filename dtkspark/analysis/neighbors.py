@@ -74,12 +74,8 @@ def nearest(source: Rows, queries: NDArray[np.floating], top: int) -> list[pa.Ta
             cosines = _cosines(directions, vectors)
             for query in np.flatnonzero(cosines.max(axis=1) > bars).tolist():
                 rows = np.argsort(-cosines[query], kind="stable")[:top]
-                results = {
-                    "query": np.full(len(rows), query),
-                    "row": read + rows,
-                    "cosine": cosines[query, rows],
-                }
-                new = with_columns(table.take(rows), 0, **results)
+                found = {"query": np.full(len(rows), query), "row": read + rows}
+                new = with_columns(table.take(rows), 0, **found, cosine=cosines[query, rows])
                 merged = pa.concat_tables([best[query], new]) if query in best else new
                 best[query] = merged.sort_by(_ORDER).slice(0, top)
                 if len(best[query]) == top:

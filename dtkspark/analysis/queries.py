@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.syntax.brackets import parse_tree
+from dtkspark.syntax.dependency_form import has_penn_phrase
 from dtkspark.syntax.items import as_tree
 from dtkspark.syntax.normalize import escape_literal_brackets, read_tree
 from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tags import UNIVERSAL_TAGS
 from dtkspark.syntax.tree import WORD, Tree
 
 _OPENING = re.compile(r"\s*\(\s*([^\s()]*)\s*(.?)")
@@ -102,6 +104,9 @@ def read_query(item: Any, labels: Labels, raw_labels: bool) -> Query:
         if is_certain:
             raise
         return Query("sentence", item)
+    is_penn = opening[1] in PENN.all or has_penn_phrase(text) or UNIVERSAL_TAGS.isdisjoint(tree.labels)
+    if labels is PENN and not is_penn:  # with no model to say, as in (root nsubj VERB)
+        labels = Labels(UNIVERSAL_TAGS | PENN.tags, UNIVERSAL_TAGS | PENN.all)
     if not is_certain and not opening[1].isupper() and labels.all.isdisjoint(tree.labels):
         return Query("sentence", item)
     fragment = _with_bare_labels(tree, labels)

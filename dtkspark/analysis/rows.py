@@ -1,9 +1,10 @@
-"""The vectors that ``cluster`` and ``neighbors`` go through: a folder's, or some in memory."""
+"""The vectors that an analysis goes through: a folder's, a file's, or some in memory."""
 
 from __future__ import annotations
 
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from dtkspark.analysis.vector_space import ModelLike, VectorSpace
 from dtkspark.drp.estimator import model_of
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.vector_folder import RowNumbers, VectorFolder
+from dtkspark.io.location import PathLike, locate
 from dtkspark.pipeline.steps import text_of
 from dtkspark.syntax.items import convert_all
 from dtkspark.syntax.sentence import Sentence
@@ -83,3 +85,31 @@ def _text(item: Any, space: VectorSpace) -> str:
     value = model_of(space.drp).read(item) if space.drp else space.kernel.convert(item)
     is_read = isinstance(value, Tree | Sentence) or (space.drp and isinstance(value, list))
     return (text_of(value) if is_read else "") or str(item)
+
+
+def read_rows(folder: VectorFolder, rows: Sequence[int]) -> tuple[list[str], NDArray[np.float32]]:
+    """The texts and vectors of these rows, in the order given."""
+    if max(rows) >= folder.rows:
+        raise DtkError(f"{folder.location} has no row {max(rows)}; give one from 0 to {folder.rows - 1}")
+    rising, places = np.unique(rows, return_inverse=True)
+    tables, matrices = zip(*folder.select(rising), strict=True)
+    texts = [text or "" for table in tables for text in table["text"].to_pylist()]
+    return [texts[place] for place in places], np.concatenate(matrices)[places]
+
+
+def read_weights(path: PathLike, width: int) -> NDArray[np.floating]:
+    """The vector or matrix in a .npy file, as a matrix."""
+    file = locate(path)
+    if not file.exists() or file.is_folder():
+        raise DtkError(f"{file}: no such file; write one with numpy.save")
+    try:
+        numbers = as_numbers(
+            np.lib.format.read_array(io.BytesIO(file.read_bytes()), allow_pickle=False), width
+        )
+    except DtkError as error:
+        raise DtkError(f"{file}: {error}") from None
+    except ValueError:
+        numbers = None
+    if numbers is None or not len(numbers):
+        raise DtkError(f"{file} is not a whole .npy file of numbers; write one with numpy.save")
+    return np.atleast_2d(numbers)

@@ -165,6 +165,10 @@ class VectorSpace:
         unknown = sorted(labels - self._labels.all)
         if unknown and self.drp and len(model_of(self.drp).inventory):
             message = f"the model knows no label {', '.join(unknown)}; check {spell(fragment)}"
+            if "..." in unknown:
+                message = (
+                    f"only search takes ... for other children; write out each child of {spell(fragment)}"
+                )
             warnings.warn(message, DtkWarning, stacklevel=2)
         if WORD in fragment.arities and not getattr(self.encoder, "lexical", True):
             message = f"these vectors hold no words, so those of {spell(fragment)} are ignored"

@@ -16,6 +16,7 @@ from dtkspark.cli.demo import demo
 from dtkspark.cli.evaluate import evaluate
 from dtkspark.cli.fragments import compare, count, search
 from dtkspark.cli.jobs import apply, encode, fit
+from dtkspark.cli.pack import pack
 from dtkspark.cli.preview import preview
 from dtkspark.cli.reproduce import reproduce
 from dtkspark.cli.word_vectors import word_vectors
@@ -38,6 +39,7 @@ from dtkspark.errors import DtkError, DtkWarning
         neighbors,
         explain,
         word_vectors,
+        pack,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

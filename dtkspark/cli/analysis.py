@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, decoder_for
 from dtkspark.analysis.explain import MAX_TOP, NOTHING_FOUND, Decoder
-from dtkspark.analysis.lookup import read_rows, read_weights
 from dtkspark.analysis.neighbors import nearest, search
 from dtkspark.analysis.queries import check_not_a_path
+from dtkspark.analysis.rows import read_rows, read_weights
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
@@ -78,18 +78,19 @@ _json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
 @shared.spark
 def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: Any) -> None:
     """Group a vector folder's sentences by syntax, and report on the groups."""
+    from dtkspark.spark.cluster_mode import ready_for_cluster_mode
     from dtkspark.spark.jobs.cluster import cluster_folder
     from dtkspark.spark.session import SparkOptions
 
-    folder = VectorFolder.open(vectors)
-    settings = ClusterSettings(flags["k"], flags["reduce"], flags["sample"], flags["seed"])
-    settings.check(folder.rows)
-    space = VectorSpace.of_folder_if_known(folder, model)
-    decoder = decoder_for(space, _trees(treebank, space))
-    del space  # the model is large, and the decoder keeps what it needs
     output = Output(flags["out"], flags["overwrite"])
     spark = SparkOptions(flags["master"], flags["conf"], flags["verbose"])
-    with showing_progress(not flags["quiet"]):
+    with showing_progress(not flags["quiet"]), ready_for_cluster_mode(spark, output.path):
+        folder = VectorFolder.open(vectors)
+        settings = ClusterSettings(flags["k"], flags["reduce"], flags["sample"], flags["seed"])
+        settings.check(folder.rows)
+        space = VectorSpace.of_folder_if_known(folder, model)
+        decoder = decoder_for(space, _trees(treebank, space))
+        del space  # the model is large, and the decoder keeps what it needs
         summary, clusters = cluster_folder(folder, settings, decoder, output, spark, flags["partitions"])
     for line in repr(clusters).split("\n"):
         _say(line)
@@ -170,9 +171,8 @@ def explain(
             _say_json({"text": title, "fragments": fragments})
             continue
         _say(title)
-        for line in [f"{weight:+9.3g}  {name}" for name, weight in fragments.items()] or [
-            f"  {NOTHING_FOUND}"
-        ]:
+        lines = [f"{weight:+9.3g}  {name}" for name, weight in fragments.items()]
+        for line in lines or [f"  {NOTHING_FOUND}"]:
             _say(line)
     if file:
         file.parent.make_folder()

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
-from dtkspark.algebra.run import Scaled
+from dtkspark.analysis.neighbors import neighbors
 from dtkspark.cli import flags as shared
 from dtkspark.drp.estimator import DRP
-from dtkspark.io.folders.vector_folder import read_vectors
 from dtkspark.io.location import locate
 
 DATA = Path(__file__).resolve().parents[1] / "data"
@@ -23,7 +21,6 @@ _QUERIES = (
     "I hope you will find my keys in the kitchen.",
     "Rex was the dog.",
 )
-_NEIGHBOURS = 1
 
 
 @click.command()
@@ -46,7 +43,9 @@ def demo(context: click.Context, out: str | None, overwrite: bool) -> None:
         queries = english.transform(_QUERIES)
         stack.enter_context(spark_session(SparkOptions()))
         _run(context, ["apply", str(DATA / "story.txt"), "--split-sentences", "--out", vectors, *again])
-        _show_neighbours(queries, vectors)
+        click.secho("\nThe sentence of the story that is nearest to each in syntax", bold=True)
+        for query, nearest in zip(_QUERIES, neighbors(vectors, queries, top=1).to_pylist(), strict=True):
+            click.echo(f"{query}\n  {nearest['cosine']:.2f}  {nearest['text']}")
         click.secho("\nWith a treebank, you can fit a model of your own", bold=True)
         click.echo("These 400 trees are model-labelled: their figures show that things work, not how well.")
         _run(context, ["fit", train, "--dev", dev, "--out", model, *again])
@@ -59,14 +58,3 @@ def _run(context: click.Context, arguments: list[str]) -> None:
     click.secho(f"\n$ dtkspark {shlex.join(arguments)}", bold=True)
     group: Any = context.find_root().command
     group.main(arguments, prog_name="dtkspark", standalone_mode=False)
-
-
-def _show_neighbours(queries: np.ndarray, vectors: str) -> None:
-    table, matrix = read_vectors(vectors)
-    corpus, _ = Scaled.of(matrix).directions()
-    queries, _ = Scaled.of(queries).directions()
-    click.secho("\nThe sentence of the story that is nearest to each in syntax", bold=True)
-    for query, similarities in zip(_QUERIES, queries @ corpus.T, strict=True):
-        click.echo(query)
-        for row in np.argsort(-similarities, kind="stable")[:_NEIGHBOURS]:
-            click.echo(f"  {similarities[row]:.2f}  {table['text'][row]}")

@@ -10,6 +10,7 @@ import click
 from dtkspark.cli import flags as shared
 from dtkspark.cli.spark_job import chosen_model, spark_job
 from dtkspark.cli.summaries import print_metrics
+from dtkspark.io.readers.treebank_folder import to_score
 
 
 @click.command()
@@ -32,6 +33,5 @@ def evaluate(
     from dtkspark.spark.jobs.evaluate import evaluate as run
 
     with spark_job(flags) as job:
-        print_metrics(
-            *run(*chosen_model(model, flags), components, job.find(inputs), job.output, job.spark, parsed)
-        )
+        chosen, source = chosen_model(model, flags), job.for_trees().find(to_score(inputs))
+        print_metrics(*run(*chosen, components, source, job.output, job.spark, parsed))

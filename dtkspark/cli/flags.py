@@ -12,7 +12,7 @@ from dtkspark.algebra.devices import DEVICES
 from dtkspark.algebra.space import COMPOSITIONS
 from dtkspark.cli.config import load_config
 from dtkspark.encoders.kernels.string import UNITS
-from dtkspark.io.readers.options import FORMATS, QUOTINGS, ReadOptions
+from dtkspark.io.readers.options import FORMATS, QUOTINGS, READINGS, ReadOptions
 from dtkspark.pretrained import DEFAULT
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -90,6 +90,11 @@ reading = together(
     ),
     click.option("--delimiter", metavar="CHARACTER", help="CSV: what separates cells. Also tab, or none."),
     click.option("--quoting", type=click.Choice(QUOTINGS), help="CSV: how a quote is written inside quotes."),
+    click.option(
+        "--read-as",
+        type=click.Choice(READINGS),
+        help="CoNLL with heads: dependency trees, or tagged sentences.  [default: trees, if they are used]",
+    ),
     click.option("--raw-labels", is_flag=True, help="Keep wrappers, traces and function tags in trees."),
     click.option(
         "--on-error",
@@ -181,5 +186,6 @@ def take_read_options(flags: Flags) -> tuple[ReadOptions, bool]:
         header=flags.pop("header"),
         delimiter=flags.pop("delimiter"),
         quoting=flags.pop("quoting"),
+        read_as=flags.pop("read_as"),
     )
     return options, flags.pop("on_error") == "skip"

@@ -77,13 +77,14 @@ def count(
     given = {name: value for name in ("min_df", "max_features") if (value := flags.pop(name))}
     if vocabulary and given:
         raise click.UsageError("--vocabulary fixes the columns, so leave out --min-df and --max-features.")
-    with spark_job(flags) as job:
-        source, places = find_documents(job, inputs, group_by=group_by)
+    with spark_job(flags, no_spark) as job:
+        opened = open_model(model)
+        source, places = find_documents(job.for_trees().for_model(opened[0]), inputs, group_by=group_by)
         names, limits = read_vocabulary(vocabulary) if vocabulary else None, Limits(**given)
         settings = asdict(limits) if names is None else {"vocabulary": names_digest(names)}
         settings |= {"pool": pool, "group_by": group_by}
         own = grouped(pool, places) | {"limits": limits, "vocabulary": names}
-        summary = _run(CountJob, FragmentCounter, open_model(model), source, job, no_spark, settings, **own)
+        summary = _run(CountJob, FragmentCounter, opened, source, job, no_spark, settings, **own)
         print_summary("Wrote", summary)
         width = folders.read_manifest(locate(summary.out))["width"]
         click.echo(
@@ -121,8 +122,8 @@ def search(inputs: Sequence[str], fragment: str, limit: int | None, no_spark: bo
         raise click.UsageError("A search on Spark, or one that is resumed, needs --out.")
     with ExitStack() as stack:
         flags["out"] = out or stack.enter_context(tempfile.TemporaryDirectory(prefix="dtkspark-search-"))
-        job = stack.enter_context(spark_job(flags))
-        source, _ = find_documents(job, inputs)
+        job = stack.enter_context(spark_job(flags, no_spark or not out))
+        source, _ = find_documents(job.for_trees().for_model(model[0]), inputs)
         if _needs_model(source):
             Searcher(pattern, model[0]).check_labels()
         settings = {"fragment": fragment, "min_probability": least}
@@ -165,8 +166,11 @@ def compare(inputs: Sequence[str], by: str | None, model: str | None, no_spark: 
     if not by and len(inputs) != 2:
         raise click.UsageError("Give two files or folders, or else the column that divides them with --by.")
     pool, group_by = take_pooling(flags, is_pooled=True)
-    with spark_job(flags) as job:
-        source, places = find_documents(job, inputs, by=by, group_by=group_by)
+    with spark_job(flags, no_spark) as job:
+        opened = open_model(model)
+        source, places = find_documents(
+            job.for_trees().for_model(opened[0]), inputs, by=by, group_by=group_by
+        )
         sides = (
             []
             if by
@@ -195,7 +199,7 @@ def compare(inputs: Sequence[str], by: str | None, model: str | None, no_spark: 
         summary = _run(
             CompareJob,
             lambda each: FragmentCounter(each, CONSTRUCTIONS, True),
-            open_model(model),
+            opened,
             source,
             job,
             no_spark,
@@ -218,6 +222,7 @@ def _run(
     model, stored = opened
     if _needs_model(source):
         _ = model.parser  # one that cannot parse is refused before Spark starts
+        _check_one_kind_of_tree(source, model)
     if is_here and job.spark.master:
         raise click.UsageError("Give --no-spark or --master, not both.")
     settings = {"command": click.get_current_context().command.name} | settings
@@ -232,6 +237,17 @@ def _run(
 
 def _needs_model(source: Input) -> bool:
     return any(each.kind != "tree" for each in source.listing.sources)
+
+
+def _check_one_kind_of_tree(source: Input, model: Model) -> None:
+    given = [each.name for each in source.listing.sources if each.layout.arc_positions]
+    if given and not model.training.get("dependencies"):
+        other = next(each.name for each in source.listing.sources if each.kind != "tree")
+        raise DtkError(
+            f"{given[0]} holds dependency trees, but the model would parse {other} into phrases, which have "
+            "other fragments. Name a --model that was fitted on dependency trees, or parse both with "
+            "--read-as tagged."
+        )
 
 
 def _short_names(paths: Sequence[str]) -> list[str]:

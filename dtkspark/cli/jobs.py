@@ -15,9 +15,10 @@ from dtkspark.cli.spark_job import chosen_model, spark_job
 from dtkspark.cli.summaries import print_fit, print_summary
 from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.settings import Settings
-from dtkspark.encoders.custom.loading import load_encoder_class
-from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure
+from dtkspark.encoders.base import Kernel
+from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure, load_encoder_class
 from dtkspark.errors import DtkError
+from dtkspark.io.readers.treebank_folder import to_fit
 from dtkspark.messages.progress import note
 
 
@@ -52,7 +53,9 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
         kind = ENCODERS.get(encoder) or load_encoder_class(encoder)
         own = {field.name for field in fields(kind)}
         flags = {name: value for name, value in flags.items() if name in own or not is_from_config(name)}
-        print_summary("Wrote", run(configure(kind, encoder, flags), job.find(inputs), job.output, job.spark))
+        configured = configure(kind, encoder, flags)
+        source = job.for_trees("sentence" not in Kernel(configured).reads).find(inputs)
+        print_summary("Wrote", run(configured, source, job.output, job.spark))
 
 
 @click.command()
@@ -79,7 +82,10 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
 def fit(
     inputs: Sequence[str], dev: Sequence[str], sentences: str | None, trees: str | None, **flags: Any
 ) -> None:
-    """Learn to predict a treebank's vectors from its sentences."""
+    """Learn to predict a treebank's vectors from its sentences.
+
+    From the folder of a Universal Dependencies treebank, it takes the train and dev files.
+    """
     from dtkspark.spark.jobs.encode import warn_if_input_is_noisy
     from dtkspark.spark.jobs.fit import fit as run
     from dtkspark.spark.treebanks.from_vectors import StoredPair
@@ -97,8 +103,9 @@ def fit(
                 raise DtkError(
                     f"the folders were encoded with {name}={value}, not {given[name]}; leave that flag out"
                 )
-        settings, dev_input = Settings(**given), job.find(dev) if dev else None
-        source = pair or job.find(inputs)
+        inputs, dev = to_fit(inputs, dev)
+        settings, dev_input = Settings(**given), job.for_trees().find(dev) if dev else None
+        source = pair or job.for_trees().find(inputs)
         if not isinstance(source, StoredPair):
             warn_if_input_is_noisy(settings.kernel(), source)
         print_fit(*run(settings, source, dev_input, job.output, job.spark, job.partitions))
@@ -124,10 +131,10 @@ def apply(inputs: Sequence[str], model: str | None, components: int | None, **fl
 
     pool, group_by = take_pooling(flags)
     with spark_job(flags) as job:
+        chosen = chosen_model(model, flags)
+        job = job.for_model(chosen[0])
         source, places = (
             find_documents(job, inputs, group_by=group_by) if pool or group_by else (job.find(inputs), {})
         )
         groups = grouped(pool, places) if pool or group_by else None
-        print_summary(
-            "Wrote", run(*chosen_model(model, flags), components, source, job.output, job.spark, groups)
-        )
+        print_summary("Wrote", run(*chosen, components, source, job.output, job.spark, groups))

@@ -17,7 +17,7 @@ from dtkspark.io.readers.records import Value
 from dtkspark.io.readers.sources import find_sources
 from dtkspark.messages.progress import note, showing_progress
 from dtkspark.syntax.tree import Tree
-from dtkspark.text.sentences import SentenceSplitter
+from dtkspark.text.pipeline import TextPipeline
 
 # Some tools take these for line ends, even inside a JSON string.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -42,7 +42,7 @@ def preview(inputs: Sequence[str], limit: int, model: str | None, **flags: Any) 
         records = read_records(
             listing, options, (lambda why: note(f"Rejected {why}")) if skips_errors else None
         )
-        splitter = open_model(model)[0].text.splitter if options.documents else None
+        splitter = open_model(model)[0].text if options.documents else None
         items = (
             (source, record, fields) for source, record in records for fields in _rows(record.value, splitter)
         )
@@ -63,10 +63,10 @@ def _shown(value: Any) -> Any:
     return str(value)
 
 
-def _rows(value: Value, splitter: SentenceSplitter | None) -> list[dict[str, Any]]:
+def _rows(value: Value, splitter: TextPipeline | None) -> list[dict[str, Any]]:
     if splitter is None or not isinstance(value, str):
         return [_fields(value)]
-    return [{"sentence": number, "text": text} for number, text in enumerate(splitter.split(value))]
+    return [{"sentence": number, "text": text} for number, text in enumerate(splitter.split_sentences(value))]
 
 
 def _fields(value: Value) -> dict[str, Any]:

@@ -46,8 +46,8 @@ def reproduce(
     from dtkspark.research.reproduction.corpus import read_corpus
     from dtkspark.research.reproduction.folder import REPORT, Folder
     from dtkspark.research.reproduction.grid import Grid
+    from dtkspark.research.reproduction.report import summary
     from dtkspark.research.reproduction.run import run
-    from dtkspark.research.reproduction.tables import summary
 
     options, skips_errors = shared.take_read_options(flags)
     if flags["quick"] and is_from_config("dim") and not is_from_config("quick"):

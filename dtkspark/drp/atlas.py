@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from dtkspark.drp.settings import Settings
 from dtkspark.io.digests import digest
 
 _TREES_FOR_COMPONENTS = 3072
-
-Parts = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +36,6 @@ class Atlas:
         if self.origin:
             return digest([self.origin, self.components.shape[1]])
         return hashlib.sha256(self.components.tobytes()).hexdigest()
-
-    def to_parts(self) -> Parts:
-        meta, arrays = _named("inventory", self.inventory)
-        return meta, arrays | {"components": self.components}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +61,3 @@ class DerivedAtlas:
     def first(self, count: int) -> Atlas:
         origin = hashlib.sha256(self.sample.nodes.astype("<i8").tobytes()).hexdigest()
         return Atlas(self.components, origin=origin).first(count)
-
-    def to_parts(self) -> Parts:
-        return _named("sample", self.sample)
-
-
-def _named(name: str, inventory: Inventory) -> Parts:
-    meta, arrays = inventory.to_parts()
-    return {name: meta}, {f"{name}.{key}": array for key, array in arrays.items()}

@@ -14,7 +14,9 @@ from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
 from dtkspark.messages.progress import step
+from dtkspark.syntax.dependency_form import is_dependency_tree
 from dtkspark.syntax.normalize import is_raw
+from dtkspark.text.language import lessons_for
 from dtkspark.text.pipeline import TextPipeline
 
 _COMPONENT_SAMPLE = 8192
@@ -35,10 +37,14 @@ def train(
         inventory = Inventory.learn(sample.trees, settings.tree_encoder())
     with step("Training the tagger" if recipe.needs_tagger else "Learning to tokenise"):
         sentences = [example.sentence for example in sample.held_out] + sample.sentences
-        text = TextPipeline.train(sentences, settings.seed, recipe.needs_tagger)
+        trees = [example.tree for example in sample.held_out if example.tree] + sample.trees
+        lessons = lessons_for(sentences, trees)
+        text = TextPipeline.train(sentences, settings.seed, recipe.needs_tagger, lessons)
     # The commands then read trees for this model as these were read. One stray label does not decide it.
     if sum(map(is_raw, sample.trees)) > _RAW_SHARE * len(sample.trees):
         record["raw_labels"] = True
+    if 2 * sum(map(is_dependency_tree, sample.trees)) > len(sample.trees):
+        record["dependencies"] = True
     return Model(settings, predictor, text, Atlas(components, inventory), record)
 
 

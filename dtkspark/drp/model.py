@@ -149,15 +149,17 @@ class Model(Vectorizer):
         """Words in the treebank's spelling, with the tags that were given, or else the likeliest."""
         sentences = self._within_limits(items)
         if isinstance(self.predictor, Parses) and not self.text.tagger:
-            return SentenceBatch(
-                map(Sentence, [each.words for each in sentences], self.predictor.tag(sentences))
-            )
+            tags, tally = self.predictor.tag(sentences)
+            unfamiliar_text(tally)
+            return SentenceBatch(map(Sentence, [each.words for each in sentences], tags))
         return sentences
 
     def parse(self, items: Sequence[Value]) -> list[Tree]:
         predictor = self.parser
         check_sentences(given := self._within_limits(items), [*self.tags, UNTAGGED])
-        return predictor.parse(given)
+        trees, tally = predictor.parse(given)
+        unfamiliar_text(tally)
+        return trees
 
     def passages(self, items: Sequence[Value]) -> Iterator[tuple[slice, Passage]]:
         """The likely trees of the items, some rows at a time."""
@@ -187,11 +189,12 @@ class Model(Vectorizer):
         if isinstance(items, SentenceBatch) and not self.predictor.reads_words:
             return items, {}
         sentences, untagged, failures = SentenceBatch(), [], {}
+        tokenized = self.text.tokenize_all([item for item in items if isinstance(item, str)])
         for row, item in enumerate(items):
             if isinstance(item, Sentence | Tree):
                 sentences.append(self._respelled(item))
                 continue
-            words = self.text.tokenize(item) if isinstance(item, str) else self.text.respell(item)
+            words = next(tokenized) if isinstance(item, str) else self.text.respell(item)
             if self.checks_lengths and len(words) > MAX_TOKENS:
                 words, failures[row] = [], _TOO_LONG
             untagged.append(Sentence(words, [UNTAGGED] * len(words)))

@@ -23,14 +23,14 @@ from dtkspark.text.pipeline import TextPipeline
 
 def save_model(model: Model, folder: Location, overwrite: bool, keep_checkpoint: bool = False) -> None:
     meta: dict[str, Any] = {"settings": model.settings.values(), "training": model.training}
-    of_atlas, arrays = model.atlas.to_parts()
-    for part, (part_meta, part_arrays) in (
-        ("predictor", model.predictor.to_parts()),
-        ("text", model.text.to_parts()),
-    ):
-        meta[part] = part_meta
-        arrays |= {f"{part}.{name}": array for name, array in part_arrays.items()}
-    model_folder.write(folder, meta | of_atlas, arrays, overwrite, keep_checkpoint)
+    atlas = model.atlas
+    parts: dict[str, Any] = {"predictor": model.predictor, "text": model.text}
+    parts |= {"sample": atlas.sample} if isinstance(atlas, DerivedAtlas) else {"inventory": atlas.inventory}
+    arrays = {} if isinstance(atlas, DerivedAtlas) else {"components": atlas.components}
+    for name, part in parts.items():
+        meta[name], own = part.to_parts()
+        arrays |= {f"{name}.{key}": array for key, array in own.items()}
+    model_folder.write(folder, meta, arrays, overwrite, keep_checkpoint)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def unfamiliar_text(tally: Tally) -> str:
         return ""
     finding = f"{share:.0%} of the text is unlike the model's training text"
     message = (
-        f"{finding}, so its vectors will be poor. It may be in another language, or be code, numbers or "
+        f"{finding}, so its results will be poor. It may be in another language, or be code, numbers or "
         "all capitals; leave that part out, or fit a model on a treebank of such text."
     )
     warnings.warn(message, DtkWarning, stacklevel=4)

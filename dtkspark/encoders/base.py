@@ -181,23 +181,21 @@ class Kernel(Vectorizer, Generic[Structure]):
 
     def matrix(self, left: list[Structure], right: list[Structure]) -> NDArray[np.float64]:
         """The exact kernel."""
-        kernel = self._gram(left) if right is left else self._cross(left, right)
-        if not np.isfinite(kernel).all():
-            raise self._overflow(kernel)
+        kernel = self._finite(self._gram(left) if right is left else self._cross(left, right))
         if self.encoder.normalize:
             kernel *= self._normalizers(left)[:, None]
             kernel *= self._normalizers(right)
         return kernel
 
-    def _overflow(self, values: NDArray[np.float64]) -> RecordError:
+    def _finite(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        if np.isfinite(values).all():
+            return values
         item, decays = np.argwhere(~np.isfinite(values))[0, 0], self.encoder._decays
-        return RecordError(f"item {item}: its kernel value is too large for float64; lower {decays}")
+        raise RecordError(f"item {item}: its kernel value is too large for float64; lower {decays}")
 
     def _normalizers(self, structures: Sequence[Structure]) -> NDArray[np.float64]:
         """``1/√K(x, x)``, or 0 for a structure with no features."""
-        squares = self.encoder._self_kernel(structures)
-        if not np.isfinite(squares).all():
-            raise self._overflow(squares)
+        squares = self._finite(self.encoder._self_kernel(structures))
         return np.divide(1.0, np.sqrt(squares), out=np.zeros_like(squares), where=squares > 0)
 
     def _gram(self, structures: list[Structure]) -> NDArray[np.float64]:
@@ -217,10 +215,6 @@ class Kernel(Vectorizer, Generic[Structure]):
             values = self.encoder._kernel(left[rows[0] : rows[-1] + 1] + right, (first, second + len(rows)))
             kernel[rows] = values.reshape(len(rows), len(right))
         return kernel
-
-
-def name_of(kind: type[Encoder[Any]]) -> str:
-    return kind._name
 
 
 def _row_blocks(n_rows: int, n_columns: int) -> list[NDArray[np.int64]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dtkspark.algebra.compiled import njit
 from dtkspark.algebra.space import LABEL_ROLE, WORD_ROLE, Symbol
 from dtkspark.errors import DtkError
-from dtkspark.syntax.function_words import CLOSED_TAGS, FUNCTION, is_listed
+from dtkspark.syntax.function_words import CLOSED_TAGS, FUNCTION, OPEN_TAGS, is_listed
 from dtkspark.syntax.tree import WORD, Tree
 
 Ints = NDArray[np.int64]
@@ -82,7 +82,8 @@ def build_forest(trees: Sequence[Tree] | FlatTrees, lexical: bool | str) -> tupl
 def are_function_words(words: Ints, texts: list[str], tags: Ints, labels: list[str]) -> NDArray[np.bool_]:
     """``is_function_word`` of tokens, whose words index ``texts`` and whose tags index ``labels``."""
     is_closed = np.array([label in CLOSED_TAGS for label in labels], bool)
-    return np.array(list(map(is_listed, texts)), bool)[words] | is_closed[tags]
+    is_open = np.array([label in OPEN_TAGS for label in labels], bool)
+    return (np.array(list(map(is_listed, texts)), bool)[words] & ~is_open[tags]) | is_closed[tags]
 
 
 @njit(cache=True, inline="always")

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
+import runpy
+from pathlib import Path
 from typing import Any
 
-from dtkspark.encoders.base import Encoder, name_of
+from dtkspark.encoders.base import Encoder, Kernel
+from dtkspark.encoders.custom.scheme import CustomEncoder
 from dtkspark.encoders.kernels.partial_tree import PartialTreeEncoder
 from dtkspark.encoders.kernels.route import RouteEncoder
 from dtkspark.encoders.kernels.sentence import SentenceEncoder
@@ -14,9 +18,10 @@ from dtkspark.encoders.kernels.string import StringEncoder
 from dtkspark.encoders.kernels.subpath import SubpathEncoder
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError
+from dtkspark.io.digests import digest
 from dtkspark.messages.checks import check_choice
 
-_KINDS = (
+_KINDS: tuple[Any, ...] = (
     TreeEncoder,
     SentenceEncoder,
     SubpathEncoder,
@@ -25,8 +30,10 @@ _KINDS = (
     SmoothedTreeEncoder,
     StringEncoder,
 )
-ENCODERS: dict[str, Any] = {name_of(kind): kind for kind in _KINDS}
+ENCODERS: dict[str, Any] = {Kernel(kind()).name: kind for kind in _KINDS}
 DRP_TARGETS = ("tree", "subpath", "route", "partial-tree")
+# No worker can import this name, so Spark sends the class itself and not a reference to it.
+_MODULE_NAME = "<custom encoder>"
 
 
 def make_encoder(encoder: str, **settings: Any) -> Encoder[Any]:
@@ -46,3 +53,19 @@ def configure(kind: Any, name: str, settings: dict[str, Any]) -> Encoder[Any]:
     except TypeError as error:
         raise DtkError(f"cannot make the {name} encoder: {error}; give each setting a default") from None
     return made.fit()
+
+
+def load_encoder_class(reference: str) -> type[CustomEncoder]:
+    """The one that ``--encoder FILE.py:CLASS`` names. Stored folders never lead here."""
+    name, _, class_name = reference.rpartition(":")
+    file = Path(name).expanduser()
+    if not file.is_file():
+        raise DtkError(f"--encoder {reference}: no such file; give a local path, as in kernel.py:MyEncoder")
+    kind = runpy.run_path(str(file), run_name=_MODULE_NAME).get(class_name)
+    if not isinstance(kind, type) or not issubclass(kind, CustomEncoder) or inspect.isabstract(kind):
+        raise DtkError(
+            f"{file} has no encoder {class_name}; name a subclass of CustomEncoder with a decompose method"
+        )
+    # Edited code may be another kernel, whose vectors must not be mixed with the earlier ones.
+    name = f"custom-{digest(file.read_bytes().hex())}"
+    return type(class_name, (kind,), {"_name": name, "__module__": _MODULE_NAME})

@@ -76,10 +76,10 @@ class Breakdown:
             if not np.isnan(cosine)
         ]
         steps = Counter(np.rint(cosines[~np.isnan(cosines)] * _STEPS).astype(int).tolist())
-        return cls(bin_sums(length_bins(sentences), cosines), steps, _best(cases), _worst(cases))
+        return cls(bin_sums(length_bins(sentences), cosines), steps, *_extremes(cases))
 
     def __add__(self, other: Breakdown) -> Breakdown:
-        best, worst = _best(self.best + other.best), _worst(self.worst + other.worst)
+        best, worst = _extremes(self.best + other.best + self.worst + other.worst)
         return Breakdown(self.sums + other.sums, self.steps + other.steps, best, worst)
 
     def figures(self) -> dict[str, Any]:
@@ -88,6 +88,7 @@ class Breakdown:
         # A cosine of 1 belongs to the last bar.
         bars = np.minimum(steps, _STEPS - 1) // _STEPS_A_BAR
         lowest = min(bars[0], 0)
+        heights = np.bincount(bars - lowest, counts, _STEPS // _STEPS_A_BAR - lowest)
         return {
             "cosine_percentiles": {
                 name: int(steps[np.searchsorted(counts.cumsum(), rank)]) / _STEPS
@@ -95,9 +96,7 @@ class Breakdown:
             },
             "cosine_histogram": {
                 "edges": (np.arange(lowest * _STEPS_A_BAR, _STEPS + 1, _STEPS_A_BAR) / _STEPS).tolist(),
-                "rows": np.bincount(bars - lowest, counts, _STEPS // _STEPS_A_BAR - lowest)
-                .astype(int)
-                .tolist(),
+                "rows": heights.astype(int).tolist(),
             },
             "best": [case._asdict() for case in self.best],
             "worst": [case._asdict() for case in self.worst],
@@ -109,12 +108,10 @@ def _text(sentence: Sentence) -> str:
     return text if len(text) <= _CHARACTERS_SHOWN else text[:_CHARACTERS_SHOWN] + "…"
 
 
-def _best(cases: list[_Case]) -> list[_Case]:
-    return _distinct(sorted((case for case in cases if case.tokens >= MIN_BEST_TOKENS), reverse=True))
-
-
-def _worst(cases: list[_Case]) -> list[_Case]:
-    return _distinct(sorted(cases))
+def _extremes(cases: list[_Case]) -> tuple[list[_Case], list[_Case]]:
+    worst_first = sorted(cases)
+    best_first = (case for case in reversed(worst_first) if case.tokens >= MIN_BEST_TOKENS)
+    return _distinct(best_first), _distinct(worst_first)
 
 
 def _distinct(cases: Iterable[_Case]) -> list[_Case]:

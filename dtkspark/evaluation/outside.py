@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from heapq import merge
 from itertools import zip_longest
 from typing import NamedTuple
 
 from dtkspark.errors import DtkError
-from dtkspark.io.location import PathLike, as_paths
+from dtkspark.io.location import PathLike
+from dtkspark.io.readers.detect import detect
 from dtkspark.io.readers.lines import Lines
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
@@ -48,22 +50,28 @@ class _Entry(NamedTuple):
         return f"{self.source}, line {self.line + 1}"
 
 
-def read_parses(
-    paths: PathLike | Sequence[PathLike], gold: Sequence[Tree], options: ReadOptions | None = None
-) -> list[Tree | None]:
+def read_parses(path: PathLike, gold: Sequence[Tree], options: ReadOptions) -> list[Tree | None]:
     """A parse for each gold tree, with the gold spelling of its words. None stands for a failure."""
-    return [parse for _, parse in aligned(find_parses(paths, options), gold, options)]
+    return [parse for _, parse in aligned(find_parses(path, options), gold, options)]
 
 
-def find_parses(paths: PathLike | Sequence[PathLike], options: ReadOptions | None = None) -> list[Source]:
-    """Parses are always bracketed trees. Of the treebank's ``options``, the encoding and labels apply."""
-    listing = find_sources(as_paths(paths), _as_brackets(options))
+def find_parses(path: PathLike, options: ReadOptions) -> list[Source]:
+    """Parses are bracketed trees or CoNLL. Of the treebank's ``options``, the encoding and labels apply."""
+    listing = find_sources([path], _as_brackets(options))
     listing.warn_of_skipped()
-    return listing.sources
+    return [_as_conll(source, options) or source for source in listing.sources]
+
+
+def _as_conll(source: Source, options: ReadOptions) -> Source | None:
+    options = ReadOptions(encoding=options.encoding, prefers_trees=True)
+    with suppress(DtkError):
+        found = detect(source.name, source.size, source.mtime_ns, options)
+        return found if found and found.layout.arc_positions else None
+    return None
 
 
 def aligned(
-    sources: Sequence[Source], gold: Iterable[Tree], options: ReadOptions | None = None
+    sources: Sequence[Source], gold: Iterable[Tree], options: ReadOptions
 ) -> Iterator[tuple[Tree, Tree | None]]:
     """Each gold tree with its parse. A blank line is a failure if the next parse is of a later sentence."""
     entries = (entry for source in sources for entry in _entries(source, _as_brackets(options)))
@@ -96,8 +104,7 @@ def aligned(
         raise DtkError(f"{mismatch or extra}. {_REMEDY}")
 
 
-def _as_brackets(options: ReadOptions | None) -> ReadOptions:
-    options = options or ReadOptions()
+def _as_brackets(options: ReadOptions) -> ReadOptions:
     return ReadOptions("trees", options.encoding, options.raw_labels)
 
 
@@ -116,7 +123,7 @@ def _entries(source: Source, options: ReadOptions) -> Iterator[_Entry]:
     lines = Lines(source, split.start, split.end).owned()
     blanks = (_Entry(number, source.name, is_blank=True) for _, number, text in lines if not text.strip())
     parses = (_entry(item, source) for item in SplitReader(split, options))
-    return merge(parses, blanks, key=lambda entry: entry.line)
+    return parses if source.layout.arc_positions else merge(parses, blanks, key=lambda entry: entry.line)
 
 
 def _entry(item: Record | Reject, source: Source) -> _Entry:
@@ -124,6 +131,8 @@ def _entry(item: Record | Reject, source: Source) -> _Entry:
     if isinstance(item, Record):
         assert isinstance(item.value, Tree)
         return entry._replace(tree=item.value) if WORD in item.value.arities else entry
+    if source.layout.arc_positions:
+        raise DtkError(f"{entry.place}: {item.reason}")
     if _FAILURE.fullmatch(item.text) and item.text.count("(") == item.text.count(")"):
         return entry
     # The reader's own remedies name flags that do not apply to parses.

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from dtkspark.evaluation.breakdown import MIN_BEST_TOKENS
 from dtkspark.evaluation.measures import DRAWS, PAIRS_A_DRAW
 from dtkspark.evaluation.verdict import cautions, parser_verdict, verdict
 from dtkspark.reports.page import Page, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Metrics = dict[str, Any]
 _MODEL, _PARSER, _MEAN = "#1f5fbf", "#c2571a", "#6b7485"

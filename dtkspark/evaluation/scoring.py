@@ -1,9 +1,11 @@
-"""Score a model on a treebank: cosine over every tree, and topology over a bounded sample."""
+"""Score a model on a treebank, and an outside parser beside it. Topology takes a bounded sample."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -13,23 +15,27 @@ from dtkspark.algebra.run import Scaled
 from dtkspark.drp.examples import BLOCK_ROWS, Example, Treebank, target_vectors
 from dtkspark.drp.model import Model
 from dtkspark.drp.sampling import take_sample
-from dtkspark.errors import DtkError, RecordError
+from dtkspark.errors import DtkError, DtkWarning, RecordError
+from dtkspark.evaluation.brackets import bracket_counts, flat_tree, scores_of
 from dtkspark.evaluation.breakdown import Breakdown, bin_sums, by_length, length_bins, mean_and_std
-from dtkspark.evaluation.measures import Doubles, cosines, draw_pairs, pair_similarities, topology
+from dtkspark.evaluation.measures import (
+    Doubles,
+    cosines,
+    draw_pairs,
+    pair_similarities,
+    paired_t_test,
+    topology,
+)
 from dtkspark.io.batching import in_batches
 from dtkspark.io.readers.records import Record
 from dtkspark.messages.progress import step
 from dtkspark.pipeline.steps import Tally, text_of, vectorize
+from dtkspark.syntax.tree import Tree
 
 TOPOLOGY_SAMPLE = 10_000
 _TAGS_SHOWN = 10
-
-
-@dataclass
-class _Tally:
-    rows: int = 0
-    breakdown: Breakdown = field(default_factory=Breakdown)
-    of_input: Tally = field(default_factory=Tally)
+_FAILED_ROOT = "S"
+_MIN_TAG_ACCURACY = 0.5
 
 
 def score(
@@ -39,11 +45,10 @@ def score(
 
     With ``components``, the cosine is that of the reduced vector, mapped back into the full space.
     """
-    tallies = treebank.map("Scoring", partial(_tally, model=on_worker))
-    rows, of_input = sum(each.rows for each in tallies), sum((each.of_input for each in tallies), Tally())
+    counts, breakdowns, tallies = zip(*treebank.map("Scoring", partial(_tally, model=on_worker)), strict=True)
+    rows, breakdown, of_input = sum(counts), sum(breakdowns, Breakdown()), sum(tallies, Tally())
     model.review(of_input)
     unknown = of_input.unknown_tags
-    breakdown = sum((tally.breakdown for tally in tallies), Breakdown())
     scored = breakdown.steps.total()
     if not scored:
         raise DtkError("no tree has a fragment to compare with; give trees with phrases above their tags")
@@ -51,9 +56,7 @@ def score(
     with step("Measuring topology"):
         pairs = draw_pairs(max(len(sample), 1), model.settings.seed)
         predicted, gold, _ = model_vectors(model, sample)
-        of_dots, of_cosines = map(
-            topology, pair_similarities(predicted, pairs), pair_similarities(gold, pairs)
-        )
+        ranks = topologies(pair_similarities(predicted, pairs), pair_similarities(gold, pairs))
         of_mean = bin_sums(length_bins([example.sentence for example in sample]), mean_vector_cosines(gold))
     cosine, cosine_std = mean_and_std(breakdown.sums.sum(axis=0))
     return {
@@ -61,10 +64,7 @@ def score(
         "cosine_std": cosine_std,
         "mean_vector_cosine": mean_and_std(of_mean.sum(axis=0))[0],
         "dev_cosine": model.training.get("dev_cosine"),
-        "spearman": of_dots.mean,
-        "spearman_std": of_dots.std,
-        "spearman_of_cosines": of_cosines.mean,
-        "spearman_of_cosines_std": of_cosines.std,
+        **ranks,
         "rows": rows,
         "rows_without_fragments": rows - scored,
         "topology_rows": len(sample),
@@ -74,6 +74,51 @@ def score(
         **breakdown.figures(),
         "settings": model.settings.values() | {"components": components},
     }
+
+
+def compare(model: Model, pairs: Iterable[tuple[Tree, Tree | None]]) -> dict[str, Any]:
+    """From gold trees with their parses. A failed parse is scored as a flat tree of the gold tags."""
+    brackets, tags, blocks = Counter[str](), Counter[bool](), []
+    kernel = model.settings.kernel()
+    with step("Scoring the parses"):
+        for block in in_batches(pairs, BLOCK_ROWS):
+            examples, parses = [Example.of(tree) for tree, _ in block], [parse for _, parse in block]
+            brackets += bracket_counts([tree for tree, _ in block], parses)
+            sentences, trees = [example.sentence for example in examples], []
+            for sentence, parse in zip(sentences, parses, strict=True):
+                trees.append(parse or flat_tree(sentence, _FAILED_ROOT))
+                if parse:
+                    tags.update(a == b for a, (_, b) in zip(sentence.tags, parse.pos(), strict=True))
+            predicted, gold, _ = model_vectors(model, examples)
+            of_parser = cosines(kernel.encode(trees), gold)
+            blocks.append((length_bins(sentences), model_cosines(model, predicted, gold), of_parser))
+    bins, of_model, of_parser = map(np.concatenate, zip(*blocks, strict=True))
+    tag_accuracy = tags[True] / tags.total() if tags else None
+    if tag_accuracy is not None and tag_accuracy < _MIN_TAG_ACCURACY:
+        warnings.warn(
+            f"only {tag_accuracy:.0%} of the tags in --parsed are the gold ones, which lowers its cosine; "
+            "give the parser the gold tags, or use one with the treebank's tag set",
+            DtkWarning,
+            stacklevel=2,
+        )
+    sums = bin_sums(bins, of_parser)
+    cosine, cosine_std = mean_and_std(sums.sum(axis=0))
+    return {
+        "cosine": cosine,
+        "cosine_std": cosine_std,
+        "brackets": scores_of(brackets),
+        "tag_accuracy": tag_accuracy,
+        "t_test": asdict(paired_t_test(of_model, of_parser)),
+        "by_length": by_length(sums),
+    }
+
+
+def topologies(predicted: Sequence[Doubles], gold: Sequence[Doubles]) -> dict[str, float | None]:
+    """From each space's ``pair_similarities``, under the names that metrics.json has."""
+    figures: dict[str, float | None] = {}
+    for name, each in zip(("spearman", "spearman_of_cosines"), map(topology, predicted, gold), strict=True):
+        figures |= {name: each.mean, f"{name}_std": each.std}
+    return figures
 
 
 def model_vectors(model: Model, examples: Sequence[Example]) -> tuple[Scaled, Scaled, Tally]:
@@ -99,12 +144,10 @@ def mean_vector_cosines(gold: Scaled) -> Doubles:
     return values if np.isfinite(values).sum() > 1 else values * np.nan
 
 
-def _tally(examples: Iterator[Example], model: Callable[[], Model]) -> _Tally:
-    tally = _Tally()
+def _tally(examples: Iterator[Example], model: Callable[[], Model]) -> tuple[int, Breakdown, Tally]:
+    rows, breakdown, of_input = 0, Breakdown(), Tally()
     for block in in_batches(examples, BLOCK_ROWS):
-        predicted, gold, of_input = model_vectors(model(), block)
-        sentences = [example.sentence for example in block]
-        tally.breakdown += Breakdown.of(sentences, model_cosines(model(), predicted, gold))
-        tally.rows += len(block)
-        tally.of_input += of_input
-    return tally
+        predicted, gold, tally = model_vectors(model(), block)
+        breakdown += Breakdown.of([each.sentence for each in block], model_cosines(model(), predicted, gold))
+        rows, of_input = rows + len(block), of_input + tally
+    return rows, breakdown, of_input

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dtkspark.features.counts import FREQUENCIES, NAMES, CountSums
-from dtkspark.features.vocabulary import Frequencies, Limits
+from dtkspark.features.vocabulary import Frequencies, Limits, warn_if_foreign
 from dtkspark.io.folders.commit import Staging, new_id, staged_name
 from dtkspark.io.folders.count_folder import COUNT_FIELDS, count_columns, vocabulary_in, write_vocabulary
 from dtkspark.io.folders.vector_folder import COUNTS_FORMAT, SPACE_KEY, VOCABULARY
@@ -43,6 +43,8 @@ class CountJob(PooledJob):
                     raise self.limits.none_left(pooled.rows)
                 if len(names) == self.limits.max_features:
                     note(f"Keeping the {len(names):,} commonest fragments, as --max-features allows")
+            else:
+                warn_if_foreign(names, next(staged_frequencies(staging, pooled.files))[0])
             write_vocabulary(staging.folder / staged, names)
         space = names_digest(names)
         schema = self._schema(COUNT_FIELDS).with_metadata({SPACE_KEY: space})

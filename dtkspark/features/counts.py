@@ -16,7 +16,7 @@ from dtkspark.drp.model import Model
 from dtkspark.drp.neural.decoding import likeliest_nodes
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.features.families import DEFAULT_FAMILIES, Family, Nodes
-from dtkspark.features.patterns import spelled
+from dtkspark.features.patterns import storable
 from dtkspark.io.folders.count_folder import COUNT_FIELDS, count_columns, matrix_of
 from dtkspark.io.readers.records import Value
 from dtkspark.pipeline.pooling import Ints, Pooler, Sums
@@ -160,7 +160,7 @@ class FragmentCounter(Pooler[Counts]):
 
 def _written(trees: FlatTrees) -> Iterator[str]:
     """In a form that can be read back, whatever the labels hold."""
-    labels = np.array([spelled(label, False) for label in trees.labels], object)[trees.numbers].tolist()
+    labels = np.array(list(map(storable, trees.labels)), object)[trees.numbers].tolist()
     arities = trees.arities.tolist()
     return (str(Tree(labels[a:b], arities[a:b])) for a, b in pairwise([0, *trees.ends.tolist()]))
 

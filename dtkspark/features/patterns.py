@@ -10,22 +10,29 @@ import difflib
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 
 from dtkspark.errors import DtkError
+from dtkspark.syntax.escapes import escaped, unescaped
 from dtkspark.syntax.tree import Tree
 
 GAP = "..."
 _PIECE = re.compile(r"[()]|[^\s()]+", re.ASCII)
-_UNWRITABLE = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
+_BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 _EXAMPLE = "write it as (VP VBN PP), or as (PP (IN by) ...) with a word and a gap"
 _NEAREST = 4
 
 
 def spelled(text: str, is_word: bool) -> str:
-    """A label or a word as a fragment has it. Words are in lower case."""
+    """A label or a word as a fragment has it. Words are in lower case, and ( is the same as -LRB-."""
     if not text.isalpha():
-        text = text.translate(_UNWRITABLE).encode(errors="replace").decode() or "ROOT"
+        text = escaped(storable(text).translate(_BRACKETS))
     return text.lower().replace("’", "'") if is_word else text
+
+
+def storable(text: str) -> str:
+    """Valid UTF-8, and not empty."""
+    return text.encode(errors="replace").decode() or "ROOT"
 
 
 @dataclass(frozen=True)
@@ -46,16 +53,27 @@ class Pattern:
             remedy = f"did you mean {nearest}?" if nearest else _EXAMPLE
             raise DtkError(f"cannot read the fragment {text[:200]!r}: {error}; {remedy}") from None
 
+    def words(self, tags: Collection[str]) -> list[str]:
+        """The leaves that stand alone under a tag."""
+        return [
+            word
+            for part in self.parts
+            for (word, below), (tag, above) in pairwise(zip(part.labels, part.arities, strict=True))
+            if (below, above) == (0, 1) and tag in tags and word != GAP
+        ]
+
     def fault(self, tags: Collection[str], phrases: Collection[str], lacks: str) -> str | None:
         """Why nothing with these labels can match. ``lacks`` is such as "the model has no"."""
         known = {*tags, *phrases}
         for part in self.parts:
+            labels = [spelled(label, False) for label in part.labels]
             for node, parent in enumerate(part.parents()):
-                label, is_leaf, above = part.labels[node], part.arities[node] == 0, part.labels[parent]
+                label, is_leaf, above = labels[node], part.arities[node] == 0, labels[parent]
                 is_word = is_leaf and node != parent and above in tags
                 if label not in known and not is_word and not (is_leaf and label == GAP):
                     return f"{lacks} label {label!r}; {_suggestion(label, known, is_leaf)}"
-                if is_word and above not in phrases and (part.arities[parent] > 1 or label in phrases):
+                is_phrase = label in phrases and not label.islower()  # "case" is a relation, and a word too
+                if is_word and above not in phrases and (part.arities[parent] > 1 or is_phrase):
                     return f"{above} is a tag, so it takes one word; {_EXAMPLE}"
                 if node == parent and len(self.parts) > 1 and label not in tags:
                     return (
@@ -86,7 +104,7 @@ def _parts(pieces: list[str]) -> list[Tree]:
             raise ValueError(f"{GAP} can only stand among a node's children")
         if opened and label == GAP and opened[-1][1][-1:] == [GAP]:
             continue
-        parts[-1].labels.append(label)
+        parts[-1].labels.append(unescaped(label))
         parts[-1].arities.append(len(children))
         if opened:
             opened[-1][1].append(label)
@@ -117,4 +135,5 @@ def _suggestion(label: str, known: Collection[str], is_leaf: bool) -> str:
     advice = (
         f"the nearest are {', '.join(nearest)}" if nearest else f"there are {' '.join(sorted(known)[:100])}"
     )
-    return advice + (". A word goes under its tag, as in (IN by)" if is_leaf and not label.isupper() else "")
+    may_be_word = is_leaf and not label.isupper() and not (nearest and nearest[0].islower())
+    return advice + ". A word goes under its tag, as in (IN by)" * may_be_word

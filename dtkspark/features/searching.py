@@ -20,7 +20,7 @@ from dtkspark.drp.model import Model
 from dtkspark.drp.neural.decoding import NO_LABEL
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.features.matching import Matches, Readings
-from dtkspark.features.patterns import Pattern
+from dtkspark.features.patterns import Pattern, spelled
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.records import Value
 from dtkspark.messages.checks import check_number
@@ -105,7 +105,8 @@ class Searcher(Step):
             NO_LABEL,
             *(label for chain in self.model.parser.parser.vocabulary.chains for label in chain),
         }
-        if fault := self.pattern.fault(self.model.tags, phrases, "the model knows no"):
+        tags, phrases = ({spelled(label, False) for label in each} for each in (self.model.tags, phrases))
+        if fault := self.pattern.fault(tags, phrases, "the model knows no"):
             raise DtkError(fault)
 
     def split(self, document: str) -> list[str]:
@@ -123,7 +124,16 @@ class Searcher(Step):
             and (fault := self.pattern.fault(tags, phrases, "the trees have no"))
         ):
             warnings.warn(fault, DtkWarning, stacklevel=3)
+        elif tally.counts["characters"] and not tally.counts["hits"]:
+            self._warn_of_respelled_words()
         return self.model.review(tally)
+
+    def _warn_of_respelled_words(self) -> None:
+        for word in self.pattern.words(self.model.tags):
+            tokens = self.model.text.tokenize(word)
+            if [spelled(token, True) for token in tokens] != [spelled(word, True)]:
+                message = f"nothing matches, perhaps since the model reads {word} as {' '.join(tokens)}"
+                warnings.warn(f"{message}; search for that", DtkWarning, stacklevel=4)
 
     def hits(self, sentences: Sequence[Value]) -> tuple[list[Hit], Tally]:
         """In the order of the sentences. Raises RecordError."""

@@ -16,7 +16,7 @@ from dtkspark.drp.estimator import DRP, resolve_model
 from dtkspark.encoders.scikit import Estimator
 from dtkspark.errors import DtkError
 from dtkspark.features.counts import Counts, FragmentCounter
-from dtkspark.features.vocabulary import DEFAULT_FEATURES, Limits
+from dtkspark.features.vocabulary import DEFAULT_FEATURES, Limits, warn_if_foreign
 from dtkspark.io.folders.count_folder import read_vocabulary
 from dtkspark.io.location import PathLike
 from dtkspark.pipeline.pooling import pool_all
@@ -81,8 +81,12 @@ class FragmentVectorizer(Estimator):
 
     def _matrix(self, blocks: Iterable[Counts]) -> csr_matrix:
         names = self._names
-        nothing = csr_matrix((0, len(names)), dtype=np.int32)
-        return vstack([nothing, *(block.numbered(names) for block in blocks)], format="csr")
+        rows = [csr_matrix((0, len(names)), dtype=np.int32)]
+        for block in blocks:
+            if len(rows) == 1:
+                warn_if_foreign(names, block.names)
+            rows.append(block.numbered(names))
+        return vstack(rows, format="csr")
 
     @property
     def _names(self) -> pa.Array:

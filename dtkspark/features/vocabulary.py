@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
@@ -11,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.messages.checks import check_number, check_whole
 from dtkspark.pipeline.pooling import Ints
 
+_LABELS_SHARED, _LABELS_SHOWN = 0.2, 4
 DEFAULT_FEATURES = 1_000_000
 MAX_FEATURES = 4_000_000
 _CANDIDATES_A_FEATURE = 2
@@ -84,3 +86,19 @@ def _commonest(names: pa.Array, frequencies: Ints, most: int) -> Frequencies:
     ]
     kept = np.concatenate([above, tied[first]])
     return names.take(kept), frequencies[kept]
+
+
+def warn_if_foreign(vocabulary: pa.Array, found: pa.Array) -> None:
+    """Dependency trees and phrases have other labels, so a vocabulary of one gives zeros for the other."""
+    labels = found.filter(pc.invert(pc.match_substring(found, " ")))
+    if pc.is_in(vocabulary, labels).true_count >= _LABELS_SHARED * len(labels):
+        return
+    known = pc.extract_regex(vocabulary, r"^\(?(?P<label>[^ ]+)").field(0).unique()
+    if pc.is_in(known, labels).true_count < _LABELS_SHARED * min(len(known), len(labels)):
+        ours, theirs = (" ".join(sorted(each.to_pylist())[-_LABELS_SHOWN:]) for each in (labels, known))
+        warnings.warn(
+            f"nearly all counts are 0, since these trees have labels such as {ours}, and the vocabulary has "
+            f"{theirs}; parse text with a model of the trees that the vocabulary came from",
+            DtkWarning,
+            stacklevel=5,
+        )

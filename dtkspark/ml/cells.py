@@ -18,7 +18,7 @@ from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
 _parse_tagged = sentence_parser("/")
-_OPENS_LIKE_A_TREE = re.compile(r"\s*\(\s*([A-Z][^\s()/]*)?\s*\([A-Z][^\s()/]*[\s(]")
+_OPENS_LIKE_A_TREE = re.compile(r"\s*\(\s*(([A-Z][^\s()/]*)?\s*\([A-Z]|(root|ROOT)\s*\(\w)[^\s()/]*[\s(]")
 # A short sentence may well have one or two tags that a small treebank lacked.
 _FEWEST_FOREIGN_TAGS = 3
 _FLAGS_AS_PARAMS = {

@@ -183,7 +183,7 @@ class FragmentVectorizer(_Counts, Estimator[FragmentVectorizerModel]):
             .orderBy(functions.desc("documents"), "fragment")
             .limit(limits.max_features)
         )
-        names = chosen.toArrow()["fragment"].cast(pa.string()).combine_chunks().sort()
+        names = pa.array([row[0] for row in chosen.select("fragment").collect()], pa.string()).sort()
         if not len(names):
             raise limits.none_left(dataset.count())
         return self._copyValues(FragmentVectorizerModel(names, drp_of(self._model))._resetUid(self.uid))

@@ -20,6 +20,7 @@ from dtkspark.io.location import Location, locate
 from dtkspark.ml.params import Stage, value_of
 from dtkspark.spark.executors import is_connect
 from dtkspark.spark.hadoop import HadoopLocation
+from dtkspark.spark.release import spark_release
 
 FORMAT_VERSION = 1
 _OUR_KEY = "dtkspark"
@@ -66,7 +67,7 @@ class _Writer(MLWriter):
             super()._handleOverwrite(path)
 
     def saveImpl(self, path: str) -> None:
-        DefaultParamsWriter.saveMetadata(self._stage, path, self.sparkSession, {_OUR_KEY: self._ours})
+        DefaultParamsWriter.saveMetadata(self._stage, path, _entry(self.sparkSession), {_OUR_KEY: self._ours})
         self._stage._save_more(self.sparkSession, path)
 
 
@@ -79,7 +80,7 @@ class _Reader(MLReader[Any]):
         path, spark = str(path), self.sparkSession
         if not is_connect(spark) and (_folder(spark, path) / model_folder.HEADER).exists():
             raise DtkError(f"{path} is a model folder, not a saved stage; use DRPModel({path!r})")
-        metadata = DefaultParamsReader.loadMetadata(path, spark)
+        metadata = DefaultParamsReader.loadMetadata(path, _entry(spark))
         if metadata["class"] != f"{self._kind.__module__}.{self._kind.__name__}":
             raise DtkError(f"{path} holds a {metadata['class']}; load it with that class")
         if metadata[_OUR_KEY]["format_version"] > FORMAT_VERSION:
@@ -96,6 +97,11 @@ class _Reader(MLReader[Any]):
                     "vectors would differ; put the earlier file back, or fit the pipeline again"
                 )
         return stage
+
+
+def _entry(spark: SparkSession) -> Any:
+    """What Spark's own reader and writer of metadata take."""
+    return spark if spark_release() >= (4, 0) else spark.sparkContext
 
 
 def model_location(spark: SparkSession, path: str) -> Location:

@@ -108,7 +108,7 @@ def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:
         work.__annotations__ = {"batches": Batches, "return": Iterator[pa.Array]}
         return udfs.arrow_udf(work, _FLOATS)
 
-    # Spark 4.0 has only the slower form, through pandas.
+    # Before 4.1, Spark has only the slower form, through pandas.
     def through_pandas(batches: Any) -> Any:
         arrays = ((pa.array(values), pa.array(tags)) for values, tags in batches)
         return (vectors.to_pandas() for vectors in work(arrays))

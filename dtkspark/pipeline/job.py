@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import pyarrow as pa
@@ -17,7 +18,8 @@ from dtkspark.io.digests import digest
 from dtkspark.io.folders import vector_folder
 from dtkspark.io.folders.commit import Plan, Receipt, Staging
 from dtkspark.io.location import locate
-from dtkspark.io.readers.splits import Split, plan_tasks
+from dtkspark.io.readers.sources import Spread
+from dtkspark.io.readers.splits import CUTS_VERSION, Split, plan_tasks, work_bytes
 from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import note, step
 from dtkspark.pipeline.reading import Input, placed_rejects, write_rejects
@@ -26,6 +28,8 @@ from dtkspark.pipeline.task import TOKEN_COLUMNS, Files, Task, TaskSetup
 
 # After a bad record, less work than this is dropped, so that the corrected job needs no flag.
 _ROWS_WORTH_KEEPING = 1_000_000
+_SMALL_INPUT_BYTES = 2**21
+_USUAL_WIDTH = 4096
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,7 @@ def in_turn(label: str, items: Sequence[Any], work: Callable[[Any], Any]) -> lis
 @dataclass(frozen=True)
 class Engine:
     parallelism: int = 1
-    map: Callable[[str, Sequence[Any], Callable[[Any], Any]], list[Any]] = in_turn
-    """A label for the progress bar, the items, and the work to do on each as a task."""
+    map: Spread = in_turn
     for_output: Callable[[pa.Schema], pa.Schema] = pa.schema
     """Adds what the engine needs to read the columns back."""
 
@@ -91,12 +94,13 @@ class VectorJob:
     stores_tokens: bool = False
     model_name: str = ""
 
-    @property
+    @cached_property
     def _identity(self) -> dict[str, str]:
+        settings = [self.settings, repr(self.input.options), self.output.writer, __version__, CUTS_VERSION]
         return {
             "input": digest([(s.name, s.size, s.mtime_ns) for s in self.input.listing.sources]),
             "model": self.model_checksum,
-            "settings": digest([self.settings, repr(self.input.options), self.output.writer, __version__]),
+            "settings": digest(settings),
         }
 
     def _earlier_plan(self, staging: Staging) -> Plan | None:
@@ -116,14 +120,20 @@ class VectorJob:
         counts = manifest["counts"]
         return Summary(staging.out.name, counts["rows"], counts["rejects"], resumed_rows=counts["rows"])
 
-    def run_here(self) -> Summary:
+    @property
+    def is_small(self) -> bool:
+        """Whether one core is done with it in about the time that Spark and its workers take to start."""
+        width = max(getattr(self.vectorizer, "width", 0), _USUAL_WIDTH)
+        return work_bytes(self.input.listing.sources) * width <= _SMALL_INPUT_BYTES * _USUAL_WIDTH
+
+    def run_here(self, for_output: Callable[[pa.Schema], pa.Schema] = pa.schema) -> Summary:
         """In this process, with no Spark."""
         staging = Staging(locate(self.output.path))
 
         def write(setup: TaskSetup, tasks: Sequence[Task]) -> None:
-            in_turn(self.activity, tasks, setup.write)
+            in_turn(self.activity, tasks, replace(setup, schema=for_output(setup.schema)).write)
 
-        return self.check(staging) or self.run(staging, Engine(), write)
+        return self.check(staging) or self.run(staging, Engine(for_output=for_output), write)
 
     def run(
         self, staging: Staging, engine: Engine, write: Callable[[TaskSetup, Sequence[Task]], None]
@@ -134,6 +144,7 @@ class VectorJob:
         plan = earlier or Plan(self._identity, self.input.task_bytes(engine.parallelism), False)
         plan = replace(plan, skips_errors=self.input.skips_errors)
         tasks = plan_tasks(self.input.listing.sources, plan.task_bytes)
+        self.input.warn_of_idle_cores(engine.parallelism)
         finished = staging.receipts(plan) if earlier else {}
         if earlier:
             staging.clear_unfinished(finished)

@@ -11,11 +11,12 @@ from typing import Any
 from dtkspark.errors import DtkError, DtkWarning, MachineFailure, unshared
 from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.io.location import Location, is_remote, locate
+from dtkspark.io.readers.ahead import fetching_ahead
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.records import KIND_NAMES, Record, Reject
-from dtkspark.io.readers.sources import Listing, Source, find_sources
-from dtkspark.io.readers.splits import Split, input_bytes
+from dtkspark.io.readers.sources import Listing, Source, Spread, find_sources
+from dtkspark.io.readers.splits import Split, input_bytes, too_few_splits, work_bytes
 
 _TASKS_A_CORE = 4
 _MIN_TASK_BYTES = 2**16
@@ -39,8 +40,9 @@ class Input:
         options: ReadOptions,
         skips_errors: bool = False,
         partitions: int | None = None,
+        spread: Spread | None = None,
     ) -> Input:
-        listing = find_sources(paths, options)
+        listing = find_sources(paths, options, spread)
         listing.warn_of_skipped()
         return cls(listing, options, skips_errors, partitions)
 
@@ -68,18 +70,32 @@ class Input:
     def require(self, kinds: Sequence[str], user: str) -> None:
         for source in self.listing.sources:
             if source.kind not in kinds:
+                is_headless = self.options.wants_trees and source.format in ("conll", "conllu")
+                held = KIND_NAMES[source.kind] + " with no heads" * is_headless
                 raise DtkError(
-                    f"{source.name} holds {KIND_NAMES[source.kind]}, but {user} needs "
+                    f"{source.name} holds {held}, but {user} needs "
                     f"{' or '.join(KIND_NAMES[kind] for kind in kinds)}. If it was misread, set --format "
                     "or --column. For vectors from sentences with no trees, use `dtkspark apply`."
                 )
 
     def task_bytes(self, parallelism: int) -> int:
         """Several tasks a core even out the load. The cap bounds what a retry or a resume repeats."""
-        total = input_bytes(self.listing.sources)
         if self.partitions:
-            return max(1, -(-total // self.partitions))
-        return min(max(-(-total // (_TASKS_A_CORE * parallelism)), _MIN_TASK_BYTES), _MAX_TASK_BYTES)
+            return max(1, -(-input_bytes(self.listing.sources) // self.partitions))
+        total = work_bytes(self.listing.sources)
+        # A whole number of tasks for each core, so that none waits through a last, half-empty round.
+        rounds = max(-(-total // (_MAX_TASK_BYTES * parallelism)), _TASKS_A_CORE)
+        return max(-(-total // (rounds * parallelism)), _MIN_TASK_BYTES)
+
+    def warn_of_idle_cores(self, parallelism: int) -> None:
+        if self.partitions:
+            return
+        share = max(work_bytes(self.listing.sources) // parallelism, _MAX_TASK_BYTES)
+        for source in self.listing.sources:
+            if reason := too_few_splits(source, share):
+                message = f"{source.name} cannot keep {parallelism:,} cores busy: {reason}"
+                warnings.warn(message, DtkWarning, stacklevel=2)
+                return
 
     def no_records(self, first_reject: dict[str, Any] | None) -> DtkError:
         names = ", ".join(f"{source.name} (read as {source.format})" for source in self.listing.sources[:3])
@@ -102,7 +118,7 @@ class TaskReader:
     """Records read, good and bad."""
 
     def __iter__(self) -> Iterator[Record]:
-        for index, split in enumerate(self.splits):
+        for index, split in enumerate(fetching_ahead(self.splits)):
             _check_same_file(split.source)
             reader = SplitReader(split, self.options)
             for item in reader:

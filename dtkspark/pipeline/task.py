@@ -15,11 +15,13 @@ import pyarrow as pa
 from dtkspark.errors import MachineFailure, unshared, write_failure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.commit import Plan, Receipt, Staging, new_id, staged_name
-from dtkspark.io.folders.vector_folder import part_writer, vector_column
+from dtkspark.io.folders.parts import write_part
+from dtkspark.io.folders.vector_folder import vector_column
 from dtkspark.io.location import locate
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Record, Reject
 from dtkspark.io.readers.splits import Split
+from dtkspark.io.stores.page_cache import releasing_cache
 from dtkspark.pipeline.reading import TaskReader
 from dtkspark.pipeline.steps import Batch, Tally, Vectorizer, rows_a_batch, sentences_of, text_of, vectorize
 from dtkspark.syntax.items import as_sentence
@@ -72,12 +74,8 @@ def stage(
         for first in batches:
             names.append(staged_name(task, attempt, f"{len(names)}.part"))
             rest = (batch for _, batch in zip(range(_GROUPS_A_FILE - 1), batches, strict=False))
-            with (
-                (staging.folder / names[-1]).open_output() as stream,
-                part_writer(stream, first.schema) as writer,
-            ):
-                for batch in chain([first], rest):
-                    writer.write_batch(batch)
+            with (file := staging.folder / names[-1]).open_output() as stream:
+                write_part(stream, first.schema, releasing_cache(file, chain([first], rest)))
         return finish({name: (staging.folder / name).info().size for name in names})
     except OSError as error:
         for name in names:

@@ -7,6 +7,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -16,7 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from dtkspark.algebra.devices import device_name, using_device
 from dtkspark.messages.progress import step
+from dtkspark.spark.cores import expected_cores
 from dtkspark.spark.failures import SPARK_ERRORS, explained, sent_to_driver
+from dtkspark.spark.same_code import on_same_code
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -47,11 +50,12 @@ class Executors:
     def _context(self) -> SparkContext:
         return self.entry if isinstance(self.entry, SparkContext) else self.entry.sparkContext
 
-    @property
+    @cached_property
     def parallelism(self) -> int:
         if self.is_connect:
             return int(self.spark.conf.get("spark.default.parallelism", None) or _CONNECT_PARALLELISM)
-        return self._context.defaultParallelism
+        with explained():
+            return expected_cores(self._context)
 
     @property
     def shared_memory(self) -> int | None:
@@ -89,7 +93,7 @@ class Executors:
                 with as_task(device):
                     yield from work(pickle.loads(packed[index]))
 
-        return self.spark.range(len(items), numPartitions=len(items)).mapInArrow(run, schema)
+        return self.spark.range(len(items), numPartitions=len(items)).mapInArrow(on_same_code(run), schema)
 
     def map(self, label: str, items: Sequence[T], work: Callable[[T], R]) -> list[R]:
         """``work(item)`` for each item, as one task each, in order."""
@@ -107,7 +111,7 @@ class Executors:
             with as_task(device):
                 return work(item)
 
-        return self._context.parallelize(items, len(items) or 1).map(run).collect()
+        return self._context.parallelize(items, len(items) or 1).map(on_same_code(run)).collect()
 
     def _collect_frame(self, items: Sequence[T], work: Callable[[T], bytes]) -> list[bytes]:
         def run(item: T) -> Iterator[pa.RecordBatch]:

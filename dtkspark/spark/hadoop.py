@@ -15,6 +15,8 @@ from dtkspark.errors import DtkError
 from dtkspark.io.location import Location
 from dtkspark.spark.failures import SPARK_ERRORS, describe, root_cause
 
+_PUBLISHING_WHOLE_FILES = ("s3", "s3a", "gs")
+
 
 @contextmanager
 def _as_os_error() -> Iterator[None]:
@@ -78,7 +80,8 @@ class HadoopLocation(Location):
     def open_input(self) -> Any:
         stream = self.fs.open(self.jvm_path)
         try:
-            return io.BytesIO(stream.readAllBytes())
+            # Java 8 has no readAllBytes.
+            return io.BytesIO(self.jvm.org.apache.commons.io.IOUtils.toByteArray(stream))
         finally:
             stream.close()
 
@@ -86,9 +89,12 @@ class HadoopLocation(Location):
     def open_output(self) -> Any:
         return io.BufferedWriter(_Output(self.fs.create(self.jvm_path, True)), 2**20)
 
-    @property
-    def _is_object_store(self) -> bool:
-        return False  # whatever is behind it, Hadoop offers folders and renaming
+    def write_bytes(self, data: bytes) -> None:
+        if self.name.partition(":")[0].lower() not in _PUBLISHING_WHOLE_FILES:
+            super().write_bytes(data)
+            return
+        with self.open_output() as stream:  # a draft would leave no file between the deletion and the copy
+            stream.write(data)
 
 
 class _Output(io.RawIOBase):

@@ -8,13 +8,17 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from pyspark.sql import SparkSession
 
 from dtkspark.errors import MachineFailure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.commit import Staging, new_id, staged_name
 from dtkspark.pipeline.task import Attempt, Task, TaskSetup
 from dtkspark.spark.executors import Executors
+from dtkspark.spark.release import spark_release
 from dtkspark.spark.sql_types import Handover
 
 _TASKS_A_CORE_A_WAVE = 8
@@ -25,6 +29,28 @@ _WRITE_OPTIONS = {
     "parquet.block.size": str(2**24),
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",  # the default, INT96, drops the time zone
 }
+# Spark 3.5 takes these only from the session, and by default refuses dates before 1582.
+_OLDER_SETTINGS = {
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+}
+
+
+@contextmanager
+def _writing_times_whole(spark: SparkSession) -> Iterator[None]:
+    """The session may be the caller's, so it gets its own settings back."""
+    wanted = _OLDER_SETTINGS if spark_release() < (4, 0) else {}
+    before = {key: spark.conf.get(key, None) for key in wanted}
+    for key, value in wanted.items():
+        spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        for key, earlier in before.items():
+            if earlier is None:
+                spark.conf.unset(key)
+            else:
+                spark.conf.set(key, earlier)
 
 
 def write_through_spark(
@@ -50,7 +76,7 @@ def write_through_spark(
             lambda task: (batch.cast(arrow_schema) for batch in Attempt(setup, task).batches()),
             handover.spark_schema,
         )
-        with executors.running("Writing vectors", len(wave)):
+        with executors.running("Writing vectors", len(wave)), _writing_times_whole(executors.spark):
             handover.restore(frame).write.options(**_WRITE_OPTIONS).parquet(uri)
             written = executors.spark.read.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", uri)).count()
         if written != sum(attempt.rows for attempt in attempts):

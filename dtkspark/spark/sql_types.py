@@ -112,6 +112,6 @@ def _spark_field(field: pa.Field, kind: str) -> StructField:
 
 
 def _to_arrow(schema: StructType) -> pa.Schema:
-    # pyspark 4.0 has no such argument, and later releases need it for timestamps.
+    # Older releases have no such argument, and later ones need it for timestamps.
     zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
     return to_arrow_schema(schema, **zone)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dtkspark.syntax.sentence import Sentence, TaggedLine
+from dtkspark.syntax.sentence import Sentence, TaggedLine, token_gap
 
 Ints = NDArray[np.int64]
 
@@ -46,7 +46,7 @@ class SentenceBatch(list[Sentence]):
             tags = list(chain.from_iterable([sentence.tags for sentence in self]))
             return Tokens(words, tags, np.arange(len(tags)), self.lengths)
         lines, separator = self._lines
-        split = pc.split_pattern(pa.array(lines, pa.large_string()), " ")
+        split = pc.split_pattern(pa.array(lines, pa.large_string()), token_gap(separator))
         distinct = split.flatten().dictionary_encode()
         parts = (
             pc.split_pattern(distinct.dictionary, separator, max_splits=1, reverse=True).flatten().to_pylist()
@@ -84,6 +84,7 @@ class SentenceBatch(list[Sentence]):
 
 def _as_line(sentence: Sentence, separator: str) -> str:
     """Empty if the line would not read back as this sentence."""
-    if " " in "".join(sentence.words + sentence.tags) or separator in "".join(sentence.tags):
+    gap = token_gap(separator)
+    if gap in "".join(sentence.words + sentence.tags) or separator in "".join(sentence.tags):
         return ""
-    return " ".join(map(separator.join, sentence.pairs()))
+    return gap.join(map(separator.join, sentence.pairs()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from dtkspark.errors import RecordError
+from dtkspark.syntax.escapes import all_unescaped
 from dtkspark.syntax.tree import WORD, Tree
 
 # Only ASCII white space separates tokens: treebanks keep no-break and thin spaces inside words.
@@ -42,4 +43,4 @@ def parse_tree(text: str) -> Tree:
         raise RecordError(f"{len(open_nodes)} '(' never closed; write a bracket in a word as -LRB- or -RRB-")
     if children != 1:
         raise RecordError(f"expected one tree, found {children}; give each tree as its own string")
-    return Tree(labels, arities)
+    return Tree(all_unescaped(labels, text), arities)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dtkspark.syntax.tags import UNIVERSAL_TAGS
+
 FUNCTION = "function"
 """The value of ``lexical`` that keeps these words and no others."""
 
-CLOSED_TAGS = frozenset({"ADP", "AUX", "CCONJ", "DET", "PART", "PRON", "PUNCT", "SCONJ"})
+CLOSED_TAGS = frozenset({"ADP", "AUX", "CCONJ", "CONJ", "DET", "PART", "PRON", "PRT", "PUNCT", "SCONJ"})
 """The closed classes of Universal Dependencies, which serve every language."""
+OPEN_TAGS = UNIVERSAL_TAGS - CLOSED_TAGS
 
 _DETERMINERS = """a an the this that these those each every either neither some any no all both half several
 many much more most few fewer little less least enough such other others another own same one"""
@@ -43,5 +46,5 @@ def is_listed(word: str) -> bool:
 
 
 def is_function_word(word: str, tag: str) -> bool:
-    """Under Penn tags only the word matters, so a tagging error cannot change the answer."""
-    return tag in CLOSED_TAGS or is_listed(word)
+    """A universal tag decides alone. Under any other the word does, so a tagging error changes nothing."""
+    return tag in CLOSED_TAGS or (tag not in OPEN_TAGS and is_listed(word))

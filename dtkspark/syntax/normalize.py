@@ -9,6 +9,8 @@ from itertools import accumulate
 from dtkspark.errors import RecordError
 from dtkspark.messages import limits
 from dtkspark.syntax.brackets import TOKEN, parse_tree
+from dtkspark.syntax.dependency_form import has_penn_phrase, is_dependency_tree
+from dtkspark.syntax.escapes import all_unescaped
 from dtkspark.syntax.tags import known_share
 from dtkspark.syntax.tree import WORD, Tree
 
@@ -47,7 +49,7 @@ def check_token_count(tokens: int) -> None:
 
 def read_tree(text: str, raw_labels: bool) -> Tree:
     """The one tree in ``text``, within the limits, and normalised unless ``raw_labels``."""
-    tree = parse_tree(text) if raw_labels else _parse_normalized(text)
+    tree = parse_tree(text) if raw_labels else _dependency_tree_in(text) or _parse_normalized(text)
     if not raw_labels and 0 in tree.arities:
         tree = _with_words_unbracketed(tree, text)
     if raw_labels and not any(tree.labels):
@@ -73,7 +75,18 @@ def is_raw(tree: Tree) -> bool:
     nodes = zip(tree.labels[1:], tree.arities[1:], tree.arities, strict=False)
     phrases = [(label, arity) for label, arity, before in nodes if arity > 0 and before != WORD]
     is_wrapped = bool(phrases) and phrases[-1] == (tree.labels[-1], 1) and tree.labels[-1] in WRAPPERS
-    return is_wrapped or "-NONE-" in tree.labels or any(phrase_category(each) != each for each, _ in phrases)
+    has_marks = "-NONE-" in tree.labels or any(phrase_category(each) != each for each, _ in phrases)
+    return (is_wrapped or has_marks) and not is_dependency_tree(tree)
+
+
+def _dependency_tree_in(text: str) -> Tree | None:
+    """Its relations stay whole, whatever they hold, and its ``ROOT`` is no wrapper."""
+    if "root" not in text[:100].lower() or has_penn_phrase(text):
+        return None
+    tree = parse_tree(text)
+    while len(tree.labels) > 3 and tree.labels[-1] in WRAPPERS and tree.arities[-1] == 1:
+        del tree.labels[-1], tree.arities[-1]
+    return tree if is_dependency_tree(tree) else None
 
 
 def _parse_normalized(text: str) -> Tree:
@@ -117,7 +130,7 @@ def _parse_normalized(text: str) -> Tree:
     labels[-1] = labels[-1] or "ROOT"
     if "" in labels:
         raise RecordError("a bracket inside the tree has no label; label it, or use --raw-labels")
-    return Tree(labels, arities)
+    return Tree(all_unescaped(labels, text), arities)
 
 
 def _with_words_unbracketed(tree: Tree, text: str) -> Tree:

@@ -27,8 +27,13 @@ class Sentence:
         return isinstance(other, Sentence) and (self.words, self.tags) == (other.words, other.tags)
 
 
+def token_gap(separator: str) -> str:
+    """What stands between a ``TaggedLine``'s tokens. Those of CoNLL, which have a tab, may hold spaces."""
+    return "\n" if separator == "\t" else " "
+
+
 class TaggedLine(Sentence):
-    """Well-formed word/TAG tokens between single spaces, which are split only if someone asks.
+    """Well-formed word/TAG tokens between single gaps, which are split only if someone asks.
 
     ``apply`` never does: it splits a whole batch of lines at once.
     """
@@ -42,6 +47,6 @@ class TaggedLine(Sentence):
     def __getattr__(self, name: str) -> list[str]:
         if name not in ("words", "tags"):
             raise AttributeError(name)
-        tokens = [token.rpartition(self.separator) for token in self.line.split(" ")]
+        tokens = [token.rpartition(self.separator) for token in self.line.split(token_gap(self.separator))]
         self.words, self.tags = [token[0] for token in tokens], [token[2] for token in tokens]
         return self.words if name == "words" else self.tags

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from dtkspark.syntax.escapes import all_escaped
+from dtkspark.syntax.written import Written
 
 WORD = -1
 """The arity that marks a word. A labelled bracket with no children has arity 0."""
@@ -13,11 +16,13 @@ WORD = -1
 class Tree:
     """Node ``i`` has ``labels[i]`` and ``arities[i]`` children. The root comes last.
 
-    ``str(tree)`` gives the bracketed form.
+    ``str(tree)`` gives the bracketed form, in which a word's own brackets and spaces are ⦅, ⦆ and ␣.
     """
 
     labels: list[str]
     arities: list[int]
+    written: Written | None = field(default=None, compare=False, kw_only=True)
+    """The sentence before it was cut into words, if its treebank says. For dtkspark's own use."""
 
     def leaves(self) -> list[str]:
         """The words, left to right."""
@@ -25,9 +30,14 @@ class Tree:
 
     def pos(self) -> list[tuple[str, str]]:
         """The (word, tag) pairs, left to right. A word's tag is the label of its parent."""
+        labels, arities = self.labels, self.arities
+        nodes = range(len(arities) - 1)
+        # A word is nearly always the only child of the next node.
+        pairs = [(labels[i], labels[i + 1]) for i in nodes if arities[i] == WORD and arities[i + 1] == 1]
+        if len(pairs) == arities.count(WORD):
+            return pairs
         parents = self.parents()
-        labels = self.labels
-        return [(labels[i], labels[parents[i]]) for i, arity in enumerate(self.arities) if arity == WORD]
+        return [(labels[i], labels[parents[i]]) for i, arity in enumerate(arities) if arity == WORD]
 
     def parents(self) -> list[int]:
         """The index of each node's parent. The root is its own parent."""
@@ -40,7 +50,8 @@ class Tree:
         return parents
 
     def __str__(self) -> str:
-        opened_before: list[list[str]] = [[] for _ in self.labels]
+        labels = all_escaped(self.labels)
+        opened_before: list[list[str]] = [[] for _ in labels]
         first_nodes: list[int] = []
         for node, arity in enumerate(self.arities):
             first = node
@@ -48,9 +59,9 @@ class Tree:
                 first = first_nodes.pop()
             first_nodes.append(first)
             if arity != WORD:
-                opened_before[first].append(f" ({self.labels[node]}")
+                opened_before[first].append(f" ({labels[node]}")
         pieces: list[str] = []
-        for label, arity, opened in zip(self.labels, self.arities, opened_before, strict=True):
+        for label, arity, opened in zip(labels, self.arities, opened_before, strict=True):
             pieces.extend(reversed(opened))
             pieces.append(f" {label}" if arity == WORD else ")")
         return "".join(pieces)[1:]

@@ -21,6 +21,7 @@ _MAY_CLOSE = frozenset(_CLOSERS + "0123456789⁰¹²³⁴⁵⁶⁷⁸⁹†‡")
 _CLOSED_STOP = re.compile(r"""[.?!…](?!(?<=\d\.)\d)(?:[)\]"'”’»_*†‡\d⁰¹²³⁴-⁹]| ?\[[^\[\]]*\])++$""")
 _FIRST_WORD = re.compile(r"[^\W\d_]+(?![\w.-])")
 _BULLETS = "•◦▪▫‣⁃●○■□►▶➢➤✓✔·"
+_WIDE_PAUSES = "，、"
 _WEB = ("http", "www.")
 _LAST_WORDS = dict.fromkeys(english.SELDOM_LAST | {"I", "Mr", "Mrs", "Dr", "Sir", "Miss"}, 2) | dict.fromkeys(
     english.NEVER_LAST, 4
@@ -46,6 +47,10 @@ def clue(previous: str, text: str) -> int:
         return _clue_after_stop(previous, text)
     if LIST_ITEM.match(text):
         return ITEM
+    if end in _WIDE_PAUSES or start in _WIDE_PAUSES or start == "。":
+        return 5
+    if _is_caseless(start) or _is_caseless(end):
+        return 2  # no capital shows that a sentence starts, so the lines' widths and stops decide
     score = 2 if end in ",;-—&" else _LAST_WORDS.get(previous.rsplit(None, 1)[-1], 0)
     if start in "@#" or text.startswith(_WEB):
         return score - 1
@@ -100,9 +105,13 @@ def is_title(text: str) -> bool:
     *words, last = text.split()
     return (
         last[0].isalnum()
-        and not last.islower()
+        and not (last.islower() or _is_caseless(last[-1]))
         and not any(len(word) > 4 and word.islower() for word in words)
     )
+
+
+def _is_caseless(character: str) -> bool:
+    return character.isalpha() and not (character.islower() or character.isupper())
 
 
 def _first_word(text: str) -> str:

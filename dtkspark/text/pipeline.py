@@ -2,42 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from dtkspark.errors import DtkError
 from dtkspark.syntax.sentence import Sentence
+from dtkspark.text import parts
 from dtkspark.text.joining import Joining
+from dtkspark.text.learned import saving
+from dtkspark.text.learned.lessons import Lesson
+from dtkspark.text.learned.splitter import LearnedSplitter
+from dtkspark.text.learned.tokenizer import LearnedTokenizer
 from dtkspark.text.sentences import SentenceSplitter
 from dtkspark.text.tagger import Tagger
 from dtkspark.text.tokenizer import Conventions, Tokenizer
 
 FORMAT_VERSION = 1
 """Goes up with any change to the stored parts or to the tagger's features."""
+LEARNED_VERSION = 2
+"""That of a pipeline from a dependency treebank."""
+_TEXTS_CUT_AT_ONCE = 256
 
 
 @dataclass(eq=False, repr=False)
 class TextPipeline:
     """A sentence splitter, a tokeniser and a tagger that agree with a treebank."""
 
-    splitter: SentenceSplitter
-    tokenizer: Tokenizer
+    splitter: SentenceSplitter | LearnedSplitter
+    tokenizer: Tokenizer | LearnedTokenizer
     tagger: Tagger | None
     """None beside a predictor that tags for itself."""
 
     @classmethod
-    def train(cls, sentences: Sequence[Sentence], seed: int, with_tagger: bool = True) -> TextPipeline:
-        """The same sentences in the same order give the same pipeline on every machine."""
+    def train(
+        cls,
+        sentences: Sequence[Sentence],
+        seed: int,
+        with_tagger: bool = True,
+        lessons: Sequence[Lesson] = (),
+    ) -> TextPipeline:
+        """With ``lessons``, tokens and sentence ends are learned from them. Otherwise English rules apply.
+
+        The same sentences in the same order give the same pipeline.
+        """
         words = [sentence.words for sentence in sentences]
         if not any(words):
             raise DtkError("cannot train a tagger: the treebank has no words")
-        tokenizer = Tokenizer(Conventions.learn(words))
-        return cls(
-            SentenceSplitter.learn(words), tokenizer, Tagger.train(sentences, seed) if with_tagger else None
-        )
+        tagger = Tagger.train(sentences, seed) if with_tagger else None
+        if lessons:
+            return cls(LearnedSplitter.learn(lessons), LearnedTokenizer.learn(lessons), tagger)
+        return cls(SentenceSplitter.learn(words), Tokenizer(Conventions.learn(words)), tagger)
 
     def split_sentences(self, document: str) -> list[str]:
         """The document's sentences, each on one line."""
@@ -47,8 +65,17 @@ class TextPipeline:
         """The tokens of one sentence. Blank text has none."""
         return self.tokenizer.tokenize(text)
 
+    def tokenize_all(self, texts: Sequence[str]) -> Iterator[list[str]]:
+        """``tokenize`` of each. A learned tokeniser is much quicker for many at once."""
+        if isinstance(self.tokenizer, Tokenizer):
+            return map(self.tokenizer.tokenize, texts)
+        batches = (
+            texts[first : first + _TEXTS_CUT_AT_ONCE] for first in range(0, len(texts), _TEXTS_CUT_AT_ONCE)
+        )
+        return chain.from_iterable(map(self.tokenizer.tokenize_all, batches))
+
     def respell(self, words: list[str]) -> list[str]:
-        """Tokens from another tokeniser, with brackets and quotes as the treebank spells them."""
+        """Tokens from another tokeniser, with brackets and quotes as a constituency treebank spells them."""
         return self.tokenizer.respell(words)
 
     def tag(self, sentences: Sequence[list[str]]) -> list[list[str]]:
@@ -58,66 +85,53 @@ class TextPipeline:
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Settings that JSON can hold, and plain arrays."""
-        conventions, tagger = self.tokenizer.conventions, self.tagger
-        meta = {
-            "version": FORMAT_VERSION,
-            "abbreviations": self.splitter.abbreviations,
-            "starters": self.splitter.starters,
-            "spellings": conventions.spellings,
-            "replacements": conventions.replacements,
-            "escapes": conventions.escapes,
-            "joining_habits": conventions.joining.habits,
-            "joining_exceptions": sorted(conventions.joining.exceptions),
-            "final_abbreviations": sorted(conventions.final_abbreviations),
-            "everyday_tokens": conventions.everyday,
-            "tags": tagger.tags if tagger else None,
-        }
-        return meta, tagger.arrays() if tagger else {}
+        splitter, tokenizer, tagger = self.splitter, self.tokenizer, self.tagger
+        if isinstance(splitter, LearnedSplitter) and isinstance(tokenizer, LearnedTokenizer):
+            version, (meta, arrays) = LEARNED_VERSION, saving.to_parts(splitter, tokenizer)
+        else:
+            assert isinstance(splitter, SentenceSplitter) and isinstance(tokenizer, Tokenizer)
+            version, meta, arrays = FORMAT_VERSION, _rules_to_parts(splitter, tokenizer.conventions), {}
+        meta = {"version": version, **meta, "tags": tagger.tags if tagger else None}
+        return meta, arrays | (tagger.arrays() if tagger else {})
 
     @classmethod
     def from_parts(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> TextPipeline:
         """The inverse of ``to_parts``. Raises ValueError for parts that are missing or malformed."""
-        if not isinstance(meta, Mapping) or meta.get("version") != FORMAT_VERSION:
-            raise ValueError(f"the text pipeline is not in format {FORMAT_VERSION}")
-        replacements = _table(meta, "replacements", str)
-        if any(len(character) != 1 for character in replacements):
-            raise ValueError("the text pipeline's replacements should be of single characters")
-        everyday = meta.get("everyday_tokens", False)  # the first release has no such rules
-        if not isinstance(everyday, bool):
-            raise ValueError("the text pipeline's everyday_tokens should be true or false")
-        conventions = Conventions(
-            _table(meta, "spellings", str),
-            replacements,
-            _strings(meta, "escapes"),
-            Joining(_table(meta, "joining_habits", bool), set(_strings(meta, "joining_exceptions"))),
-            set(_strings(meta, "final_abbreviations")),
-            everyday,
-        )
-        tables = (_array(arrays, name) for name in ("keys", "weights", "transitions"))
-        has_tagger = meta.get("tags", []) is not None or bool(arrays)
-        return cls(
-            SentenceSplitter(_strings(meta, "abbreviations"), _strings(meta, "starters")),
-            Tokenizer(conventions),
-            Tagger(_strings(meta, "tags"), *tables) if has_tagger else None,
-        )
+        if not isinstance(meta, Mapping) or meta.get("version") not in (FORMAT_VERSION, LEARNED_VERSION):
+            raise ValueError(f"the text pipeline is not in format {FORMAT_VERSION} or {LEARNED_VERSION}")
+        is_learned = meta["version"] == LEARNED_VERSION
+        splitter, tokenizer = saving.from_parts(meta, arrays) if is_learned else _rules_from_parts(meta)
+        if meta.get("tags", []) is None and all(name.startswith(saving.ARRAY_PREFIX) for name in arrays):
+            return cls(splitter, tokenizer, None)
+        tables = (parts.array(arrays, name) for name in ("keys", "weights", "transitions"))
+        return cls(splitter, tokenizer, Tagger(parts.strings(meta, "tags"), *tables))
 
 
-def _strings(meta: Mapping[str, Any], name: str) -> list[str]:
-    value = meta.get(name)
-    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        raise ValueError(f"the text pipeline's {name} should be a list of strings")
-    return value
+def _rules_to_parts(splitter: SentenceSplitter, conventions: Conventions) -> dict[str, Any]:
+    return {
+        "abbreviations": splitter.abbreviations,
+        "starters": splitter.starters,
+        "spellings": conventions.spellings,
+        "replacements": conventions.replacements,
+        "escapes": conventions.escapes,
+        "joining_habits": conventions.joining.habits,
+        "joining_exceptions": sorted(conventions.joining.exceptions),
+        "final_abbreviations": sorted(conventions.final_abbreviations),
+        "everyday_tokens": conventions.everyday,
+    }
 
 
-def _table(meta: Mapping[str, Any], name: str, kind: type) -> dict[str, Any]:
-    value = meta.get(name)
-    if not isinstance(value, dict) or not all(isinstance(item, kind) for item in value.values()):
-        raise ValueError(f"the text pipeline's {name} should map strings to {kind.__name__}")
-    return value
-
-
-def _array(arrays: Mapping[str, np.ndarray], name: str) -> np.ndarray:
-    value = arrays.get(name)
-    if not isinstance(value, np.ndarray):
-        raise ValueError(f"the text pipeline lacks the array {name}")
-    return value
+def _rules_from_parts(meta: Mapping[str, Any]) -> tuple[SentenceSplitter, Tokenizer]:
+    everyday = meta.get("everyday_tokens", False)  # the first release has no such rules
+    if not isinstance(everyday, bool):
+        raise ValueError("the text pipeline's everyday_tokens should be true or false")
+    conventions = Conventions(
+        parts.table(meta, "spellings", str),
+        parts.replacements(meta),
+        parts.strings(meta, "escapes"),
+        Joining(parts.table(meta, "joining_habits", bool), set(parts.strings(meta, "joining_exceptions"))),
+        set(parts.strings(meta, "final_abbreviations")),
+        everyday,
+    )
+    splitter = SentenceSplitter(parts.strings(meta, "abbreviations"), parts.strings(meta, "starters"))
+    return splitter, Tokenizer(conventions)

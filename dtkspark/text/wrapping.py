@@ -30,6 +30,9 @@ _HEADER = re.compile(r"(?:From|To|Cc|Bcc|Date|Sent|Subject|Re): ")
 _MAY_BE_LAYOUT = frozenset("<>-#|=*_~+FTCBDSR")
 # After "well-" or "so--", but not in "pre- and post-war".
 _BREAK_IN_WORD = re.compile(r"\n(?:(?<=\w-\n)(?!and |or )|(?<=\S--\n)|(?<=\S—\n))")
+_UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f]"  # Chinese and Japanese
+_BREAK_WITHOUT_SPACE = re.compile(f"\n(?<={_UNSPACED}\n)(?={_UNSPACED})")
+_SPACED_ALL_THE_SAME = re.compile(f" (?<={_UNSPACED} ){_UNSPACED}")
 
 
 def passages(document: str) -> list[str]:
@@ -56,6 +59,8 @@ def join_lines(lines: Sequence[str]) -> str:
     if len(lines) > 1:
         if "-\n" in text or "—\n" in text:
             text = _BREAK_IN_WORD.sub("", text)
+        if not text.isascii() and not _SPACED_ALL_THE_SAME.search(text):
+            text = _BREAK_WITHOUT_SPACE.sub("", text)
         text = text.replace("\n", " ")
     return "" if text[:1] in "<-" and is_marker(text) else text
 

@@ -1,7 +1,26 @@
-import numba
+import pytest
+from numba.core.codegen import JITCPUCodegen
 
-from dtkspark.algebra.compiled import cache_folder, source_digest
-from dtkspark.algebra.tape import compose
+from dtkspark.algebra import compiled
+from dtkspark.algebra.compiled import njit, source_digest
+
+
+def double(x):
+    return 2 * x
+
+
+def compiles(monkeypatch, *folders, value=3):
+    """Whether a process with these cache folders has to compile ``double``."""
+    monkeypatch.setattr(compiled, "cache_folders", lambda: list(folders))
+    function = njit(cache=True)(double)
+    assert function(value) == 2 * value
+    return not function.stats.cache_hits
+
+
+@pytest.fixture
+def unwritable(tmp_path):
+    (tmp_path / "file").touch()  # permissions would not stop root
+    return tmp_path / "file" / "cache"
 
 
 def test_a_change_to_any_compiled_source_names_another_cache(tmp_path):
@@ -13,6 +32,32 @@ def test_a_change_to_any_compiled_source_names_another_cache(tmp_path):
     assert source_digest(tmp_path) != before
 
 
-def test_our_functions_use_that_cache_and_the_users_do_not():
-    assert compose.stats.cache_path.startswith(cache_folder())
-    assert cache_folder() != numba.config.CACHE_DIR
+def test_a_cache_serves_after_a_move_and_from_behind_another(monkeypatch, tmp_path):
+    assert compiles(monkeypatch, tmp_path / "built")
+    shipped = (tmp_path / "built").rename(tmp_path / "shipped")
+    assert not compiles(monkeypatch, tmp_path / "own", shipped)
+    assert compiles(monkeypatch, tmp_path / "own", shipped, value=0.25)
+
+
+def test_another_processor_gets_a_file_of_its_own(monkeypatch, tmp_path):
+    assert compiles(monkeypatch, tmp_path)
+    (ours,) = tmp_path.iterdir()
+    content = ours.read_bytes()
+    real = JITCPUCodegen.magic_tuple
+    monkeypatch.setattr(JITCPUCodegen, "magic_tuple", lambda self: (*real(self)[:2], "+sse2"))
+    assert compiles(monkeypatch, tmp_path)
+    assert len(list(tmp_path.iterdir())) == 2 and ours.read_bytes() == content
+
+
+def test_an_unwritable_folder_is_passed_over(monkeypatch, tmp_path, unwritable):
+    assert compiles(monkeypatch, unwritable)
+    assert compiles(monkeypatch, unwritable, tmp_path / "second")
+    assert not compiles(monkeypatch, unwritable, tmp_path / "second")
+
+
+def test_a_file_that_was_cut_short_is_compiled_again(monkeypatch, tmp_path):
+    compiles(monkeypatch, tmp_path)
+    (file,) = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes()[:100])
+    assert compiles(monkeypatch, tmp_path)
+    assert not compiles(monkeypatch, tmp_path)

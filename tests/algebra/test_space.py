@@ -15,6 +15,7 @@ def test_a_label_vector_is_the_bits_of_its_hash():
     np.testing.assert_allclose(Space(20, "product", 7).vector("word", "café") * np.sqrt(20), signs)
 
 
+@pytest.mark.slow
 def test_another_process_builds_the_same_space():
     code = "s = Space(512, 'product', 3); print(s.compose(s.vector('a', 'b'), s.vector('c', 'd')).tolist())"
     command = [sys.executable, "-c", f"from dtkspark.algebra.space import Space; {code}"]
@@ -28,6 +29,24 @@ def test_the_permutations_move_every_element(dim):
     for permutation in Space(dim, "product", 0).permutations:
         assert sorted(permutation) == list(range(dim))
         assert not (permutation == np.arange(dim)).any()
+
+
+@pytest.mark.parametrize(("dim", "block"), [(504, 1), (512, 8), (516, 1)])
+def test_stored_vectors_depend_on_these_permutations_and_signs(dim, block):
+    """Each side visits the blocks in the order of their hashes, and has its own order within a block."""
+    space, count = Space(dim, "product", 7), dim // block
+    lanes = [(1, 2, 0, 4, 5, 6, 7, 3), (3, 6, 4, 1, 7, 2, 0, 5)] if block == 8 else [(0,), (0,)]
+    for i, side in enumerate(["left", "right"]):
+        digest = hashlib.shake_128(f"7\0permutation\0{side}".encode()).digest(8 * count)
+        order = sorted(range(count), key=lambda n: int.from_bytes(digest[8 * n : 8 * n + 8], "little"))
+        after = dict(zip(order, order[1:] + order[:1], strict=True))
+        assert space.permutations[i].tolist() == [
+            after[n] * block + k for n in range(count) for k in lanes[i]
+        ]
+        np.testing.assert_array_equal(space.signs[i], np.sign(space.vector("signs", side)))
+    a, b = np.random.default_rng(0).standard_normal((2, dim))
+    p1, p2 = space.permutations
+    np.testing.assert_allclose(space.compose(a, b), np.sqrt(dim) * a[p1] * b[p2])
 
 
 @pytest.mark.parametrize("dim", [9, 16])

@@ -10,6 +10,7 @@ import click
 import pytest
 
 from dtkspark import read_vectors
+from dtkspark.algebra.compiled import cache_folders
 from dtkspark.cli import dtkspark
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
@@ -117,9 +118,9 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
 
     demo = [sys.executable, "-m", "dtkspark", "demo", "--out", "demo"]
-    result = subprocess.run(
-        demo, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, capture_output=True, text=True
-    )
+    # Compiled code is named after its sources, so the checkout's serves only if the wheel has the same.
+    variables = {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(cache_folders()[0].parent)}
+    result = subprocess.run(demo, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert str(site / "dtkspark" / "data") in result.stdout
     assert "Would the fall NEVER come to an end!" in result.stdout

@@ -88,6 +88,7 @@ def test_components_are_a_projection_that_keeps_dot_products(train, dev, unseen,
         drp.transform(unseen, components=257)
 
 
+@pytest.mark.slow
 def test_the_held_out_share_depends_on_the_seed_and_not_on_the_order(train, unseen):
     forward, backward, reseeded = (
         DRP(dim=64, seed=s).fit(t) for s, t in [(0, train), (0, train[::-1]), (1, train)]
@@ -137,6 +138,7 @@ def test_a_pickled_parser_gives_the_same_vectors(drp):
     )
 
 
+@pytest.mark.slow
 def test_the_library_and_preview_never_import_spark(small_model, demo_data):
     code = f"""
 import sys, dtkspark, dtkspark.cli

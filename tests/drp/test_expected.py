@@ -1,5 +1,6 @@
 """Expected trees against the encoder, on every tree that the spans can make."""
 
+from collections import Counter
 from itertools import product
 from math import prod
 
@@ -75,12 +76,12 @@ def test_uncertain_spans_give_the_mean_over_all_their_trees(settings, chances):
             [(0, 5), (0, 2), (2, 5), (2, 3)], chances[::2], chances[1::2], strict=True
         )
     }
-    mean = 0
+    weights = Counter()
     for choice in product(*options.values()):
         phrases = {span: chain for span, (chain, _) in zip(options, choice, strict=True) if chain}
-        trees = forest(sentence, phrases)
-        weight = prod(chance for _, chance in choice)
-        mean += weight * encoder.transform(trees).sum(axis=0, dtype=float)
+        for tree in forest(sentence, phrases):
+            weights[tree] += prod(chance for _, chance in choice)
+    mean = np.array(list(weights.values())) @ encoder.transform(list(weights))
     readings = [(0, *span, chain, chance) for span, each in options.items() for chain, chance in each[:2]]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(expected, "MIN_FLOW", 0.0)

@@ -102,7 +102,7 @@ def check_converges(encoder, items, seeds=9):
         errors = [estimate(replace(encoder, dim=dim, seed=seed), items) - exact for seed in range(seeds)]
         return np.median(np.linalg.norm(errors, axis=(1, 2)))
 
-    assert_array_less(error(2**15), error(512) / 4)
+    assert_array_less(error(8192), error(128) / 4)
 
 
 def check_normalizes(encoder, items):

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from dtkspark import CustomEncoder, DtkError, StringEncoder, TreeEncoder, choose_dim
 from dtkspark.encoders.base import Kernel
 from dtkspark.encoders.custom import expansion
-from dtkspark.encoders.custom.loading import load_encoder_class
+from dtkspark.encoders.registry import load_encoder_class
 from tests.encoders import properties
 from tests.encoders.definitions import STRING, SUBSET_TREE, left_fold, subsequences
 from tests.encoders.manual import code_blocks

@@ -1,16 +1,8 @@
 import pytest
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_limits
 
 from dtkspark import DRP, DtkError, DtkWarning, PartialTreeEncoder, RouteEncoder, SubpathEncoder, read_trees
 from tests.encoders.targets import gain_over_the_mean_vector
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    """On matrices this small, BLAS threads mostly wait for each other."""
-    with threadpool_limits(1):
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +10,7 @@ def train(demo_data):
     return read_trees(demo_data / "train.trees")[::2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("recipe", "lexical"), [("linear", False), ("linear", True), ("paper", False)])
 @pytest.mark.parametrize(
     ("kind", "settings"),

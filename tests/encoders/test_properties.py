@@ -56,7 +56,7 @@ each_composition = pytest.mark.parametrize("composition", ["product", "convoluti
 
 def with_drawn_numbers(encoder, data):
     names = [field.name for field in fields(encoder) if field.name in NUMBERS]
-    return replace(encoder, **{name: data.draw(NUMBERS[name], name) for name in names})
+    return replace(encoder, **{name: data.draw(NUMBERS[name], label=name) for name in names})
 
 
 @each_variant
@@ -108,9 +108,9 @@ class TestUnderEachComposition:
     def test_the_estimate_converges(self, encoder, definition, composition):
         properties.check_converges(replace(encoder, composition=composition), definition.sample(12))
 
-    def test_a_vector_does_not_depend_on_its_batch(self, encoder, definition, composition):
-        # At this width a circuit holds 16 items, so these span three.
-        encoder = replace(encoder, dim=2**15, composition=composition)
+    def test_a_vector_does_not_depend_on_its_batch(self, encoder, definition, composition, monkeypatch):
+        monkeypatch.setattr("dtkspark.algebra.run._FLOATS_A_CIRCUIT", 16 * 1024)  # so the items span three
+        encoder = replace(encoder, dim=1024, composition=composition)
         properties.check_batching_is_invisible(encoder, definition.sample(34))
 
 

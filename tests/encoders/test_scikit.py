@@ -110,6 +110,7 @@ def test_the_documented_examples_run():
     assert names["classifier"].predict(["Who painted the ceiling?"]) == ["HUM"]
 
 
+@pytest.mark.slow
 def test_importing_dtkspark_loads_neither_scikit_learn_nor_spark():
     code = (
         "import sys, dtkspark; dtkspark.DRP()._repr_html_(); print({'sklearn', 'pyspark'} & set(sys.modules))"

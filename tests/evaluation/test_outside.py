@@ -16,6 +16,7 @@ PARSES = [f"(NP (NNS {word}) (NN eat))" for word in WORDS]
 @pytest.fixture
 def read(tmp_path):
     def run(text, gold=GOLD, options=None):
+        options = options or ReadOptions()
         (tmp_path / "parses.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
         return [tree and str(tree) for tree in read_parses(tmp_path / "parses.txt", gold, options)]
 

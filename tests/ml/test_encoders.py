@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from pyspark.errors import PythonException
@@ -96,7 +98,7 @@ def test_a_bad_row_fails_the_job_by_default(dirty):
 def test_each_row_is_encoded_once_on_arrow_batches(frame, capsys, mode):
     ml.TreeEncoder(dim=64, inputCol="tree", handleInvalid=mode).transform(frame).explain()
     plan = capsys.readouterr().out
-    assert plan.count("ArrowEvalPython") == plan.count("encode(") == 1
+    assert plan.count("ArrowEvalPython") == len(re.findall(r"(encode|through_pandas)\(", plan)) == 1
 
 
 def test_spark_without_arrow_udfs_gives_the_same(spark, monkeypatch):

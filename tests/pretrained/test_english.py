@@ -63,6 +63,7 @@ def test_its_name_always_means_the_same_vectors(english):
     )
 
 
+@pytest.mark.slow
 def test_it_needs_neither_pytorch_nor_spark_nor_nltk():
     program = (
         "import sys; sys.modules.update(torch=None, pyspark=None, nltk=None); from dtkspark import DRP; "
@@ -169,6 +170,12 @@ def test_text_unlike_english_prose_is_warned_of_once(english, kind):
     assert len(caught) == 1
 
 
+@pytest.mark.parametrize("method", ["tag", "parse"])
+def test_tags_and_trees_of_another_language_are_warned_of_too(english, method):
+    with pytest.warns(DtkWarning, match="unlike the model's training text"):
+        getattr(english, method)([UNLIKE["Spanish"]] * 20)
+
+
 def test_english_with_a_little_else_is_not_warned_of(english, story):
     with warnings.catch_warnings(action="error"):
         assert english.transform([*story, *UNLIKE.values()]).any()
@@ -201,6 +208,7 @@ def test_a_model_of_ones_own_keeps_its_space_and_its_folder_wins(small_model, tm
     )
 
 
+@pytest.mark.slow
 def test_the_analysis_functions_use_it_by_default(story, cli):
     assert "(PP IN NP)" in dtkspark.explain(PLAIN)
     assert "(PP IN NP)" in cli("explain", PLAIN).out

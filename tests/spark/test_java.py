@@ -39,6 +39,7 @@ def root(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "prefix", str(root / "project" / ".venv"))
     monkeypatch.setattr(java, "USUAL_FOLDERS", (str(root / "jvm" / "*"),))
     monkeypatch.setattr(java, "MACOS_LOCATOR", str(root / "java_home"))
+    monkeypatch.setattr(java, "spark_release", lambda: (4, 2))
     return root
 
 
@@ -64,6 +65,23 @@ def test_a_newer_java_serves_only_when_17_and_21_are_absent(root):
     assert find_java_home() == newer
     supported = jdk(root / "jvm" / "java-21", "21")
     assert find_java_home() == supported
+
+
+@pytest.mark.parametrize(
+    ("release", "taken"),
+    [((3, 5), [8, 11, 17]), ((4, 0), [17, 21]), ((4, 1), [17, 21]), ((4, 2), [17, 21, 25])],
+)
+def test_each_spark_takes_its_own_versions(root, monkeypatch, release, taken):
+    monkeypatch.setattr(java, "spark_release", lambda: release)
+    for version, name in {8: "1.8.0_412", 11: "11.0.22", 17: "17", 21: "21.0.1", 25: "25.0.3"}.items():
+        modules = "java.base" + " jdk.incubator.vector" * (version >= 17)
+        monkeypatch.setenv("JAVA_HOME", home := jdk(root / name, name, modules))
+        if version in taken:
+            assert find_java_home() == home
+        else:
+            with pytest.raises(DtkError, match=f"needs Java {taken[0]} .* is Java {version}") as error:
+                find_java_home()
+            assert str(error.value).endswith(f"openjdk={min(taken[-1], 21)}")
 
 
 def test_a_conda_prefix_leads_to_the_runtime_inside_it(root):

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import dtkspark
 from dtkspark import DRP, read_trees, read_vectors
-from dtkspark.encoders.custom.loading import load_encoder_class
+from dtkspark.encoders.registry import load_encoder_class
 from tests.encoders.manual import code_blocks
 from tests.encoders.targets import gain_over_the_mean_vector
 

@@ -15,6 +15,7 @@ from dtkspark import read_vectors
 
 ROOT = Path(__file__).parents[2]
 LAST = "timestamp'9999-12-31 23:59:59.999999'"
+ANCIENT_DATES = "spark.sql.parquet.int96RebaseModeInWrite"  # which Spark 3.5 refuses by default
 VALUES = {
     "boolean": "true",
     "byte": "-128Y",
@@ -62,7 +63,9 @@ def table(spark, tmp_path_factory):
         *(f"if(id = 0, {value}, null) as `{name}`" for name, value in VALUES.items()),
     )
     frame = frame.withColumn("embedding", array_to_vector(functions.array("id")))
+    spark.conf.set(ANCIENT_DATES, "CORRECTED")
     frame.write.partitionBy("lang", "year").parquet(str(folder))
+    spark.conf.unset(ANCIENT_DATES)
     return folder
 
 
@@ -80,7 +83,8 @@ def test_every_sql_type_and_partition_column_is_kept(cli, spark, table, tmp_path
     names = [name for name in before.columns if name != "tree"]
     flags = ["--dim", 64, "--keep", ",".join(names), "--writer", writer]
     cli("encode", f"file:{table}", "--out", f"file:{tmp_path}/out", *flags)
-    assert as_text(spark.read.parquet(str(tmp_path / "out")), names) == as_text(before, names)
+    after = spark.read.option("datetimeRebaseMode", "CORRECTED").parquet(str(tmp_path / "out"))
+    assert as_text(after, names) == as_text(before, names)
     assert read_vectors(tmp_path / "out")[0].column_names[3:] == names
 
 
@@ -93,6 +97,8 @@ def test_preview_shows_every_type(cli, table):
 @pytest.mark.parametrize("writer", ["arrow", "spark"])
 def test_sparks_newest_types_are_kept_or_named(cli, spark, tmp_path, writer):
     names = [name for name in NEWEST if hasattr(types, name)]
+    if not names:
+        pytest.skip("Spark 3.5 has none of these types")
     spark.conf.set("spark.sql.timeType.enabled", "true")
     columns = ", ".join(f"{NEWEST[name]} as {name}" for name in names)
     spark.sql(f"select '(S (VB Go))' as tree, {columns}").write.parquet(str(tmp_path / "in"))

@@ -47,5 +47,12 @@ def test_a_batch_has_the_tokens_and_texts_of_its_sentences(other):
     assert texts == ["It is it is", " ".join(other.words)]
 
 
+def test_the_tokens_of_conll_may_hold_spaces():
+    batch = SentenceBatch([TaggedLine("10 000\tNUM\n/\tSYM", "\t"), Sentence(["a b"], ["X"])])
+    assert (batch.tokens.words, batch.tokens.tags) == (["10 000", "/", "a b"], ["NUM", "SYM", "X"])
+    assert batch.texts() == ["10 000 /", "a b"]
+    assert batch[0].pairs() == [("10 000", "NUM"), ("/", "SYM")]
+
+
 def test_a_line_survives_pickling_and_equals_its_sentence():
     assert pickle.loads(pickle.dumps(TaggedLine("1/2/CD", "/"))) == Sentence(["1/2"], ["CD"])

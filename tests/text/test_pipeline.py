@@ -65,6 +65,7 @@ def test_a_pipeline_stored_without_everyday_rules_keeps_its_tokens(demo_pipeline
     assert demo_pipeline.tokenize("I dont!!") == ["I", "do", "nt", "!!"]
 
 
+@pytest.mark.slow
 def test_a_worker_unpickles_and_tags_without_importing_nltk(demo_pipeline):
     tokens, tags = analyse(demo_pipeline)
     worker = (

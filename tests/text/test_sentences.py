@@ -161,6 +161,7 @@ def test_empty_text_has_no_sentences(document):
     assert SPLITTER.split(document) == []
 
 
+@pytest.mark.slow
 def test_splitting_does_not_import_nltk():
     script = (
         "import sys; from dtkspark.text.sentences import SentenceSplitter as S;"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,12 +16,6 @@ if TYPE_CHECKING:
 _MOST_NUMBERED = 40
 
 
-@dataclass(frozen=True)
-class Map:
-    points: Floats
-    labels: Labels
-
-
 def colour(cluster: int) -> str:
     """Ten strong colours, then their ten pale ones, and round again."""
     from matplotlib import colormaps, colors
@@ -30,16 +23,16 @@ def colour(cluster: int) -> str:
     return colors.to_hex(colormaps["tab20"](2 * (cluster % 10) + cluster // 10 % 2))
 
 
-def draw_map(plane: Map) -> Figure:
+def draw_map(points: Floats, labels: Labels) -> Figure:
     figure = new_figure(7.0, 4.0)
     axes = figure.add_axes((0, 0, 1, 1))
     figure.set_layout_engine("none")
-    present, places = np.unique(plane.labels, return_inverse=True)
+    present, places = np.unique(labels, return_inverse=True)
     colours = np.array(list(map(colour, present.tolist())))
     size = float(np.clip(12_000 / len(places), 5, 24))
-    axes.scatter(plane.points[:, 0], plane.points[:, 1], s=size, c=colours[places], alpha=0.7, linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], s=size, c=colours[places], alpha=0.7, linewidths=0)
     for cluster, edge in zip(present[:_MOST_NUMBERED].tolist(), colours, strict=False):
-        x, y = np.median(plane.points[plane.labels == cluster], axis=0)
+        x, y = np.median(points[labels == cluster], axis=0)
         ring = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": edge, "alpha": 0.9}
         axes.text(x, y, str(cluster), ha="center", va="center", fontsize=9, bbox=ring)
     axes.set_axis_off()

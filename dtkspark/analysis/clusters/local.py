@@ -46,7 +46,7 @@ def cluster(
     if treebank is None and isinstance(rows, InMemory) and space and not space.drp:
         treebank = rows.items if type(space.encoder) is TreeEncoder else None
     engine = _LocalEngine(rows)
-    clusters = analyse(engine, settings, decoder_for(space, treebank))
+    clusters = analyse(engine, rows, settings, decoder_for(space, treebank))
     clusters.labels = np.concatenate(engine.labels)
     return clusters
 
@@ -56,12 +56,8 @@ class _LocalEngine:
     rows: Rows
     labels: list[NDArray[np.int32]] = field(default_factory=list)
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.rows.rows, self.rows.width
-
     def collect(self, sample: Sample) -> Floats:
-        batches = self.rows.select(sample.among(range(self.shape[0])))
+        batches = self.rows.select(sample.among(range(self.rows.rows)))
         return np.concatenate([sample.reduce(vectors) for _, vectors in batches])
 
     def fit(self, sample: Sample, k: int) -> Floats:
@@ -71,7 +67,7 @@ class _LocalEngine:
 
     def assign(self, centres: Floats) -> Totals:
         totals, read = Totals(*centres.shape), 0
-        for table, vectors in self.rows.select(range(self.shape[0])):
+        for table, vectors in self.rows.select(range(self.rows.rows)):
             self.labels.append(totals.assign(centres, read, table["text"].to_pylist(), vectors)[0])
             read += len(table)
         return totals

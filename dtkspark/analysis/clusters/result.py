@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from dtkspark.analysis.clusters.charts import Map, colour, draw_map, draw_trials
-from dtkspark.analysis.clusters.kmeans import Floats, Trial
+from dtkspark.analysis.clusters.charts import colour, draw_map, draw_trials
+from dtkspark.analysis.clusters.kmeans import Floats, Labels, Trial
 from dtkspark.analysis.explain import Explanation
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.ownership import check_new_file
@@ -19,6 +20,7 @@ from dtkspark.messages.plurals import counted
 from dtkspark.reports.drawing import in_notebook
 from dtkspark.reports.page import Page
 
+_KEYS = ("cluster", "name", "size", "cohesion", "fragments", "typical")
 _SWATCH = Markup('<span style="white-space:nowrap"><span style="color:{}">●</span> {}</span>')
 
 
@@ -42,7 +44,7 @@ class Clusters:
     typical: list[list[str]]
     _rows: int
     _trials: list[Trial]
-    _map: Map
+    _map: tuple[Floats, Labels]
     _settings: dict[str, Any]
     _has_fragments: bool
     labels: NDArray[np.int32] = field(init=False)
@@ -54,7 +56,7 @@ class Clusters:
         file.write_bytes(self._page().to_bytes())
 
     def __repr__(self) -> str:
-        lines = (f"\n{n:>3} {size:>9,}  {name}" for n, (size, name) in enumerate(self._sizes_and_names()))
+        lines = (f"\n{each['cluster']:>3} {each['size']:>9,}  {each['name']}" for each in self._described())
         return self._title + "".join(lines)
 
     def _repr_html_(self) -> str:
@@ -68,62 +70,35 @@ class Clusters:
     def _unassigned(self) -> int:
         return self._rows - int(self.sizes.sum())
 
-    @property
-    def _cohesions(self) -> list[float]:
-        """A mean of unit rows is as long as their mean cosine with it."""
-        return [round(float(length), 4) for length in np.linalg.norm(self.centroids, axis=1)]
-
-    def _sizes_and_names(self) -> list[tuple[int, str]]:
+    def _described(self) -> list[dict[str, Any]]:
+        """Each cluster, as ``clusters.json`` has it."""
         if len(self.names) != len(self.sizes):
             raise DtkError(f"there are {len(self.names)} names for {len(self.sizes)} clusters; give one each")
-        return list(zip(self.sizes.tolist(), self.names, strict=True))
-
-    def _json(self) -> dict[str, Any]:
-        clusters = [
-            {
-                "cluster": number,
-                "name": name,
-                "size": size,
-                "cohesion": self._cohesions[number],
-                "fragments": self.fragments[number],
-                "typical": self.typical[number],
-            }
-            for number, (size, name) in enumerate(self._sizes_and_names())
-        ]
-        counts = {"rows": self._rows, "unassigned": self._unassigned}
-        trials = list(map(asdict, self._trials))
-        return counts | {"settings": self._settings, "clusters": clusters, "trials": trials}
+        # A mean of unit rows is as long as their mean cosine with it.
+        cohesions = [round(float(length), 4) for length in np.linalg.norm(self.centroids, axis=1)]
+        rows = zip(count(), self.names, self.sizes.tolist(), cohesions, self.fragments, self.typical)
+        return [dict(zip(_KEYS, row, strict=True)) for row in rows]
 
     def _page(self) -> Page:
         page = Page(self._title)
         self._add_overview(page)
-        for number, (size, name) in enumerate(self._sizes_and_names()):
-            page.heading(Markup("{}: {}").format(_SWATCH.format(colour(number), number), name))
+        for each in self._described():
+            page.heading(Markup("{}: {}").format(_swatch(each["cluster"]), each["name"]))
             if self._has_fragments:
-                page.add(self.fragments[number].__html__())
-            page.table(
-                [f"Typical of its {counted(size, 'sentence')}"], [[text] for text in self.typical[number]]
-            )
+                page.add(each["fragments"].__html__())
+            page.table([f"Typical of its {counted(each['size'], 'sentence')}"], zip(each["typical"]))
         self._add_choice(page)
         return page
 
     def _add_overview(self, page: Page) -> None:
         caption = (
-            f"{len(self._map.labels):,} sentences, in the plane where the clusters differ most. "
+            f"{len(self._map[0]):,} sentences, in the plane where the clusters differ most. "
             "Clusters that overlap here may differ in other directions."
         )
-        page.figure(draw_map(self._map), caption, raster=True)
+        page.figure(draw_map(*self._map), caption, raster=True)
         rows = [
-            [
-                _SWATCH.format(colour(number), number),
-                name,
-                f"{size:,}",
-                f"{size / self._rows:.1%}",
-                f"{mean:.2f}",
-            ]
-            for number, ((size, name), mean) in enumerate(
-                zip(self._sizes_and_names(), self._cohesions, strict=True)
-            )
+            [_swatch(number), name, f"{size:,}", f"{size / self._rows:.1%}", f"{cohesion:.2f}"]
+            for number, name, size, cohesion, *_ in map(dict.values, self._described())
         ]
         page.table(["Cluster", "Name", "Sentences", "Share", "Cohesion"], rows)
         notes = ["Cohesion is the mean cosine of a cluster's sentences with their centroid."]
@@ -144,7 +119,7 @@ class Clusters:
             "stop paying. A silhouette near 1 means clusters that stand well apart. Near 0 they are regions "
             "of a continuum, and any k that reads well will do."
         )
-        page.figure(draw_trials(self._trials, k), f"Each k, tried on {len(self._map.labels):,} sentences")
+        page.figure(draw_trials(self._trials, k), f"Each k, tried on {len(self._map[0]):,} sentences")
         rows = [
             [t.k, f"{t.mean_cosine:.3f}", f"{t.silhouette:.3f}" if t.k > 1 else "–"] for t in self._trials
         ]
@@ -153,4 +128,10 @@ class Clusters:
 
 def stored_forms(clusters: Clusters) -> tuple[dict[str, Any], bytes]:
     """The contents of ``clusters.json`` and of the report."""
-    return clusters._json(), clusters._page().to_bytes()
+    summary = {"rows": clusters._rows, "unassigned": clusters._unassigned, "settings": clusters._settings}
+    summary |= {"clusters": clusters._described(), "trials": list(map(asdict, clusters._trials))}
+    return summary, clusters._page().to_bytes()
+
+
+def _swatch(cluster: int) -> Markup:
+    return _SWATCH.format(colour(cluster), cluster)

@@ -10,9 +10,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.analysis.clusters.charts import Map
 from dtkspark.analysis.clusters.kmeans import (
     Floats,
+    Labels,
     Trial,
     bend,
     leading_directions,
@@ -24,6 +24,7 @@ from dtkspark.analysis.clusters.kmeans import (
 from dtkspark.analysis.clusters.result import Clusters
 from dtkspark.analysis.clusters.totals import Totals
 from dtkspark.analysis.explain import Decoder, Explanation, NoFragments, TreebankLike
+from dtkspark.analysis.rows import Rows
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.messages.checks import check_whole
@@ -94,10 +95,6 @@ class Sample:
 
 
 class Engine(Protocol):
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The number of rows, and their width."""
-
     def collect(self, sample: Sample) -> Floats: ...
 
     def fit(self, sample: Sample, k: int) -> Floats:
@@ -119,9 +116,9 @@ def decoder_for(space: VectorSpace | None, treebank: TreebankLike | None) -> Dec
         return None
 
 
-def analyse(engine: Engine, settings: ClusterSettings, decoder: Decoder | None) -> Clusters:
+def analyse(engine: Engine, source: Rows, settings: ClusterSettings, decoder: Decoder | None) -> Clusters:
     """A glance at a few thousand rows gives the reduction, k and the map. The engine does the rest."""
-    (rows, width), rng = engine.shape, np.random.default_rng(settings.seed)
+    rows, width, rng = source.rows, source.width, np.random.default_rng(settings.seed)
     fitted_rows, fitted_width = settings.fitted_shape(rows, width)
     glance = engine.collect(Sample(min(_ROWS_GLANCED, _FLOATS_GLANCED / width) / rows, settings.seed))
     if len(glance) < 2:
@@ -184,9 +181,8 @@ def _trials(glance: Floats, sample: Sample, given: int | None) -> list[Trial]:
 def _contrasts(totals: Totals) -> NDArray[np.float64]:
     """Each cluster's mean, less that of all other rows."""
     inside = totals.sums / np.maximum(totals.sizes, 1)[:, None]
-    outside = (totals.sums.sum(axis=0) - totals.sums) / np.maximum(totals.sizes.sum() - totals.sizes, 1)[
-        :, None
-    ]
+    others = totals.sizes.sum() - totals.sizes
+    outside = (totals.sums.sum(axis=0) - totals.sums) / np.maximum(others, 1)[:, None]
     return np.where(totals.sizes[:, None] > 0, inside - outside, 0)
 
 
@@ -202,7 +198,7 @@ def _names(fragments: list[Explanation]) -> list[str]:
     return [name or f"Cluster {number}" for number, name in enumerate(names)]
 
 
-def _map(glance: Floats, centres: Floats, rng: np.random.Generator) -> Map:
+def _map(glance: Floats, centres: Floats, rng: np.random.Generator) -> tuple[Floats, Labels]:
     """The plane in which the clusters differ most. Two clusters leave its second axis to the rows."""
     labels = (glance @ centres.T).argmax(axis=1)
     shares = np.bincount(labels, minlength=len(centres))[:, None] / len(labels)
@@ -213,4 +209,4 @@ def _map(glance: Floats, centres: Floats, rng: np.random.Generator) -> Map:
         rest = glance - points @ axes.T
         rest -= rest.mean(axis=0)
         points = np.column_stack([points, rest @ leading_directions(rest, 1, rng)])
-    return Map(points, labels)
+    return points, labels

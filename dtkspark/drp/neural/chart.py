@@ -3,6 +3,7 @@
 The network judges each tag and phrase alone. Here they are made to agree: a tree's score is the sum of its
 pieces' scores and of a learned weight for each production, and its probability follows from that.
 A *piece* is a token with one tag, or a span with one chain. A *way* is one list of children for a piece.
+In a dependency tree a piece also has a head word, and takes only the children which that word governs.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ Doubles = NDArray[np.float64]
 # Stored models depend on these.
 N_RULES = 2**17
 """Productions and pairs of neighbouring children are hashed into this many weights."""
-BEAM = 3.0
+BEAM, BEAM_OF_ARCS = 3.0, 2.2
 _MOST_WAYS = 10
 _EDGE = 1 << 20  # stands before a first child and after a last
 
@@ -35,6 +36,9 @@ class Pieces(NamedTuple):
     inner: Ints
     outer: Ints
     """Numbers for the label that its children see, and the one that its parent sees."""
+    heads: Ints
+    governors: Ints
+    """A child's governor is its parent's head. Both are the position after a word, or 0 in constituents."""
     scores: Doubles
 
 
@@ -79,7 +83,7 @@ def build_chart(pieces: Pieces, rules: NDArray[np.float32]) -> Chart:
         np.empty(n_positions, np.int64),
         np.empty(n_positions),
         np.zeros(_MOST_WAYS + 2, np.int64),
-        BEAM,
+        BEAM_OF_ARCS if pieces.heads.any() else BEAM,
     )
     room = 8 * count
     while not _fill(
@@ -98,14 +102,15 @@ def build_chart(pieces: Pieces, rules: NDArray[np.float32]) -> Chart:
 def _fill(chart: Chart, rules: NDArray[np.float32], ending: Ints, inside: Doubles, search: _Search) -> bool:
     """False if the chart has too little room for children. ``ending[i]`` is the first piece to end at i."""
     pieces, first_ways, bounds, children, rule_scores, shares = chart
-    starts, ends, kinds, inner, outer, _ = pieces
+    starts, ends, kinds, inner, outer, heads, _, _ = pieces
     best, path, losses, cuts, _ = search
     n_tilings = cuts[0] = 0
     for piece in range(len(starts)):
         way = first_ways[piece]
         if kinds[piece] > TOKEN:
             # The chains of one span have the same tilings.
-            if kinds[piece] == ROOT or kinds[piece - 1] <= TOKEN or starts[piece - 1] != starts[piece]:
+            is_new = starts[piece - 1] != starts[piece] or heads[piece - 1] != heads[piece]
+            if is_new or kinds[piece] == ROOT or kinds[piece - 1] <= TOKEN:
                 cuts[0], beam = cuts[n_tilings], search.beam
                 if cuts[0] + (_MOST_WAYS + 1) * (ends[piece] - starts[piece]) > len(children):
                     return False
@@ -141,7 +146,8 @@ def _best_tilings(pieces: Pieces, inside: Doubles, ending: Ints, parent: int, be
         for piece in range(ending[position], min(ending[position + 1], parent)):
             if pieces.starts[piece] < start:
                 break
-            top = max(top, best[pieces.starts[piece]] + inside[piece])
+            if pieces.governors[piece] == pieces.heads[parent]:
+                top = max(top, best[pieces.starts[piece]] + inside[piece])
         best[position] = top
 
 
@@ -161,7 +167,7 @@ def _tilings(
             depth -= 1
             continue
         loss = losses[depth] + (best[position] - (best[pieces.starts[piece]] + inside[piece]))
-        if loss > beam:
+        if loss > beam or pieces.governors[piece] != pieces.heads[parent]:
             continue
         if pieces.starts[piece] > start:
             depth += 1

@@ -43,8 +43,11 @@ def save(file: Location, progress: Progress, arrays: dict[str, np.ndarray]) -> N
 
 
 def load(file: Location, identity: str) -> tuple[Progress, dict[str, np.ndarray]]:
+    if file.is_folder():
+        raise DtkError(f"{file} is a folder, so it is not a checkpoint; name a file")
+    data = file.read_bytes()  # a store that fails is no reason to delete it
     try:
-        with np.load(io.BytesIO(file.read_bytes()), allow_pickle=False) as stored:
+        with np.load(io.BytesIO(data), allow_pickle=False) as stored:
             arrays = dict(stored)
         progress = Progress(**json.loads(str(arrays.pop("progress"))))
     except (ValueError, KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error):

@@ -26,7 +26,7 @@ from dtkspark.encoders.forest import are_function_words, number_labels
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder, parameters
 from dtkspark.syntax.function_words import FUNCTION
 
-LEAST_CHANCE = 0.12
+LEAST_CHANCE, LEAST_CHANCE_OF_ARCS = 0.12, 0.18
 """Less likely productions are left out. Weights fade to 0 there, so rounding cannot make a vector jump."""
 _FADE = 4.0
 
@@ -40,13 +40,14 @@ def compose_chart(passage: Passage, encoder: TreeEncoder, out: Floats) -> Scaled
     chain_starts = np.cumsum([len(symbols), *map(len, chains)])
     symbols += [(LABEL_ROLE, label) for chain in chains for label in chain]
     decay, max_height, include_leaves = parameters(encoder)
+    least = LEAST_CHANCE_OF_ARCS if passage.parser.vocabulary.spare_arcs else LEAST_CHANCE
     rows, leaves = np.repeat(passage.owners, passage.parts), np.full(len(passage.chances), -1)
     if encoder.lexical:
         tokens = np.flatnonzero(passage.chart.pieces.kinds <= TOKEN)
         words, tags = words[passage.chart.pieces.starts[tokens]], TOKEN - passage.chart.pieces.kinds[tokens]
         is_kept = are_function_words(words, distinct, tags, passage.tags) | (encoder.lexical != FUNCTION)
         leaves[tokens[is_kept]] = words[is_kept] + len(passage.tags)
-    folds = _folds(passage.chart, passage.chances, rows, leaves, chain_starts, include_leaves, LEAST_CHANCE)
+    folds = _folds(passage.chart, passage.chances, rows, leaves, chain_starts, include_leaves, least)
     if can_fuse(space) and not max_height and not accelerator():
         run_fused(folds, symbols, math.sqrt(decay), space, out)
         on_tape = [(row, row + 1) for row in non_finite_rows(out).tolist()]

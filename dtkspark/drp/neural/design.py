@@ -19,6 +19,8 @@ MIN_PROBABILITY = 0.08
 """Where there is no chart, a less likely phrase is left out."""
 LEAST_IN_CHART = 0.05
 LENGTHS_TOLD_APART = 16
+DOUBT = 1e-3
+"""Added to the probability that a word has another head, so that an arc's odds are finite."""
 
 
 class Guesses(NamedTuple):
@@ -29,9 +31,17 @@ class Guesses(NamedTuple):
     shares: NDArray[np.float64]
     """The second tag's share of the probability of the two."""
     spans: Spans
-    """Children first. Their probabilities fade to 0 at the cut between candidates and other spans."""
+    """Children first. Their probabilities fade to 0 at the cut between candidates and other spans.
+
+    A network for dependency trees gives arcs in their place, as ``arcs_of`` does.
+    """
     odds: NDArray[np.float64]
     """For each of ``spans``, the log odds of its chain against no phrase."""
+
+
+def n_lengths(arcs: int) -> int:
+    """How many lengths have weights of their own. An arc that points left has a negative one."""
+    return (2 if arcs else 1) * LENGTHS_TOLD_APART + 1
 
 
 def turns(edge: int) -> NDArray[np.complex64]:

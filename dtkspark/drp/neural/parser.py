@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from struct import Struct
 from typing import Any
 
 import numpy as np
 
 from dtkspark.algebra.devices import accelerator
 from dtkspark.drp.contract import UNTAGGED
+from dtkspark.drp.neural.arcs import LEAST_ARC
 from dtkspark.drp.neural.batches import Numbered, spread
 from dtkspark.drp.neural.chart import Chart, Doubles, chances_of
 from dtkspark.drp.neural.design import LEAST_IN_CHART, MAX_LENGTH, Guesses
@@ -25,7 +25,6 @@ from dtkspark.drp.spans import Ints, Spans
 from dtkspark.encoders.forest import number_labels
 from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
-from dtkspark.text.cache import BoundedCache
 from dtkspark.text.spelling import BRACKETS
 
 _UNFAMILIAR = 0.6
@@ -49,8 +48,10 @@ class Parser:
         """Words that are ``UNTAGGED`` get the network's tags."""
         words = list(chain.from_iterable([sentence.words for sentence in sentences]))
         lengths = np.array([len(sentence.words) for sentence in sentences], np.int64)
-        tokens, facts = self._facts(words)
-        tally, rows = Tally(self._familiarity(facts[tokens, -2:], lengths)), facts[:, :-2]
+        tokens, distinct = number_labels(words)
+        forms = self.vocabulary.rows_of(distinct)
+        tally = Tally(self._familiarity(self._plain_characters(distinct, forms)[:, tokens], lengths))
+        rows = np.column_stack([np.full(len(forms), UNKNOWN, np.int32), forms])
         labels, given = self.vocabulary.tags, np.full(len(words), -1)
         if any(sentence.tags and sentence.tags[0] != UNTAGGED for sentence in sentences):
             labels, given = self._given_tags(sentences)
@@ -62,22 +63,23 @@ class Parser:
             rows[:, 0] = pairs % self.vocabulary.size
         owners, places = spread(-(-lengths // MAX_LENGTH))
         parts = np.minimum(lengths[owners] - places * MAX_LENGTH, MAX_LENGTH)
-        guesses = self.guess(Numbered(np.ascontiguousarray(rows), tokens, parts))
+        guesses = self.guess(Numbered(rows, tokens, parts))
         guesses.tags[given >= 0, 0], guesses.shares[given >= 0] = given[given >= 0], 0
         return Passage(self, sentences, words, labels, lengths, owners, parts, guesses, tally)
 
     def guess(self, batch: Numbered) -> Guesses:
+        least = LEAST_ARC if self.vocabulary.spare_arcs else LEAST_IN_CHART
         if not (device := accelerator()):
-            return run_network(self._packed, batch, LEAST_IN_CHART)
+            return run_network(self._packed, batch, least)
         from dtkspark.drp.neural.training.inference import guess_on, network_on  # which import PyTorch
 
         if device not in self._on_devices:
             self._on_devices[device] = network_on(device, self.vocabulary, self.sizes, self._floats())
-        return guess_on(device, self._on_devices[device], batch, LEAST_IN_CHART)
+        return guess_on(device, self._on_devices[device], batch, least)
 
     def familiarity_of(self, sentences: Sequence[Sentence]) -> float:
-        tokens, facts = self._facts([word for sentence in sentences for word in sentence.words])
-        plain, total = facts[tokens, -2:].sum(axis=0)
+        words = [word for sentence in sentences for word in sentence.words]
+        plain, total = self._plain_characters(words, self.vocabulary.rows_of(words)).sum(axis=1)
         return float(plain / max(total, 1))
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -90,6 +92,8 @@ class Parser:
         vocabulary, sizes = Vocabulary.from_json(meta), dict(meta["sizes"])
         if sizes.get("n_tags", len(vocabulary.tags)) != len(vocabulary.tags):
             raise ValueError("its network and its vocabulary have different tags")
+        if bool(sizes.get("arcs")) != bool(vocabulary.spare_arcs):
+            raise ValueError("its network and its vocabulary are for different kinds of tree")
         grammar = Grammar.from_arrays(arrays) if "n_tags" in sizes else None
         parser = cls(vocabulary, sizes, weights, grammar, float(meta.get("familiarity", 0)))
         _ = parser._packed  # which checks the shapes
@@ -105,28 +109,22 @@ class Parser:
             weights["embedding.weight"] = weights["embedding.weight"] * weights.pop("embedding.scale")
         return weights
 
-    def _facts(self, words: list[str]) -> tuple[Ints, np.ndarray]:
-        """Each word's number among the distinct ones, and the ``_word_facts`` of those."""
-        tokens, distinct = number_labels(words)
-        facts = np.frombuffer(b"".join(map(self._word_facts.__getitem__, distinct)), np.int32)
-        return tokens, facts.reshape(len(distinct), len(self.vocabulary.forms) + 3)
-
-    @cached_property
-    def _word_facts(self) -> BoundedCache[bytes]:
-        """A word's table rows, with no tag; then its length if it is plain and known, and its length."""
-        rows_of, packed = self.vocabulary.rows_of, Struct(f"{len(self.vocabulary.forms) + 3}i").pack
-
-        def facts(word: str) -> bytes:
-            rows, size = rows_of(word), 1 if word in BRACKETS else len(word)
-            is_plain = rows[0] != UNKNOWN and word.isalpha() and (size == 1 or not word.isupper())
-            return packed(UNKNOWN, *rows, size * is_plain, size)
-
-        return BoundedCache(facts)
+    def _plain_characters(self, words: list[str], rows: np.ndarray) -> np.ndarray:
+        """For each word: its length if it is plain and known, and its length."""
+        sizes, is_alphabetic, is_upper, is_bracket = (
+            np.fromiter(map(fact, words), np.int64, len(words))
+            for fact in (len, str.isalpha, str.isupper, BRACKETS.__contains__)
+        )
+        sizes[is_bracket > 0] = 1
+        is_plain = (rows[:, 0] != UNKNOWN) & is_alphabetic & ((sizes == 1) | (is_upper == 0))
+        return np.array([sizes * is_plain, sizes])
 
     def _familiarity(self, sizes: np.ndarray, lengths: Ints) -> Counter[str]:
         owners = np.repeat(np.arange(len(lengths)), lengths)
-        plain, total = (np.bincount(owners, column) for column in sizes.T)
-        unfamiliar = total[plain < _UNFAMILIAR * self.familiarity * total].sum()
+        plain, total = (np.bincount(owners, column) for column in sizes)
+        # Where few words are known, as in Finnish, their share varies much more from sentence to sentence.
+        least = min(_UNFAMILIAR, self.familiarity) * self.familiarity
+        unfamiliar = total[plain < least * total].sum()
         return Counter(characters=int(total.sum()), unfamiliar_characters=int(unfamiliar))
 
     def _given_tags(self, sentences: Sequence[Sentence]) -> tuple[list[str], Ints]:
@@ -154,9 +152,8 @@ class Passage:
 
     @cached_property
     def chart(self) -> Chart:
-        return (self.parser.grammar or Grammar.plain()).chart(
-            self.guesses, self.parts, self.parser.vocabulary
-        )
+        grammar, vocabulary = self.parser.grammar or Grammar.plain(), self.parser.vocabulary
+        return grammar.chart(self.guesses, self.parts, vocabulary)
 
     @cached_property
     def chances(self) -> Doubles:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
+T = TypeVar("T")
 _TOKENS_A_PASSAGE = 16_000
 
 
@@ -68,11 +69,20 @@ class NeuralPredictor:
             tally += passage.tally
         return tally
 
-    def tag(self, sentences: Sequence[Sentence]) -> list[list[str]]:
-        return [tags for _, passage in self.passages(sentences) for tags in likeliest_tags(passage)]
+    def tag(self, sentences: Sequence[Sentence]) -> tuple[list[list[str]], Tally]:
+        return self._decoded(sentences, likeliest_tags)
 
-    def parse(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        return [tree for _, passage in self.passages(sentences) for tree in likeliest_trees(passage)]
+    def parse(self, sentences: Sequence[Sentence]) -> tuple[list[Tree], Tally]:
+        return self._decoded(sentences, likeliest_trees)
+
+    def _decoded(
+        self, sentences: Sequence[Sentence], decode: Callable[[Passage], list[T]]
+    ) -> tuple[list[T], Tally]:
+        decoded, tally = [], Tally()
+        for _, passage in self.passages(sentences):
+            decoded += decode(passage)
+            tally += passage.tally
+        return decoded, tally
 
     def reduced(self, basis: Floats) -> NeuralPredictor:
         """The predictor of ``vectors @ basis``."""

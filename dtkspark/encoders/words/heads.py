@@ -11,6 +11,7 @@ from dtkspark.encoders.words.side_files import numbered_lines
 from dtkspark.errors import DtkError
 from dtkspark.io.digests import digest
 from dtkspark.io.location import PathLike, locate
+from dtkspark.syntax.dependency_form import is_dependency_tree
 from dtkspark.syntax.normalize import phrase_category
 from dtkspark.syntax.tree import WORD, Tree
 
@@ -78,11 +79,13 @@ class HeadRules:
     def checksum(self) -> str:
         return digest(self.searches)
 
-    def head_child(self, label: str, children: Sequence[Child]) -> int:
+    def head_child(self, label: str, children: Sequence[Child], is_relation: bool = False) -> int:
         """The position of the child that gives a node its head."""
         names = (label, phrase_category(label), _ANY_LABEL)
         searches = next((self.searches[name] for name in names if name in self.searches), [])
         positions = range(len(children))
+        if is_relation and (not searches or self == penn_rules()):  # its own word, even if that is a symbol
+            return max(positions, key=lambda position: children[position].is_token)
         for search in searches:
             for position in positions[:: -1 if search.from_right else 1]:
                 found = children[position].label
@@ -91,17 +94,21 @@ class HeadRules:
         if searches:
             in_order = positions[:: -1 if searches[-1].from_right else 1]
             return max(in_order, key=lambda position: children[position].is_spoken)
-        # In a tree made from dependencies, the head is the one child that is not a phrase.
+        # In other trees made from dependencies, the head is mostly the one child that is not a phrase.
         return max(positions, key=lambda i: (children[i].is_spoken, children[i].is_token))
 
     def head_leaves(self, trees: Iterable[Tree]) -> list[int]:
         """For each node, the leaf that is its head. Nodes are numbered in post-order, tree after tree."""
-        head_child = cache(lambda label, *children: self.head_child(label, [Child(*c) for c in children]))
+
+        @cache
+        def head_child(label: str, is_relation: bool, *children: tuple[str, bool, bool]) -> int:
+            return self.head_child(label, [Child(*child) for child in children], is_relation)
+
         heads: list[int] = []
         for tree in trees:
             waiting: list[tuple[str, bool, bool]] = []
             waiting_heads: list[int] = []
-            previous_arity = 0
+            previous_arity, has_relations = 0, is_dependency_tree(tree)
             for label, arity in zip(tree.labels, tree.arities, strict=True):
                 if arity <= 0:
                     waiting_heads.append(len(heads))
@@ -113,7 +120,7 @@ class HeadRules:
                         waiting[-1][2] and label not in _UNSPOKEN_TAGS,
                     )
                 else:
-                    chosen = head_child(label, *waiting[-arity:]) - arity
+                    chosen = head_child(label, has_relations, *waiting[-arity:]) - arity
                     waiting_heads[-arity:] = [waiting_heads[chosen]]
                     waiting[-arity:] = [(label, False, waiting[chosen][2])]
                 heads.append(waiting_heads[-1])

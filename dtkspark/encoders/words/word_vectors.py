@@ -21,6 +21,7 @@ from dtkspark.io.batching import in_batches
 from dtkspark.io.digests import digest
 from dtkspark.io.location import PathLike, locate
 from dtkspark.messages.plurals import counted
+from dtkspark.syntax.escapes import escaped, unescaped
 
 HASHED_SIZE = 128
 """k when there are no vectors."""
@@ -56,14 +57,10 @@ class WordVectors:
     def size(self) -> int:
         return self.units.shape[1]
 
-    def row_of(self, word: str) -> int:
-        """The row of the word as written, else in lower case, else -1."""
-        row = self.rows.get(word)
-        return self.rows.get(word.lower(), -1) if row is None else row
-
     def __getitem__(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """A unit row for each word. An unknown word's does not follow the encoder's seed: it is part of K."""
-        rows = np.array([self.row_of(word) for word in words], np.int64)
+        """A unit row for each word as written, or else in lower case."""
+        rows = np.array([self.rows.get(word, self.rows.get(word.lower(), -1)) for word in words], np.int64)
+        # An unknown word's vector does not follow the encoder's seed: it is part of K.
         unknown = [(_UNKNOWN_ROLE, words[i]) for i in np.flatnonzero(rows < 0).tolist()]
         bits = np.unpackbits(Space(self.size, "product", 0).bits(unknown), 1, self.size, "little")
         vectors = np.empty((len(words), self.size), np.float32)
@@ -142,9 +139,17 @@ def read_word_vectors(path: PathLike) -> WordVectors:
 def write_word_vectors(vectors: Mapping[str, NDArray[np.float32]], path: PathLike) -> None:
     """As word2vec text, with the digits that give the same float32 back."""
     lines = [f"{len(vectors)} {len(next(iter(vectors.values())))}"]
-    lines += [" ".join([word, *map("{:.9g}".format, vector.tolist())]) for word, vector in vectors.items()]
+    lines += [
+        " ".join([_writable(word), *map("{:.9g}".format, vector.tolist())])
+        for word, vector in vectors.items()
+    ]
     location, data = locate(path), "\n".join([*lines, ""]).encode()
     location.write_bytes(gzip.compress(data, 1, mtime=0) if location.name.endswith(".gz") else data)
+
+
+def _writable(word: str) -> str:
+    """The end of a word such as "10 000" would pass for a number of its vector."""
+    return escaped(word) if _trailing_numbers(word.encode().split()[1:]) else word
 
 
 def _entry(line: bytes, size: int) -> tuple[str, list[float]]:
@@ -154,7 +159,8 @@ def _entry(line: bytes, size: int) -> tuple[str, list[float]]:
         word, numbers = b" ", [word, *numbers]
     if len(numbers) != size or _trailing_numbers(word.split()[1:]):
         raise ValueError
-    return word.strip().decode() or " ", list(map(float, numbers))
+    text = word.strip().decode() or " "
+    return unescaped(text) if escaped(" ") in text[1:] else text, list(map(float, numbers))
 
 
 def _trailing_numbers(fields: list[bytes]) -> int:

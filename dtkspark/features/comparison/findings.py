@@ -20,6 +20,7 @@ from dtkspark.features.counts import Counts
 from dtkspark.features.vocabulary import Limits
 from dtkspark.messages.plurals import counted
 from dtkspark.pipeline.pooling import Ints
+from dtkspark.syntax.dependency_form import is_dependency_tree
 
 LEVEL = 0.05
 TESTED = Limits(min_df=5, max_features=100_000)
@@ -27,6 +28,7 @@ TESTED = Limits(min_df=5, max_features=100_000)
 LISTED = 2500
 _FEWEST_DOCUMENTS = 5
 _FEW_DOCUMENTS = 20
+_TREES_LOOKED_AT = 50
 _SCHEMA = pa.schema(
     [
         ("fragment", pa.string()),
@@ -81,10 +83,21 @@ def find_differences(
             samplers[side].add(trees)
     check_sizes(names, [each.documents for each in moments], remedy)
     samples = [each.sample() for each in samplers]
+    _check_one_kind_of_tree(names, samples)
     findings = Findings(_table(fragments, moments, samples), names, moments, samples, len(fragments))
     if findings.caution:
         warnings.warn(findings.caution, DtkWarning, stacklevel=3)
     return findings
+
+
+def _check_one_kind_of_tree(names: Sequence[str], samples: Sequence[Sample]) -> None:
+    firsts = [sample.trees[:_TREES_LOOKED_AT] for sample in samples]
+    kinds = [2 * sum(map(is_dependency_tree, trees)) > len(trees) for trees in firsts]
+    if kinds[0] != kinds[1]:
+        raise DtkError(
+            f"{names[kinds[1]]} has dependency trees and {names[kinds[0]]} has trees of phrases, which have "
+            "other fragments. Give trees of one kind, and a model of that kind for any text."
+        )
 
 
 def _table(fragments: pa.Array, moments: Sequence[Moments], samples: Sequence[Sample]) -> pa.Table:

@@ -141,7 +141,10 @@ class Staging:
             self.finish_commit()  # else a run that fails now would leave neither old output nor new
             self.discard()
             self.folder.make_folder()
-        (self.folder / PLAN).write_json(asdict(plan))
+        if (
+            not resumed or self.read_plan() != plan
+        ):  # some clients of HDFS replace a file by deleting it first
+            (self.folder / PLAN).write_json(asdict(plan))
 
     def write_receipt(self, receipt: Receipt) -> None:
         (self.folder / staged_name(receipt.task, receipt.attempt, "json")).write_json(asdict(receipt))

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, MachineFailure, StoreFailure
 from dtkspark.io.folders.ownership import REJECTS, STAGING
 from dtkspark.io.location import Location, PathLike, as_paths, locate
 
@@ -84,6 +84,7 @@ def part_writer(stream: Any, schema: pa.Schema) -> pq.ParquetWriter:
         use_dictionary=["source"],
         write_statistics=["source", "offset"],
         write_batch_size=2**16,  # twice as fast as the default on long lists
+        write_page_index=False,  # ``write_part`` moves the pages
     )
 
 
@@ -146,6 +147,8 @@ class VectorFolder:
                 if space is not None and space.decode() != self.manifest["space"]:
                     raise _damaged(self.location / name, "its vectors are of another space than the folder's")
                 yield part
+        except StoreFailure as failure:
+            raise MachineFailure(str(failure)) from None
         except (pa.ArrowException, OSError) as error:
             raise _damaged(self.location / name, error) from None
 

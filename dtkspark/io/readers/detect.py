@@ -6,7 +6,17 @@ import io
 import re
 
 from dtkspark.errors import DtkError
-from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees
+from dtkspark.io.readers.formats import (
+    conll,
+    conll_rows,
+    conll_trees,
+    delimited,
+    jsonl,
+    parquet,
+    tagged,
+    text,
+    trees,
+)
 from dtkspark.io.readers.formats.tabular import KINDS, matching_columns
 from dtkspark.io.readers.kept import partitions_of
 from dtkspark.io.readers.layout import Layout, Source
@@ -57,11 +67,14 @@ def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Source 
                 return None
             chosen = _choose_format(name, sample, options) if options.format == "auto" else options.format
             layout = _sniff(chosen, name, sample, options)
+            if chosen in ("conll", "conllu"):
+                of_trees = conll_trees.sniff(layout, sample, options) if options.wants_trees else None
+                layout = of_trees or conll.with_known_tags(layout, sample, set(options.known_tags))
         except DtkError as error:
             raise DtkError(f"{name}: {error}") from None
     if head.complete and not any(text.strip() for offset, _, text in sample if offset >= layout.body_offset):
         return None  # only a header
-    kind = _KINDS.get(chosen) or KINDS[layout.style]
+    kind = "tree" if layout.arc_positions else _KINDS.get(chosen) or KINDS[layout.style]
     return Source(name, size, mtime_ns, chosen, kind, head.length, head.storage, layout)
 
 
@@ -84,7 +97,7 @@ def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
         return by_name or "text"
     if jsonl.resembles(texts):
         return "jsonl"
-    if conll.declared_columns(sample):
+    if conll_rows.declared_columns(sample):
         return "conllu"
     # One column, a named one or a kept one can only be a table's. Two numbers may be CoNLL's.
     keeps = any(not matching_columns(column, list(partitions_of(name))) for column in options.keep)

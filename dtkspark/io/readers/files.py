@@ -7,10 +7,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import filterfalse
 
 from pyarrow import fs as arrow_fs
 
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, MachineFailure, StoreFailure
+from dtkspark.io.batching import in_threads
 from dtkspark.io.folders.ownership import STAGING, output_marks
 from dtkspark.io.folders.vector_folder import MANIFEST, SUCCESS, check_parts, holds_assignments, read_manifest
 from dtkspark.io.location import Location, PathLike, locate
@@ -27,9 +29,13 @@ _NOT_DATA = re.compile(
     r"|thumbs\.db|desktop\.ini",
     re.IGNORECASE,
 )
+_UD_SPLIT = re.compile(r"[^._].*-ud-(?:train|dev|test)[^.]*\.conllu(?:\.\w+)?")
+_NEVER_ENTERED = ("hidden", "marker")
+
+Entries = dict[str, arrow_fs.FileInfo]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class File:
     name: str
     size: int
@@ -50,6 +56,8 @@ def list_files(inputs: Sequence[PathLike]) -> tuple[list[File], list[tuple[str, 
                 raise DtkError(f"{location}: no such file or folder; check the path")
             elif not walk.add_glob(location):
                 raise DtkError(f"{location}: no file matches; check the pattern")
+        except StoreFailure as failure:
+            raise MachineFailure(str(failure)) from None
         except OSError as error:
             raise DtkError(
                 f"{location}: cannot be listed ({error}); check the path and its permissions"
@@ -63,6 +71,8 @@ def _why_skipped(base_name: str) -> str | None:
         return "hidden"
     if base_name.startswith("_") and "=" not in base_name:  # a partition's column may start with one
         return "marker"
+    if base_name.endswith("._COPYING_"):  # by hdfs dfs -put
+        return "still being copied"
     if _DOCUMENTATION.fullmatch(base_name):
         return "documentation"
     return "not corpus data" if _NOT_DATA.fullmatch(base_name) else None
@@ -78,8 +88,7 @@ def _natural_order(name: str) -> tuple[list[str | int], str]:
     return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)], name
 
 
-def _children(folder: Location) -> list[tuple[Location, arrow_fs.FileInfo]]:
-    entries = folder.entries()
+def _checked_children(folder: Location, entries: Entries) -> list[tuple[Location, arrow_fs.FileInfo]]:
     marks = output_marks(folder, entries)
     if SUCCESS not in entries and marks & {MANIFEST, STAGING}:
         raise DtkError(
@@ -108,6 +117,8 @@ class _Walk:
         self.files: list[File] = []
         self.skipped: dict[str, str] = {}
         self._seen: set[object] = set()
+        self._listed: dict[str, Entries] = {}
+        """Folders that were listed to see whether they are wanted, until their turn comes."""
 
     def add(self, root: Location, root_info: arrow_fs.FileInfo) -> None:
         waiting = [(root, root_info)]
@@ -125,7 +136,9 @@ class _Walk:
             if info.is_file:
                 self.files.append(File(location.name, info.size, info.mtime_ns or 0, location.is_local))
             else:
-                waiting += reversed([child for child in _children(location) if self._wanted(*child)])
+                children = self._corpus_in(location)
+                self._list_together(children)
+                waiting += reversed([child for child in children if self._wanted(*child)])
 
     def add_glob(self, pattern: Location) -> bool:
         """Add what matches, and say whether anything did. ``**`` stands for any depth of folders."""
@@ -148,7 +161,9 @@ class _Walk:
             part, rest = parts[0], parts[1:]
             if part == "**":
                 waiting.append((location, info, rest))
-            for child, child_info in _children(location):
+            children = self._children(location)
+            self._list_together([each for each in children if fnmatchcase(_base_name(each[0]), part)])
+            for child, child_info in children:
                 if part == "**" and rest and not child_info.is_file and self._wanted(child, child_info):
                     waiting.append((child, child_info, parts))
                 elif part != "**" and fnmatchcase(_base_name(child), part):
@@ -159,13 +174,46 @@ class _Walk:
             self.add(*match)
         return bool(matches)
 
+    def _children(self, folder: Location) -> list[tuple[Location, arrow_fs.FileInfo]]:
+        entries = self._entries(folder)
+        del self._listed[folder.name]
+        return _checked_children(folder, entries)
+
+    def _corpus_in(self, folder: Location) -> list[tuple[Location, arrow_fs.FileInfo]]:
+        """A UD treebank comes with reports, and with copies of its sentences as text or in subfolders."""
+        children = self._children(folder)
+        names = [_base_name(child) for child, _ in children]
+        if "stats.xml" not in names or not any(map(_UD_SPLIT.fullmatch, names)):
+            return children
+        own = dict(zip(names, children, strict=True))
+        for name in filterfalse(_UD_SPLIT.fullmatch, names):
+            self.skipped[own.pop(name)[0].name] = _why_skipped(name) or "no part of the treebank"
+        return list(own.values())
+
+    def _entries(self, folder: Location) -> Entries:
+        if folder.name not in self._listed:
+            self._listed[folder.name] = folder.entries()
+        return self._listed[folder.name]
+
+    def _list_together(self, children: list[tuple[Location, arrow_fs.FileInfo]]) -> None:
+        """On a remote store each folder costs a round trip."""
+        folders = [
+            child
+            for child, info in children
+            if info.type == arrow_fs.FileType.Directory
+            and not child.is_local
+            and _why_skipped(_base_name(child)) not in _NEVER_ENTERED
+        ]
+        if len(folders) > 1:
+            list(in_threads(self._entries, folders))
+
     def _wanted(self, location: Location, info: arrow_fs.FileInfo) -> bool:
         why = _why_skipped(_base_name(location))
-        if why and (info.is_file or why in ("hidden", "marker")):
+        if why and (info.is_file or why in _NEVER_ENTERED):
             self.skipped[location.name] = why
             return False
         # Or a job whose --out lies inside its input would read its own results.
-        if info.type == arrow_fs.FileType.Directory and output_marks(location, location.entries()):
+        if info.type == arrow_fs.FileType.Directory and output_marks(location, self._entries(location)):
             self.skipped[location.name] = "dtkspark's output"
             return False
         return True

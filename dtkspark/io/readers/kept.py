@@ -39,7 +39,8 @@ def with_kept_columns(sources: Sequence[Source], keep: Sequence[str]) -> tuple[l
     for position, name in enumerate(keep):
         sources, field = _with_column(sources, position, name)
         fields.append(field.with_name(names[position]))
-    return [replace(source, layout=replace(source.layout, types=())) for source in sources], pa.schema(fields)
+    without_types = [replace(s, layout=replace(s.layout, types=())) if s.layout.types else s for s in sources]
+    return without_types, pa.schema(fields)
 
 
 def _with_column(sources: Sequence[Source], position: int, name: str) -> tuple[list[Source], pa.Field]:

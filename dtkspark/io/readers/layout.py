@@ -53,6 +53,10 @@ class Layout:
     """CSV: rows that start before this offset are the title and the header."""
     positions: tuple[int, ...] = ()
     """CoNLL: the word's column, then the tag's columns in order of preference."""
+    arc_positions: tuple[int, ...] = ()
+    """CoNLL that is read as trees: the head's column and the relation's."""
+    shows_spacing: bool = False
+    """CoNLL that is read as trees: the file marks tokens that have no space after them."""
     index_position: int | None = None
     first_index: int = 1
     has_words: bool = False

@@ -70,7 +70,9 @@ def head_lines(head: Head) -> list[Line]:
 class Lines:
     """Reads lines in blocks. ``count`` is the number of owned lines that have been read."""
 
-    def __init__(self, source: Source, start: int, end: int) -> None:
+    def __init__(self, source: Source, start: int, end: int, blocks: Iterable[bytes] | None = None) -> None:
+        """``blocks`` is the stream from the byte before ``start`` on, if the caller has it already."""
+        self._blocks = blocks
         self.source = source
         self.start = start
         self.end = end
@@ -139,7 +141,7 @@ class Lines:
         foreign = origin > 0
         position = origin - foreign
         carry, dropped = b"", 0
-        for block in chain(read_blocks(self.source, position), [b""]):
+        for block in chain(self._blocks or read_blocks(self.source, position), [b""]):
             data = carry + block
             raw = data.splitlines(keepends=True) if b"\n" in data or b"\r" in data else [data] * bool(data)
             carry = raw.pop() if block and not data.endswith(b"\n") else b""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from dtkspark.errors import DtkError
 
 FORMATS = ("auto", "trees", "tagged", "conll", "conllu", "text", "parquet", "jsonl", "csv")
+READINGS = ("trees", "tagged")
 QUOTINGS = ("double", "backslash", "none")
 
 
@@ -31,6 +32,15 @@ class ReadOptions:
     quoting: str | None = None
     keeps_empty: bool = False
     """Whether an empty cell of text is a record, as it is for a job that writes a row for each document."""
+    read_as: str | None = None
+    """--read-as: what to take from CoNLL that has heads. Without it, ``prefers_trees`` decides."""
+    prefers_trees: bool = False
+    known_tags: tuple[str, ...] = ()
+    """If given: of CoNLL's two columns of tags, read the one that has more of these."""
+
+    @property
+    def wants_trees(self) -> bool:
+        return self.read_as == "trees" if self.read_as else self.prefers_trees
 
     @property
     def describes_csv(self) -> bool:
@@ -39,6 +49,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
             raise DtkError(f"unknown --format {self.format!r}; choose from {', '.join(FORMATS)}")
+        if self.read_as not in (None, *READINGS):
+            raise DtkError(f"unknown --read-as {self.read_as!r}; choose from {', '.join(READINGS)}")
         if len(self.column) > 2:
             raise DtkError("--column takes one column, or two: the tokens and then the tags")
         if len(set(self.keep)) < len(self.keep):

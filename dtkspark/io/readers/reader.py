@@ -4,11 +4,21 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from dtkspark.errors import DtkError
 from dtkspark.io.location import PathLike, as_paths
-from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees
+from dtkspark.io.readers.formats import (
+    conll_blocks,
+    conll_trees,
+    delimited,
+    jsonl,
+    parquet,
+    tagged,
+    text,
+    trees,
+)
 from dtkspark.io.readers.layout import LayoutError
 from dtkspark.io.readers.lines import Lines
 from dtkspark.io.readers.options import ReadOptions
@@ -23,8 +33,8 @@ Inputs = PathLike | Sequence[PathLike]
 _LINE_READERS = {
     "trees": trees.read,
     "tagged": tagged.read,
-    "conll": conll.read,
-    "conllu": conll.read,
+    "conll": conll_blocks.read,
+    "conllu": conll_blocks.read,
     "text": text.read,
     "jsonl": jsonl.read,
     "csv": delimited.read,
@@ -54,8 +64,9 @@ class SplitReader:
         if source.format == "parquet":
             yield from parquet.read(source, self.split.start, self.split.end, self.options)
             return
+        read = conll_trees.read if source.layout.arc_positions else _LINE_READERS[source.format]
         try:
-            yield from _LINE_READERS[source.format](self._lines, self.options)
+            yield from read(self._lines, self.options)
         except LayoutError as error:
             raise DtkError(f"{self.where(error.line)}: {error}") from None
 
@@ -110,12 +121,17 @@ def read_trees(
     delimiter: str | None = None,
     quoting: str | None = None,
 ) -> list[Tree]:
-    """The trees in files, folders or globs, normalised unless ``raw_labels``."""
+    """The trees in files, folders or globs, normalised unless ``raw_labels``. CoNLL has dependency trees."""
     options = _options(
         format, encoding, raw_labels, column, header=header, delimiter=delimiter, quoting=quoting
     )
-    listing = _list_and_warn(inputs, options)
+    listing = _list_and_warn(inputs, replace(options, prefers_trees=True))
     for source in listing.sources:
+        if source.kind != "tree" and source.format in ("conll", "conllu"):
+            raise DtkError(
+                f"{source.name}: holds tagged sentences with no heads, not trees; use read_sentences, "
+                "or give the columns of CoNLL-U with HEAD and DEPREL filled in"
+            )
         if source.kind != "tree":
             held = KIND_NAMES[source.kind]
             raise DtkError(

@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
-from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.errors import DtkError, DtkWarning, MachineFailure
+from dtkspark.io.batching import in_batches, in_threads
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.detect import detect
 from dtkspark.io.readers.files import File, list_files
 from dtkspark.io.readers.kept import with_kept_columns
-from dtkspark.io.readers.layout import Source
+from dtkspark.io.readers.layout import Layout, Source, Storage
 from dtkspark.io.readers.options import ReadOptions
+from dtkspark.messages.progress import step
 
-__all__ = ["Listing", "Source", "find_sources"]
+__all__ = ["Listing", "Source", "Spread", "find_sources"]
 
-_REMOTE_THREADS = 32
+FILES_WORTH_SPREADING = 5_000
+_FILES_A_TASK = 1_000
 _SKIPPED_SHOWN = 10
+
+Spread = Callable[[str, Sequence[Any], Callable[[Any], Any]], list[Any]]
+"""Given a label for the progress bar, it does the work on each item as a task, and gives the results."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +45,10 @@ class Listing:
             warnings.warn(f"skipped {shown}" + f" and {more:,} more" * (more > 0), DtkWarning, stacklevel + 1)
 
 
-def find_sources(inputs: Sequence[PathLike], options: ReadOptions) -> Listing:
+def find_sources(inputs: Sequence[PathLike], options: ReadOptions, spread: Spread | None = None) -> Listing:
     """List the inputs and detect how each file is to be read."""
     files, skipped = list_files(inputs)
-    results = _detect_all(files, options)
+    results = _detect_all(files, options, spread)
     skipped += [(file.name, "empty") for file, result in zip(files, results, strict=True) if result is None]
     detected = [result for result in results if result is not None]
     if not detected:
@@ -52,11 +59,42 @@ def find_sources(inputs: Sequence[PathLike], options: ReadOptions) -> Listing:
     return Listing(sources, skipped, kept_schema)
 
 
-def _detect_all(files: list[File], options: ReadOptions) -> list[Source | None]:
-    def detect_one(file: File) -> Source | None:
-        return detect(file.name, file.size, file.mtime_ns, options)
+def _detect_all(files: list[File], options: ReadOptions, spread: Spread | None) -> list[Source | None]:
+    """Every file is looked at, since a guess from its neighbours could misread it silently."""
+    if len(files) <= _FILES_A_TASK:
+        return _raised(_detect_some(options, files))
+    label, batches = f"Looking at {len(files):,} files", list(in_batches(files, _FILES_A_TASK))
+    if spread and len(files) >= FILES_WORTH_SPREADING:
+        found = spread(label, batches, partial(_detect_some, options))
+        return [source for some in found for source in _raised(some)]
+    sources: list[Source | None] = []
+    with step(f"{label}, in one process", len(files), sources.__len__):
+        for batch in batches:
+            sources += _raised(_detect_some(options, batch))
+    return sources
 
-    if all(file.is_local for file in files):
-        return list(map(detect_one, files))
-    with ThreadPoolExecutor(_REMOTE_THREADS) as pool:
-        return list(pool.map(detect_one, files))
+
+def _detect_some(options: ReadOptions, files: list[File]) -> list[Source | None] | DtkError:
+    """A refusal is returned, so that the user hears of the first file at fault, whichever task ends first."""
+    shared: dict[tuple[Storage, Layout], tuple[Storage, Layout]] = {}
+
+    def detect_one(file: File) -> Source | None:
+        source = detect(file.name, file.size, file.mtime_ns, options)
+        if source is None or source.layout.types:
+            return source
+        # Most files are alike, and one copy of these halves what the driver holds and sends.
+        storage, layout = shared.setdefault(key := (source.storage, source.layout), key)
+        return replace(source, storage=storage, layout=layout)
+
+    try:
+        return list((map if all(file.is_local for file in files) else in_threads)(detect_one, files))
+    except MachineFailure:
+        raise  # Spark may try again
+    except DtkError as error:
+        return error
+
+
+def _raised(found: list[Source | None] | DtkError) -> list[Source | None]:
+    if isinstance(found, DtkError):
+        raise found
+    return found

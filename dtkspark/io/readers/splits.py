@@ -8,16 +8,18 @@ from itertools import pairwise
 
 from dtkspark.io.readers.layout import Source
 
+CUTS_VERSION = 2
+"""Raise it when ``plan_tasks`` or an estimated length changes, or --resume would mix two sets of cuts."""
 OPEN_END = 2**62
 """The end of a file whose decoded length is only estimated."""
 
-# Each split of a compressed stream or a row group must decode all that comes before it.
+# A split of a compressed stream or a row group may have to decode all that comes before it.
 _MAX_SPLITS_PER_STREAM = 64
 # Opening a file costs about as much as reading this many bytes.
 _FILE_COST_BYTES = 256
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Split:
     """A range of a file: of rows for Parquet, else of bytes in the decoded stream."""
 
@@ -37,6 +39,25 @@ def input_bytes(sources: Sequence[Source]) -> int:
     return sum(source.length for source in sources)
 
 
+def work_bytes(sources: Sequence[Source]) -> int:
+    """The same, but a tiny file counts for what it costs to open."""
+    return sum(max(source.length, _FILE_COST_BYTES) for source in sources)
+
+
+def too_few_splits(source: Source, share: int) -> str:
+    """Why even the smallest splits of this file are well over one core's share of bytes, if they are."""
+    most = _most_splits(source)
+    if source.length <= 1.25 * share * most:
+        return ""
+    if source.format == "parquet":
+        return f"its row groups give only {most:,} tasks. Write it with more of them."
+    remedy = "Decompress it" if source.storage.compression else "Convert it to UTF-8"
+    return (
+        f"it can be decoded only from its start, so it gives only {most} tasks. "
+        f"{remedy}, or cut it into several files."
+    )
+
+
 def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
     """Cut large files and pack small ones, in input order, into tasks of about ``task_bytes``."""
     tasks: list[list[Split]] = []
@@ -54,11 +75,13 @@ def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
 
 
 def _cut(source: Source, task_bytes: int) -> list[Split]:
-    extent, pieces = source.length, -(-source.length // max(task_bytes, 1))
-    if source.format == "parquet":
-        extent, pieces = source.layout.rows, min(pieces, _MAX_SPLITS_PER_STREAM * source.layout.row_groups)
-    elif not source.storage.seekable:
-        pieces = min(pieces, _MAX_SPLITS_PER_STREAM)
-    pieces = max(min(pieces, extent), 1)
+    extent = source.layout.rows if source.format == "parquet" else source.length
+    pieces = max(min(-(-source.length // max(task_bytes, 1)), _most_splits(source), extent), 1)
     edges = [extent * piece // pieces for piece in range(pieces)] + [whole(source).end]
     return [Split(source, start, end) for start, end in pairwise(edges)]
+
+
+def _most_splits(source: Source) -> int:
+    if source.format == "parquet":
+        return _MAX_SPLITS_PER_STREAM * source.layout.row_groups
+    return source.length if source.storage.seekable else _MAX_SPLITS_PER_STREAM

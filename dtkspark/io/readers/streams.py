@@ -17,9 +17,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from dtkspark.errors import DtkError
-from dtkspark.io.location import locate
+from dtkspark.errors import DtkError, MachineFailure, StoreFailure
+from dtkspark.io.readers.ahead import open_input
 from dtkspark.io.readers.layout import Source, Storage
+from dtkspark.io.readers.onward import blocks_from
 from dtkspark.messages import limits
 
 BLOCK_BYTES = 2**16
@@ -27,6 +28,7 @@ BLOCK_BYTES = 2**16
 HEAD_BUFFER_BYTES = 2**17
 _BUFFER_BYTES = 2**21
 _PACKED_BYTES = 2**13
+_LONG_STREAM_BYTES = 2**20
 
 _COMPRESSIONS = {
     "gzip": re.compile(rb"\x1f\x8b"),
@@ -59,13 +61,15 @@ class Head:
 def open_file(name: str, size: int) -> Iterator[Any]:
     """The file as stored. Whatever goes wrong in reading it becomes a DtkError."""
     try:
-        with locate(name).open_input() as file:
+        with open_input(name) as file:
             if file.size() != size:
                 raise DtkError(
                     f"{name}: its size changed from {size:,} to {file.size():,} bytes during the run; "
                     "run again once nothing writes to it"
                 )
             yield file
+    except StoreFailure as failure:
+        raise MachineFailure(str(failure)) from None
     except FileNotFoundError:
         raise DtkError(
             f"{name}: the file is missing; keep inputs in place, on storage that every worker can reach"
@@ -80,15 +84,16 @@ def open_file(name: str, size: int) -> Iterator[Any]:
 
 def read_blocks(source: Source, start: int) -> Iterator[bytes]:
     """The decoded stream from offset ``start`` on."""
+    if source.storage.seekable or not start:
+        return _decoded(source, start)
+    return blocks_from(source, start, lambda: _decoded(source, 0))
+
+
+def _decoded(source: Source, stored_offset: int) -> Iterator[bytes]:
     with open_file(source.name, source.size) as unbuffered:
         file = io.BufferedReader(unbuffered, min(source.size + 1, _BUFFER_BYTES))
-        if source.storage.seekable:
-            file.seek(min(start, source.size))
-            start = 0
-        for block in _transcode(_decompress(file, source.storage.compression), source.storage):
-            if start < len(block):
-                yield block[start:]
-            start = max(start - len(block), 0)
+        file.seek(min(stored_offset, source.size))
+        yield from filter(None, _transcode(_decompress(file, source.storage.compression), source.storage))
 
 
 def read_head(file: Any, name: str, size: int, encoding: str | None) -> Head:
@@ -105,6 +110,8 @@ def read_head(file: Any, name: str, size: int, encoding: str | None) -> Head:
         line_ends = max(data.count(b"\n"), data.count(b"\r"))
         if len(data) > limits.MAX_RECORD_BYTES or (len(data) >= 2**16 and line_ends > 4):
             length = size if storage.seekable else _estimate_length(file, size, blocks, len(data))
+            if compression == "gzip" and not storage.transcoded and length > _LONG_STREAM_BYTES:
+                length = _gzip_length(file, size, length)
             return Head(storage, data, False, length)
     return Head(storage, data, True, len(data))
 
@@ -113,11 +120,22 @@ def _estimate_length(file: Any, size: int, blocks: Iterator[bytes], decoded: int
     # Decompressors read ahead. Only when one asks for more is all that it took accounted for.
     consumed = file.tell()
     for block in blocks:
-        if (file.tell() > consumed >= 2**15) or decoded > 2**24:
+        if (file.tell() > consumed >= max(2**15, size // 2**8)) or decoded > 2**24:
             return int(size * decoded / consumed)
         consumed = file.tell()
         decoded += len(block)
     return decoded
+
+
+def _gzip_length(file: Any, size: int, estimate: int) -> int:
+    """The last task takes all that an estimate misses, while the other cores wait.
+
+    gzip ends with its length modulo 2³². That of joined files is only the last one's, and so too small.
+    """
+    file.seek(size - 4)
+    stated = int.from_bytes(file.read(4), "little")
+    length = stated + 2**32 * max(round((estimate - stated) / 2**32), 0)
+    return length if length > 0.9 * estimate else estimate
 
 
 def _detect_compression(name: str, magic: bytes) -> str | None:

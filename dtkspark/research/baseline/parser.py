@@ -36,9 +36,9 @@ class Parser:
     grammar: Grammar
 
     @classmethod
-    def train(cls, trees: Sequence[Tree], *, words: bool, tuning: Tuning | None = None) -> Parser:
+    def train(cls, trees: Sequence[Tree], *, words: bool) -> Parser:
         """Without ``words``, the parser sees only tags."""
-        tuning = tuning or Tuning()
+        tuning = Tuning()
         terminals = Terminals(trees, tuning.split_words if words else 0)
         rules = annotated_rules(trees, tuning)
         roots = Counter(root.label for top, (root, *_) in rules if top is TOP and type(root) is Phrase)

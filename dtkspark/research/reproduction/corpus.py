@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from dtkspark.algebra.run import Scaled
 from dtkspark.drp.examples import Example, LocalTreebank
 from dtkspark.drp.sampling import take_census
 from dtkspark.drp.tags import check_sentences
@@ -26,6 +27,8 @@ from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
 FLAGS = {"train": "TREEBANK", "dev": "--dev", "test": "--test"}
+_UPPER_LENGTHS = (10, 20, 30, 40, 50, 60, 80)  # the last bin has all longer sentences
+_MAX_EXPONENT = 60  # keeps a row within float32. The linear recipe gives so large a tree no weight anyway.
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,24 @@ class Corpus:
     def test_sentences(self) -> list[Sentence]:
         return self.sentences[self.rows["test"]]
 
+    @cached_property
+    def length_bins(self) -> list[np.ndarray]:
+        """The rows of test in each bin of sentence lengths that has any."""
+        bins = np.searchsorted(_UPPER_LENGTHS, [len(sentence.tags) for sentence in self.test_sentences])
+        return [np.flatnonzero(bins == number) for number in np.unique(bins)]
+
     @property
     def parsers(self) -> list[str]:
         return [system for system in DSPS if system != DSP_OUTSIDE or self.outside]
 
-    def treebank(self, split: str) -> LocalTreebank:
-        rows = self.rows[split]
-        return LocalTreebank(list(map(Example, self.sentences[rows], self.trees[rows])))
+    def treebank(self, split: str, gold: Scaled | None = None) -> LocalTreebank:
+        """With ``gold``, each example carries its row of it, so that no tree is encoded again."""
+        rows, unused = self.rows[split], np.empty(0, np.float32)
+        stored: list[Any] = [None] * len(self.trees[rows])
+        if gold is not None:
+            scaled = zip(gold.vectors[rows], gold.exponents[rows].tolist(), strict=True)
+            stored = [(unused, np.ldexp(row, min(e, _MAX_EXPONENT)) if e else row) for row, e in scaled]
+        return LocalTreebank(list(map(Example, self.sentences[rows], self.trees[rows], stored)))
 
     def check(self) -> None:
         """Find out before the work, not an hour into it, that the splits cannot be compared."""
@@ -97,8 +111,12 @@ def read_corpus(
 ) -> Corpus:
     """``paths`` has those of train, dev and test."""
     with step("Reading the treebank"):
-        corpus = _read_splits(_find_splits(paths, options), options, skips_errors)
-    return corpus if parsed is None else replace(corpus, outside=read_parses(parsed, corpus.test, options))
+        sources = _find_splits(paths, options)
+        readers = [TaskReader(list(map(whole, sources[split])), options, skips_errors) for split in FLAGS]
+        train, dev, test = ([r.value for r in reader if isinstance(r.value, Tree)] for reader in readers)
+    rejects = placed_rejects((reader.splits, reader.line_counts, reader.rejects) for reader in readers)
+    outside = None if parsed is None else read_parses(parsed, test, options)
+    return Corpus(train, dev, test, outside, list(rejects))
 
 
 def _find_splits(paths: Mapping[str, Sequence[str]], options: ReadOptions) -> dict[str, list[Source]]:
@@ -124,10 +142,3 @@ def _find_splits(paths: Mapping[str, Sequence[str]], options: ReadOptions) -> di
         message = "--dev or --test names files of the treebank itself: they are left out of training"
         warnings.warn(message, DtkWarning, stacklevel=2)
     return sources | {"train": train}
-
-
-def _read_splits(sources: Mapping[str, Sequence[Source]], options: ReadOptions, skips_errors: bool) -> Corpus:
-    readers = [TaskReader(list(map(whole, sources[split])), options, skips_errors) for split in FLAGS]
-    train, dev, test = ([each.value for each in reader if isinstance(each.value, Tree)] for reader in readers)
-    rejects = placed_rejects((reader.splits, reader.line_counts, reader.rejects) for reader in readers)
-    return Corpus(train, dev, test, rejects=list(rejects))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -13,28 +14,18 @@ from threadpoolctl import threadpool_limits
 from dtkspark.algebra.run import Scaled
 from dtkspark.algebra.simd import aligned_floats
 from dtkspark.algebra.table_sum import Floats
-from dtkspark.drp.examples import BLOCK_ROWS, Example, LocalTreebank
+from dtkspark.drp.examples import BLOCK_ROWS
 from dtkspark.drp.linear.linear_map import TablePredictor
 from dtkspark.drp.linear.recipe import fit_predictor
 from dtkspark.drp.linear.regression import CountRegression, PaperRegression
 from dtkspark.evaluation.measures import cosines, draw_pairs, pair_similarities, topology
+from dtkspark.evaluation.scoring import topologies
+from dtkspark.io.batching import in_batches
 from dtkspark.messages.progress import note, showing_progress, step
 from dtkspark.research.reproduction.corpus import Corpus
 from dtkspark.research.reproduction.folder import Folder
-from dtkspark.research.reproduction.grid import (
-    DRPS,
-    DSP_TAGS,
-    DSP_WORDS,
-    LINEAR,
-    MEAN,
-    PAPER,
-    Grid,
-    Target,
-    Trial,
-    space_name,
-)
+from dtkspark.research.reproduction.grid import DRPS, LINEAR, MEAN, PAPER, Grid, Target, Trial, space_name
 from dtkspark.research.reproduction.inputs import sentence_matrices
-from dtkspark.research.reproduction.lengths import length_bins, seconds_an_item
 from dtkspark.research.reproduction.parses import parse_test, parsed_trees
 from dtkspark.research.reproduction.threads import Task, run_tasks
 from dtkspark.research.reproduction.truncation import truncated_fits
@@ -43,8 +34,8 @@ from dtkspark.syntax.sentence import Sentence
 TIMING = "timing"
 _FITS_AT_ONCE = 2  # each takes about 2 GB at d=8192
 _TIMED_PARSES_A_BIN = 128
+_TIMED_PASSES = 3
 _TREES_A_TASK = 256
-_MAX_EXPONENT = 60  # keeps a row within float32. The linear recipe gives so large a tree no weight anyway.
 
 
 def run_missing(corpus: Corpus, grid: Grid, folder: Folder) -> None:
@@ -118,20 +109,10 @@ class _Group:
             self._score(trial, Scaled.of(fit.predicted), {"rank": fit.rank} | tuning)
 
     def _linear(self, trial: Trial) -> None:
-        gold, unused = self.golds[trial.target], np.empty(0, np.float32)
-        examples = [
-            Example(
-                sentence, tree, (unused, np.ldexp(row, min(exponent, _MAX_EXPONENT)) if exponent else row)
-            )
-            for sentence, tree, row, exponent in zip(
-                self.corpus.sentences, self.corpus.trees, gold.vectors, gold.exponents.tolist(), strict=True
-            )
-        ]
-        train, dev = (LocalTreebank(examples[self.corpus.rows[split]]) for split in ("train", "dev"))
+        train, dev = (self.corpus.treebank(split, self.golds[trial.target]) for split in ("train", "dev"))
+        settings = self.grid.settings(trial.target)
         with showing_progress(False):
-            predictor, record, _ = fit_predictor(
-                CountRegression, self.grid.settings(trial.target), train, dev
-            )
+            predictor, record, _ = fit_predictor(CountRegression, settings, train, dev)
         if trial.target == self.grid.featured:
             self.timed[LINEAR] = predictor
         predicted = Scaled.of(_predict(predictor, self.corpus.test_sentences))
@@ -163,42 +144,44 @@ class _Group:
 
     def _score(self, trial: Trial, predicted: Scaled, details: dict[str, Any]) -> None:
         values = cosines(predicted, self.golds[trial.target][self.corpus.rows["test"]])
-        dots, angles = map(topology, pair_similarities(predicted, self.pairs), self.gold_pairs[trial.target])
-        stage = {
-            "spearman": dots.mean,
-            "spearman_std": dots.std,
-            "spearman_of_cosines": angles.mean,
-            "spearman_of_cosines_std": angles.std,
-            "cosines": [None if np.isnan(value) else round(value, 8) for value in values.tolist()],
-        }
-        self.folder.save(trial.stage, stage | details)
+        ranks = topologies(pair_similarities(predicted, self.pairs), self.gold_pairs[trial.target])
+        rounded = [None if np.isnan(value) else round(value, 8) for value in values.tolist()]
+        self.folder.save(trial.stage, {**ranks, "cosines": rounded, **details})
         self.finished += 1
         note(f"  λ={trial.target.decay:<4g} {trial.name:<20} cosine {np.nanmean(values):.4f}")
 
     def _fit_paper_to_time(self) -> None:
         """The grid never builds the table that ``apply`` uses. Its speed depends on neither λ nor k."""
         settings = self.grid.settings(self.grid.featured._replace(decay=0.0), PAPER, rank=1)
+        train = self.corpus.treebank("train")
         with showing_progress(False):
-            self.timed[PAPER] = fit_predictor(PaperRegression, settings, self.corpus.treebank("train"), None)[
-                0
-            ]
+            self.timed[PAPER], *_ = fit_predictor(PaperRegression, settings, train, None)
 
     def _timing(self) -> dict[str, list[float]]:
         """Seconds from a tagged sentence to its vector, for each bin of lengths."""
-        sentences = self.corpus.test_sentences
+        sentences, bins = self.corpus.test_sentences, self.corpus.length_bins
         encoder = self.grid.settings(self.grid.featured).kernel()
-        bins = length_bins(sentences)
-        timing = {
-            system: seconds_an_item(partial(_predict, self.timed[system]), sentences, bins) for system in DRPS
-        }
+        timing = {drp: _seconds_an_item(partial(_predict, self.timed[drp]), sentences, bins) for drp in DRPS}
         samples = [rows[:: -(-len(rows) // _TIMED_PARSES_A_BIN)] for rows in bins]
-        for system in (DSP_TAGS, DSP_WORDS):
-            stage = self.folder.load(system)
-            parsing = [np.take(stage["seconds"], rows).mean() for rows in bins]
-            timing[system] = np.add(
-                parsing, seconds_an_item(encoder.encode, parsed_trees(stage), samples)
-            ).tolist()
+        for system in self.corpus.parsers:
+            if (stage := self.folder.load(system))["seconds"]:  # an outside parser has no times
+                parsing = [np.take(stage["seconds"], rows).mean() for rows in bins]
+                encoding = _seconds_an_item(encoder.encode, parsed_trees(stage), samples)
+                timing[system] = np.add(parsing, encoding).tolist()
         return timing
+
+
+def _seconds_an_item(work: Callable[[Any], Any], items: Sequence[Any], bins: list[np.ndarray]) -> list[float]:
+    """One thread's CPU time for each bin: the least of a few passes, since the first compiles code."""
+
+    def one_pass(rows: np.ndarray) -> float:
+        batches = list(in_batches((items[row] for row in rows), BLOCK_ROWS))
+        started = time.thread_time()
+        for batch in batches:
+            work(batch)
+        return (time.thread_time() - started) / len(rows)
+
+    return [min(one_pass(rows) for _ in range(_TIMED_PASSES)) for rows in bins]
 
 
 def _predict(predictor: TablePredictor, sentences: Sequence[Sentence]) -> Floats:

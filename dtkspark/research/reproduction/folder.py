@@ -35,7 +35,7 @@ class Folder:
         marks = [file for file in (out / METRICS, self._run) if file.exists()]
         if (names and not marks) or not all(FORMAT.encode() in file.read_bytes()[:64] for file in marks):
             raise DtkError(f"{out} holds files that are not {_KIND}; name a new or empty folder")
-        self._earlier = self._read(self._run) if resume and self._run.exists() else None
+        self._earlier = self._read(self._run) if resume and self._run.exists() else {}
         if marks and not self._earlier and not overwrite:
             remedy = "--resume to go on with it, or --overwrite" if self._run.exists() else "--overwrite"
             raise DtkError(f"{out} already holds a reproduction; choose another --out, or pass {remedy}")
@@ -59,12 +59,8 @@ class Folder:
             for name in filter(_OUR_STAGES.fullmatch, self._stages.entries().keys() - {"run.json"}):
                 (self._stages / name).delete()
             self._run.write_json(self._earlier)
-        self._record = self._earlier
-
-    @property
-    def cost(self) -> dict[str, Any]:
+        self.cost: dict[str, Any] = self._earlier["cost"]
         """The time up to the last finished stage, over all the sittings that finished one."""
-        return dict(self._record["cost"])
 
     def has(self, stage: str) -> bool:
         return self._file(stage).exists()
@@ -74,14 +70,12 @@ class Folder:
 
     def save(self, stage: str, value: Any) -> None:
         self._file(stage).write_bytes(json.dumps(value, allow_nan=False).encode())
-        assert self._earlier is not None
-        cost = dict(self._earlier["cost"])
         with self._lock:
+            self.cost = cost = dict(self._earlier["cost"])
             cost["seconds"] += time.perf_counter() - self._started[0]
             cost["cpu_seconds"] += time.process_time() - self._started[1]
             cost["sittings"] += 1
-            self._record = self._earlier | {"cost": cost}
-            self._run.write_json(self._record)
+            self._run.write_json(self._earlier | {"cost": cost})
 
     def finish(self, metrics: dict[str, Any], report: bytes, rejects: Sequence[dict[str, Any]]) -> None:
         (self.out / REPORT).write_bytes(report)

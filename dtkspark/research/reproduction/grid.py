@@ -1,9 +1,10 @@
-"""What is compared: the systems, and the spaces in which they are scored."""
+"""What is compared: the systems, the spaces in which they are scored, and a look-up of their figures."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product, starmap
 from typing import Any, NamedTuple
 
 from dtkspark.drp.settings import Settings
@@ -30,6 +31,10 @@ class Target(NamedTuple):
     dim: int
     lexical: bool
     decay: float
+
+    @classmethod
+    def of(cls, row: dict[str, Any]) -> Target:
+        return cls(row["dim"], row["lexical"], row["decay"])
 
 
 class Trial(NamedTuple):
@@ -90,9 +95,7 @@ class Grid:
 
     @property
     def targets(self) -> list[Target]:
-        return [
-            Target(dim, words, decay) for dim in self.dim for words in self.lexical for decay in self.decay
-        ]
+        return list(starmap(Target, product(self.dim, self.lexical, self.decay)))
 
     @property
     def featured(self) -> Target:
@@ -106,3 +109,30 @@ class Grid:
 
     def settings(self, target: Target, recipe: str = LINEAR, **others: Any) -> Settings:
         return Settings(recipe, **target._asdict(), composition="convolution", seed=self.seed, **others)
+
+
+class Results:
+    """The figures of a run, or the published ones, by trial."""
+
+    def __init__(self, rows: Iterable[dict[str, Any]]) -> None:
+        self.rows = {Trial(row["system"], Target.of(row), row["max_ngram"]): row for row in rows}
+        self.systems = list(dict.fromkeys(trial.system for trial in self.rows))
+        self.targets = list(dict.fromkeys(trial.target for trial in self.rows))
+        self.spaces = list(dict.fromkeys((target.dim, target.lexical) for target in self.targets))
+        self.dims = sorted({target.dim for target in self.targets})
+        self.decays = sorted({target.decay for target in self.targets})
+        self.ngrams = sorted({trial.max_ngram for trial in self.rows if trial.max_ngram})
+
+    def get(self, measure: str, trial: Trial) -> Any:
+        """None for a figure that was not measured."""
+        return self.rows.get(trial, {}).get(measure)
+
+    def best(self, system: str, target: Target) -> Trial:
+        """The trial that stands for a system. The paper's DRP takes the j with the best cosine on dev."""
+        if system != PAPER:
+            return Trial(system, target)
+        papers = [Trial(PAPER, target, j) for j in self.ngrams]
+        return max(papers, key=lambda trial: self.rows[trial]["dev_cosine"])
+
+    def by_decay(self, system: str, space: tuple[int, bool], max_ngram: int | None = None) -> list[Trial]:
+        return [Trial(system, Target(*space, decay), max_ngram) for decay in self.decays]

@@ -6,8 +6,8 @@ X_j counts the distinct n-grams of length j, and E_j has their vectors, so each 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, count, pairwise
+from dataclasses import replace
+from itertools import chain, count
 
 import numpy as np
 from scipy import sparse
@@ -20,45 +20,8 @@ from dtkspark.research.reproduction.loops import add_product
 from dtkspark.syntax.sentence import Sentence
 
 _NGRAMS_A_CIRCUIT = 256
-
-
-@dataclass(frozen=True)
-class _Ngrams:
-    """Those of one length. They are sorted, so that the ones in a circuit share their prefixes."""
-
-    length: int
-    lexical: bool
-    keys: list[tuple[str, ...]]
-    """Tags, or a word and its tag."""
-    counts: sparse.csc_array
-
-    @classmethod
-    def of(cls, sentences: Sequence[Sentence], length: int, lexical: bool) -> _Ngrams:
-        found = [
-            each.pairs() if lexical else list(zip(*(each.tags[i:] for i in range(length)), strict=False))
-            for each in sentences
-        ]
-        keys: list[tuple[str, ...]] = sorted(set(chain.from_iterable(found)))
-        numbers = dict(zip(keys, count()))
-        columns = np.fromiter(map(numbers.__getitem__, chain.from_iterable(found)), np.int32)
-        rows = np.repeat(np.arange(len(found), dtype=np.int32), list(map(len, found)))
-        counts = sparse.csc_array((np.ones(len(rows), np.float32), (rows, columns)), (len(found), len(keys)))
-        return cls(length, lexical, keys, counts)
-
-    def blocks(self, encoder: SentenceEncoder) -> Iterator[tuple[sparse.csr_array, Floats]]:
-        """Some columns of X, with their rows of E."""
-        encoder = SentenceEncoder(
-            encoder.dim, self.length, self.lexical, encoder.composition, seed=encoder.seed
-        )
-        for start, end in pairwise([*range(0, len(self.keys), _NGRAMS_A_CIRCUIT), len(self.keys)]):
-            ngrams = [
-                Sentence([key[0]], [key[1]]) if self.lexical else Sentence(list(key), list(key))
-                for key in self.keys[start:end]
-            ]
-            shorter = np.full(len(ngrams) * self.length, self.length - 1)
-            vectors = Scaled.zeros(len(ngrams), encoder.dim)
-            run(ngram_circuit(encoder, ngrams, shorter), Kernel(encoder).space, vectors)
-            yield self.counts[:, start:end].tocsr(), vectors.into_float32()[0]
+Block = tuple[sparse.csr_array, Floats]
+"""Some columns of X, with their rows of E."""
 
 
 def sentence_matrices(sentences: Sequence[Sentence], encoder: SentenceEncoder) -> Iterator[Floats]:
@@ -67,18 +30,41 @@ def sentence_matrices(sentences: Sequence[Sentence], encoder: SentenceEncoder) -
     While the n-grams are few, the rows are coordinates in the narrow space that those span.
     """
     total = np.zeros((len(sentences), encoder.dim), np.float32)
-    lengths: list[_Ngrams] = []
+    few: list[Block] = []
+    n_ngrams = 0
     for length in range(1, encoder.max_ngram + 1):
-        lengths.append(_Ngrams.of(sentences, length, encoder.lexical and length == 1))
         total = total.copy()
-        for counts, vectors in lengths[-1].blocks(encoder):
+        of_length = replace(encoder, max_ngram=length, lexical=encoder.lexical and length == 1)
+        for counts, vectors in _blocks(sentences, of_length):
             add_product(counts.indptr, counts.indices, counts.data, vectors, total)
-        is_narrow = sum(len(ngrams.keys) for ngrams in lengths) <= encoder.dim // 2
-        yield _coordinates(lengths, encoder) if is_narrow else total
+            n_ngrams += len(vectors)
+            few = [*few, (counts, vectors)] if n_ngrams <= encoder.dim // 2 else []
+        yield _coordinates(few) if few else total
 
 
-def _coordinates(lengths: Sequence[_Ngrams], encoder: SentenceEncoder) -> Floats:
+def _blocks(sentences: Sequence[Sentence], encoder: SentenceEncoder) -> Iterator[Block]:
+    """For the encoder's longest n-grams. They are sorted, so that those in a circuit share their prefixes."""
+    length, lexical = encoder.max_ngram, encoder.lexical
+    found = [
+        each.pairs() if lexical else list(zip(*(each.tags[i:] for i in range(length)), strict=False))
+        for each in sentences
+    ]
+    keys: list[tuple[str, ...]] = sorted(set(chain.from_iterable(found)))  # tags, or a word and its tag
+    numbers = dict(zip(keys, count()))
+    columns = np.fromiter(map(numbers.__getitem__, chain.from_iterable(found)), np.int32)
+    rows = np.repeat(np.arange(len(found), dtype=np.int32), list(map(len, found)))
+    counts = sparse.csc_array((np.ones(len(rows), np.float32), (rows, columns)), (len(found), len(keys)))
+    for start in range(0, len(keys), _NGRAMS_A_CIRCUIT):
+        block = slice(start, start + _NGRAMS_A_CIRCUIT)
+        ngrams = [Sentence([k[0]], [k[1]]) if lexical else Sentence(list(k), list(k)) for k in keys[block]]
+        shorter = np.full(len(ngrams) * length, length - 1)
+        vectors = Scaled.zeros(len(ngrams), encoder.dim)
+        run(ngram_circuit(encoder, ngrams, shorter), Kernel(encoder).space, vectors)
+        yield counts[:, block].tocsr(), vectors.into_float32()[0]
+
+
+def _coordinates(blocks: Sequence[Block]) -> Floats:
     """With ``Eᵀ = QR``, ``S·Q = X·Rᵀ``."""
-    counts, vectors = zip(*chain.from_iterable(ngrams.blocks(encoder) for ngrams in lengths), strict=True)
+    counts, vectors = zip(*blocks, strict=True)
     triangle = np.asarray(np.linalg.qr(np.vstack(vectors, dtype=np.float64).T, mode="r"))
     return np.asarray(sparse.hstack(counts, "csr") @ triangle.T, np.float32)

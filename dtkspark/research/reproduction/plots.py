@@ -2,41 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from dtkspark.reports.page import new_figure
-from dtkspark.research.reproduction.grid import (
-    DSP_OUTSIDE,
-    DSP_TAGS,
-    DSP_WORDS,
-    LINEAR,
-    MEAN,
-    NAMES,
-    PAPER,
-    Target,
-    Trial,
-)
-from dtkspark.research.reproduction.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from dtkspark.research.reproduction import grid
+from dtkspark.research.reproduction.grid import NAMES, PAPER, Results, Target, Trial
 
 _WIDTH = 9.5
 # Okabe and Ito's colours, with a marker or dash each, so that no line is told by colour alone.
 _STYLES = {
-    PAPER: ("#0072B2", "o", "-"),
-    LINEAR: ("#009E73", "s", "-"),
-    DSP_TAGS: ("#E69F00", "^", "--"),
-    DSP_WORDS: ("#D55E00", "v", "-."),
-    DSP_OUTSIDE: ("#CC79A7", "D", "--"),
-    MEAN: ("#777777", "x", ":"),
+    grid.PAPER: ("#0072B2", "o", "-"),
+    grid.LINEAR: ("#009E73", "s", "-"),
+    grid.DSP_TAGS: ("#E69F00", "^", "--"),
+    grid.DSP_WORDS: ("#D55E00", "v", "-."),
+    grid.DSP_OUTSIDE: ("#CC79A7", "D", "--"),
+    grid.MEAN: ("#777777", "x", ":"),
 }
 
 
-def cosine_by_ngram(results: Results, dim: int) -> Figure:
+def cosine_by_ngram(results: Results) -> Figure:
+    dim = results.dims[0]
     kinds = [lexical for each, lexical in results.spaces if each == dim]
     figure = new_figure(_WIDTH, 0.8 + 2.6 * len(kinds))
     panels = figure.subplots(len(kinds), len(results.decays), sharex=True, sharey=True, squeeze=False)
@@ -56,12 +45,12 @@ def cosine_by_ngram(results: Results, dim: int) -> Figure:
     return _finished(figure, panels[0, 0])
 
 
-def cosine_by_rank(results: Results, dim: int, lexical: bool) -> Figure:
+def cosine_by_rank(results: Results) -> Figure:
     figure = new_figure(_WIDTH, 3.4)
     panels = figure.subplots(1, len(results.decays), sharey=True, squeeze=False)[0]
     for axes, decay in zip(panels, results.decays, strict=True):
         for j in results.ngrams:
-            row = results.rows[Trial(PAPER, Target(dim, lexical, decay), j)]
+            row = results.rows[Trial(PAPER, Target(*results.spaces[0], decay), j)]
             (line,) = axes.plot(*zip(*row["dev_scores"], strict=True), linewidth=1.3, label=f"j={j}")
             axes.plot(row["rank"], row["dev_cosine"], "o", color=line.get_color(), markersize=5)
         axes.set_title(f"λ={decay:g}", fontsize=10)

@@ -21,7 +21,7 @@ from dtkspark.pipeline.pooling import MeanVectors
 from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.steps import vectorize
 from dtkspark.spark.engine import run_job
-from dtkspark.spark.session import SparkOptions
+from dtkspark.spark.startup.options import SparkOptions
 
 _FILES_PROBED = 16
 _RECORDS_PROBED = 200

@@ -54,7 +54,7 @@ def cluster_folder(
     with spark_executors(replace(spark_options, computes_in_jvm=True), heap_mb) as executors, target.staged():
         started = time.perf_counter()
         engine = _SparkEngine(executors, folder, _plan_tasks(folder, executors, partitions), target)
-        clusters = analyse(engine, settings, decoder)
+        clusters = analyse(engine, folder, settings, decoder)
         target.commit(folder, engine.receipts, clusters.centroids, *stored_forms(clusters))
     return Summary(target.out.name, folder.rows, 0, time.perf_counter() - started), clusters
 
@@ -73,10 +73,6 @@ class _SparkEngine:
     tasks: list[range]
     target: ClusterFolder
     receipts: list[Receipt] = field(default_factory=list)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.folder.rows, self.folder.width
 
     def collect(self, sample: Sample) -> Floats:
         found = self.executors.map("Sampling", self.tasks, partial(_sampled_rows, self.folder, sample))

@@ -7,8 +7,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from pyspark import cloudpickle
-
 from dtkspark.encoders.base import Encoder, Kernel
 from dtkspark.encoders.custom.scheme import CustomEncoder
 from dtkspark.encoders.kernels.sentence import SentenceEncoder
@@ -20,7 +18,7 @@ from dtkspark.io.readers.splits import whole
 from dtkspark.pipeline.job import Output, Summary, VectorJob
 from dtkspark.pipeline.reading import Input
 from dtkspark.spark.engine import run_job
-from dtkspark.spark.session import SparkOptions
+from dtkspark.spark.startup.options import SparkOptions
 from dtkspark.syntax.items import evenly_spaced
 from dtkspark.syntax.tree import Tree
 
@@ -30,6 +28,8 @@ _SAMPLED_RECORDS = 256
 
 class _CustomKernel(Kernel[Any]):
     def __reduce__(self) -> tuple[Any, ...]:
+        from pyspark import cloudpickle
+
         # A broadcast uses plain pickle, which names a class and does not send it. Workers lack the user's.
         return pickle.loads, (cloudpickle.dumps(Kernel(self.encoder)),)
 

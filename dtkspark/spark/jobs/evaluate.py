@@ -11,10 +11,9 @@ from typing import Any
 from dtkspark.drp.model import Model
 from dtkspark.drp.saving import StoredModel
 from dtkspark.errors import DtkError
-from dtkspark.evaluation.comparison import compare
 from dtkspark.evaluation.outside import aligned, find_parses
 from dtkspark.evaluation.report import report
-from dtkspark.evaluation.scoring import score
+from dtkspark.evaluation.scoring import compare, score
 from dtkspark.io.folders.ownership import check_only_holds
 from dtkspark.io.location import Location, locate
 from dtkspark.io.readers.splits import whole

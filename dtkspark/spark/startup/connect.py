@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from contextlib import suppress
 
@@ -11,10 +12,21 @@ from pyspark.sql import SparkSession
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.spark.executors import Executors
 from dtkspark.spark.failures import SPARK_ERRORS, root_cause
+from dtkspark.spark.release import spark_release
 from dtkspark.spark.startup.options import SparkOptions
+
+# A session accepts any key that Spark has not registered, such as spark.executorEnv.*, but heeds few:
+# SQL's, Hadoop's own, and the one by which dtkspark plans.
+_OF_A_SESSION = re.compile(r"(?!spark\.)|spark\.sql\.|spark\.default\.parallelism$")
+_SECRET = re.compile(r"secret|password|token|key|credential|connection", re.IGNORECASE)
 
 
 def connect(url: str, options: SparkOptions) -> SparkSession:
+    if spark_release() < (4, 0):
+        raise DtkError(
+            "jobs over Spark Connect need Spark 4, and this pyspark is {}.{}; ".format(*spark_release())
+            + "use spark-submit, or a client with pyspark 4 and no older SPARK_HOME"
+        )
     try:
         import pyspark.sql.connect.session  # noqa: F401
     except ImportError:
@@ -46,11 +58,13 @@ def _be_impatient(spark: SparkSession) -> None:
 
 
 def _set_on_server(spark: SparkSession, key: str, value: str) -> None:
-    try:
-        spark.conf.set(key, value)
-    except AnalysisException:
-        message = f"{key}={value} is ignored, since a Spark Connect server fixes it when it starts"
-        warnings.warn(message, DtkWarning, stacklevel=2)
+    if _OF_A_SESSION.match(key) or spark.conf.isModifiable(key):
+        with suppress(AnalysisException):
+            spark.conf.set(key, value)
+            return
+    shown = key if _SECRET.search(key) else f"{key}={value}"
+    message = f"{shown} is ignored, since a Spark Connect server fixes it when it starts"
+    warnings.warn(message, DtkWarning, stacklevel=2)
 
 
 def stop(executors: Executors) -> None:

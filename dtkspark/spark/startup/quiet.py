@@ -5,14 +5,15 @@ from __future__ import annotations
 import logging
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pyspark import SparkContext
-from pyspark.logger import PySparkLogger
 
 from dtkspark.errors import MachineFailure
+from dtkspark.spark.release import spark_release
 from dtkspark.spark.startup.options import SparkOptions
 
 
@@ -29,9 +30,14 @@ def quiet_python() -> Iterator[None]:
     def is_wanted(record: logging.LogRecord) -> bool:
         return record.name == "root" and Path(record.pathname).parent.name != "py4j"
 
-    # By its own class, which pyspark expects of these two.
-    loggers = [PySparkLogger.getLogger(f"{api}QueryContextLogger") for api in ("DataFrame", "SQL")]
-    loggers += map(logging.getLogger, ("", "py4j.java_gateway", "py4j.clientserver"))  # type: ignore[arg-type]
+    loggers = list(map(logging.getLogger, ("", "py4j.java_gateway", "py4j.clientserver")))
+    if spark_release() >= (4, 0):
+        from pyspark.logger import PySparkLogger
+
+        # By its own class, which pyspark expects of these two.
+        loggers += [PySparkLogger.getLogger(f"{api}QueryContextLogger") for api in ("DataFrame", "SQL")]
+    # mapInArrow asks for pandas, but no job's data passes through it.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
     for logger in loggers:
         logger.addFilter(is_wanted)
     try:

@@ -15,6 +15,15 @@ from dtkspark.errors import DtkWarning
 from dtkspark.spark.startup.options import SparkOptions, conf_folder
 
 
+def in_cluster_mode() -> bool:
+    SparkContext._ensure_initialized()
+    conf = SparkConf()
+    return (
+        conf.get("spark.submit.deployMode") == "cluster"
+        or conf.get("spark.kubernetes.submitInDriver") == "true"
+    )
+
+
 def join_submitted(options: SparkOptions, log: Path | None) -> SparkSession:
     SparkContext._ensure_initialized()  # a SparkConf sees spark-submit's settings only through the JVM
     conf = SparkConf()
@@ -52,8 +61,7 @@ def _has_own_logging(conf: SparkConf) -> bool:
     """In cluster mode the driver's log is all that a user has, and it reaches no terminal."""
     return (
         conf.contains("spark.log.level")
-        or conf.get("spark.submit.deployMode") == "cluster"
-        or conf.get("spark.kubernetes.submitInDriver") == "true"
+        or in_cluster_mode()
         or "log4j" in (conf.get("spark.driver.extraJavaOptions") or "")
         or (conf_folder() / "log4j2.properties").is_file()
     )

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +16,6 @@ from dtkspark.drp.statistics import Products
 from dtkspark.encoders.registry import DRP_TARGETS
 from dtkspark.errors import DtkError, unshared
 from dtkspark.io.folders.vector_folder import VectorFolder
-from dtkspark.io.location import locate
 from dtkspark.messages.plurals import counted
 from dtkspark.spark.executors import Executors
 from dtkspark.spark.treebanks.from_files import product_tasks
@@ -25,8 +23,8 @@ from dtkspark.spark.treebanks.tiles import sum_products
 from dtkspark.syntax.sentence import Sentence
 
 R = TypeVar("R")
-Places = NDArray[np.int64]
-"""(n, 3): the part, the row group and the row in it."""
+Rows = NDArray[np.int64]
+_KEY = ["source", "offset"]
 _SHARED_SETTINGS = ("lexical", "composition", "seed", "raw_labels")
 
 
@@ -34,8 +32,8 @@ _SHARED_SETTINGS = ("lexical", "composition", "seed", "raw_labels")
 class StoredPair:
     sentences: VectorFolder
     trees: VectorFolder
-    places: Places
-    """(n, 6): each record's place in S, then in T."""
+    rows: Rows
+    """(n, 2): each record's row in S and in T, in the order of S."""
 
     @classmethod
     def open(cls, sentences_path: str, trees_path: str) -> StoredPair:
@@ -72,6 +70,17 @@ class StoredPair:
         from_vectors = RECIPES[recipe].from_vectors
         return fixed | (from_vectors(of_s) if from_vectors else {})
 
+    def examples(self) -> Iterator[Example]:
+        both = _read(self.sentences, self.rows[:, 0]), _read(self.trees, self.rows[:, 1])
+        for (of_s, s), (of_t, t) in zip(*both, strict=True):
+            if of_s["text"] != of_t["text"]:
+                raise DtkError(
+                    f"{self.sentences.location} and {self.trees.location} hold different sentences for "
+                    f"{of_s['source']} at offset {of_s['offset']}; "
+                    "the file changed in between, so encode both again"
+                )
+            yield Example(Sentence(of_s["tokens"], of_s["tags"]), stored=(s, t))
+
 
 @dataclass(frozen=True)
 class StoredTreebank:
@@ -81,65 +90,44 @@ class StoredTreebank:
 
     def map(self, label: str, work: Callable[[Iterator[Example]], R]) -> list[R]:
         tasks = self._tasks(self.partitions or self.executors.parallelism)
-        return self.executors.map(label, tasks, lambda task: work(_examples(*task)))
+        return self.executors.map(label, tasks, lambda task: work(task.examples()))
 
     def sum(
         self, work: Callable[[Iterator[Example]], Products], shape: tuple[int, int], n_rows: int
     ) -> Products:
         tasks = self._tasks(self.partitions or product_tasks(self.executors, shape, n_rows))
-        return sum_products(self.executors, tasks, lambda task: work(_examples(*task)), shape)
+        return sum_products(self.executors, tasks, lambda task: work(task.examples()), shape)
 
-    def _tasks(self, count: int) -> list[tuple[str, str, Places]]:
-        names = self.pair.sentences.location.name, self.pair.trees.location.name
-        return [(*names, places) for places in np.array_split(self.pair.places, count) if len(places)]
+    def _tasks(self, count: int) -> list[StoredPair]:
+        return [replace(self.pair, rows=rows) for rows in np.array_split(self.pair.rows, count) if len(rows)]
 
 
-def _keys(folder: VectorFolder, place_prefix: str) -> pa.Table:
+def _keys(folder: VectorFolder, side: str) -> pa.Table:
     tables = []
-    for number, name in enumerate(folder.parts):
+    for name in folder.parts:
         with folder.open_part(name) as part:
-            for group in range(part.num_row_groups):
-                keys = part.read_row_group(group, ["source", "offset"])
-                place = np.broadcast_arrays(number, group, np.arange(len(keys)))
-                columns = {f"{place_prefix}{i}": np.array(column) for i, column in enumerate(place)}
-                tables.append(pa.table({"source": keys["source"], "offset": keys["offset"]} | columns))
-    return pa.concat_tables(tables)
+            tables.append(part.read(_KEY))
+    keys = pa.concat_tables(tables)
+    return keys.append_column(side, pa.array(np.arange(len(keys))))
 
 
-def _align(sentences: VectorFolder, trees: VectorFolder) -> Places:
-    joined = _keys(sentences, "s").join(_keys(trees, "t"), ["source", "offset"], join_type="full outer")
-    for side, folder in ("s0", sentences), ("t0", trees):
-        lacking = joined.filter(joined[side].is_null()).sort_by(
-            [("source", "ascending"), ("offset", "ascending")]
-        )
+def _align(sentences: VectorFolder, trees: VectorFolder) -> Rows:
+    joined = _keys(sentences, "s").join(_keys(trees, "t"), _KEY, join_type="full outer").sort_by("s")
+    for side, folder in ("s", sentences), ("t", trees):
+        lacking = joined.filter(joined[side].is_null()).sort_by([(name, "ascending") for name in _KEY])
         if len(lacking):
             raise DtkError(
                 f"{folder.location} lacks {counted(len(lacking), 'record')} that the other folder has, "
                 f"such as {lacking['source'][0]} at offset {lacking['offset'][0]}; "
                 "encode both from the same treebank files"
             )
-    places = np.column_stack([joined[f"{side}{i}"].to_numpy() for side in "st" for i in range(3)])
-    return places[np.lexsort(places[:, 2::-1].T)]
+    return np.column_stack([joined["s"].to_numpy(), joined["t"].to_numpy()])
 
 
-def _rows(name: str, places: Places) -> Iterator[tuple[dict[str, Any], NDArray[np.float32]]]:
-    if not locate(name).exists():
-        raise unshared(locate(name))
-    folder = VectorFolder.open(name)
-    for (number, group), run in groupby(places.tolist(), key=lambda place: place[:2]):
-        with folder.open_part(folder.parts[number]) as part:
-            table, vectors = folder.split(part.read_row_group(group))
-        rows = [row for _, _, row in run]
-        yield from zip(table.take(rows).to_pylist(), vectors[rows], strict=True)
-
-
-def _examples(sentences: str, trees: str, places: Places) -> Iterator[Example]:
-    for (of_s, s), (of_t, t) in zip(
-        _rows(sentences, places[:, :3]), _rows(trees, places[:, 3:]), strict=True
-    ):
-        if of_s["text"] != of_t["text"]:
-            raise DtkError(
-                f"{sentences} and {trees} hold different sentences for {of_s['source']} at offset "
-                f"{of_s['offset']}; the file changed in between, so encode both again"
-            )
-        yield Example(Sentence(of_s["tokens"], of_s["tags"]), stored=(s, t))
+def _read(folder: VectorFolder, rows: Rows) -> Iterator[tuple[dict[str, Any], NDArray[np.float32]]]:
+    if not folder.location.exists():
+        raise unshared(folder.location)
+    # The two folders may have the same files in another order.
+    for rising in np.split(rows, np.flatnonzero(np.diff(rows) <= 0) + 1):
+        for table, vectors in folder.select(rising):
+            yield from zip(table.to_pylist(), vectors, strict=True)

@@ -32,6 +32,7 @@ def test_a_word_that_training_never_saw_is_tied_to_its_phrase(lexical):
     assert 0.3 < lexical.transform([sentence])[0] @ tie / (tie @ tie) < 0.7  # half of it is the wombat's
 
 
+@pytest.mark.slow
 def test_phrases_raise_the_cosine(lexical, train, dev, unseen, monkeypatch):
     monkeypatch.setattr(regression.FlatPhrases, "learn", lambda *_: None)
     assert lexical.score(unseen) > DRP(dim=2048, lexical=True).fit(train, dev=dev).score(unseen) + 0.02

@@ -68,7 +68,7 @@ def test_linear_is_ridge_regression_on_counts_with_rows_weighted_by_length(train
     drp = DRP(dim=70, lexical=lexical, ridge=0.3).fit(train)
     common_words = set(drp._model.predictor.features.common_words)
     assert ("the", "DT") in common_words
-    totals = sum(literal_counts(train, common_words), Counter())
+    totals = Counter(feature for bag in literal_counts(train, common_words) for feature in bag.elements())
     columns = dict.fromkeys(feature for feature, count in totals.items() if count >= 2)
 
     def inputs(trees):
@@ -80,13 +80,14 @@ def test_linear_is_ridge_regression_on_counts_with_rows_weighted_by_length(train
         """Each tagged word, and the fragments rooted in each likely flat phrase, times its probability."""
         encode, predictor = drp.tree_encoder_.transform, drp._model.predictor
         words = [[f"({tag} {word})" for word, tag in tree.pos()] for tree in trees]
-        total = np.array([encode(each).sum(axis=0) for each in words])
+        alone = np.split(encode([word for each in words for word in each]), np.cumsum(list(map(len, words))))
+        total = np.array([each.sum(axis=0) for each in alone[:-1]])
         if lexical:
             spans = predictor.phrases.spans(predictor.features.streams(list(map(Sentence.of, trees))))
-            for row, start, end, label, probability in zip(*spans, strict=True):
-                inside = words[row][start:end]
-                phrase, *rest = encode([f"({predictor.phrases.labels[label]} {' '.join(inside)})", *inside])
-                total[row] += probability * (phrase - sum(rest))
+            labels, spans = predictor.phrases.labels, list(zip(*spans, strict=True))
+            phrases = encode([f"({labels[c]} {' '.join(words[r][s:e])})" for r, s, e, c, _ in spans])
+            for (row, start, end, _, probability), phrase in zip(spans, phrases, strict=True):
+                total[row] += probability * (phrase - alone[row][start:end].sum(axis=0))
         return total
 
     t = drp.tree_encoder_.transform(train).astype(np.float64)
@@ -97,6 +98,7 @@ def test_linear_is_ridge_regression_on_counts_with_rows_weighted_by_length(train
     np.testing.assert_allclose(drp.transform(unseen), expected, atol=1e-4 * np.abs(expected).max())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "setting", "others"), [("paper", "rank", [3, 250]), ("linear", "ridge", [1e-3, 50])]
 )

@@ -17,6 +17,7 @@ SIZES = [
     {"embedding": 64, "state": 80, "layers": 2, "edge": 64},  # as in model format 1
     {"embedding": 7, "state": 19, "layers": 3, "edge": 10, "n_tags": 70},
     {"embedding": 16, "state": 16, "layers": 1, "edge": 16, "n_tags": 3},
+    {"embedding": 9, "state": 20, "layers": 2, "edge": 12, "n_tags": 4, "arcs": 1},
 ]
 
 
@@ -26,7 +27,8 @@ def network_and_batch(sizes):
         network.embedding.weight.mul_(8)
         network.edges.weight.mul_(8)
         network.length_scores.copy_(torch.linspace(0, -5, len(network.length_scores)))
-        network.length_features.weight.copy_(torch.from_numpy(random.normal(size=(17, sizes["edge"]))))
+        features = network.length_features.weight
+        features.copy_(torch.from_numpy(random.normal(size=features.shape)))
     lengths = np.array([1, 2, 60, *random.integers(1, 25, 30)])
     rows = random.integers(N_ROWS, size=(40, 4), dtype=np.int32)
     return network, Numbered(rows, random.integers(40, size=lengths.sum()), lengths)

@@ -25,15 +25,6 @@ EPOCHS = 40
 pytestmark = pytest.mark.filterwarnings("ignore:the network is barely trained")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    """Batches this small gain nothing from more, and lose much on a busy machine."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
     return tmp_path_factory.mktemp("neural") / "new folder" / "state.npz"

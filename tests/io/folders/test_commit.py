@@ -160,6 +160,13 @@ def test_a_file_lost_before_the_commit_spares_the_old_output(staging, monkeypatc
     assert list(staging.receipts(plan)) == [0]
 
 
+def test_resuming_does_not_replace_the_plan(staging):
+    plan, file = begin(staging), f"{staging.folder}/plan.json"
+    before = os.stat(file).st_ino
+    staging.begin(plan, resumed=True)
+    assert os.stat(file).st_ino == before
+
+
 def test_an_unfinished_run_needs_a_flag(staging):
     plan = begin(staging)
     with pytest.raises(DtkError, match="unfinished run"):
@@ -254,3 +261,40 @@ def test_resume_does_not_take_a_damaged_folder_for_finished(tmp_path, staging, p
     with pytest.raises(DtkError, match=f"{file.name} is damaged.*--overwrite"):
         staging.check(IDENTITY, False, overwrite=False, resume=True)
     assert staging.check(IDENTITY, False, overwrite=True, resume=True) is None
+
+
+def test_a_receipt_does_not_count_without_its_rejects(staging):
+    plan = staged_job(staging, [1])
+    receipt = replace(staging.receipts(plan)[0], counts={"rows": 1, "rejects": 1})
+    staging.write_receipt(receipt)
+    assert not staging.receipts(plan)
+    (staging.folder / receipt.rejects_file).write_bytes(b"{}")
+    assert staging.receipts(plan) == {0: receipt}
+
+
+def test_a_task_may_publish_several_files(staging):
+    plan = begin(staging)
+    staged = [stage(staging, plan, 0, value) for value in (1, 2)]
+    files = {os.path.basename(file.name): file.info().size for file in staged}
+    manifest = {"format": vector_folder.FORMAT, "format_version": 1, "space": "space", "width": 1}
+    staging.publish(plan, [(0, files)], manifest | {"settings": {}, "counts": {"rows": 2, "rejects": 0}}, {})
+    assert values(staging) == [1, 2]
+
+
+def test_a_run_whose_commit_has_begun_is_never_dropped(staging, monkeypatch):
+    plan = staged_job(staging, [1])
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr(Staging, "finish_commit", lambda _: None)
+        commit(staging, plan)
+    assert not staging.drop_if_under(100, plan)
+    assert staging.finish_commit() and values(staging) == [1]
+
+
+def test_finished_output_stands_only_for_its_own_job_and_needs_overwrite(staging):
+    commit(staging, staged_job(staging, [1]))
+    assert staging.finished_manifest(IDENTITY)["identity"] == IDENTITY
+    assert staging.finished_manifest(IDENTITY | {"model": "other"}) is None
+    with pytest.raises(DtkError, match="already holds vectors"):
+        staging.check(IDENTITY, False, overwrite=False, resume=False)
+    begin(staging, model="other")
+    assert staging.finished_manifest(IDENTITY) is None

@@ -16,7 +16,7 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.records import Reject
 from dtkspark.io.readers.sources import find_sources
-from dtkspark.io.readers.splits import input_bytes, plan_tasks
+from dtkspark.io.readers.splits import OPEN_END, input_bytes, plan_tasks
 from dtkspark.messages import limits
 
 NOISE = [
@@ -79,6 +79,7 @@ def test_any_cuts_give_the_same_items(save, read_cut, sample, data):
     check_cuts(save, read_cut, sample[1], {"format": sample[0]}, data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "flags"), VARIANTS)
 @settings(max_examples=40)
 @given(data=st.data())
@@ -143,3 +144,32 @@ def test_small_files_are_packed_in_order(save):
     tasks = plan_tasks(sources, 11_000)
     assert len(tasks) == 10
     assert [split.source for task in tasks for split in task] == sources
+
+
+def planned(path, task_bytes):
+    tasks = plan_tasks(find_sources([path], ReadOptions()).sources, task_bytes)
+    assert {len(task) for task in tasks} == {1}
+    return [split for [split] in tasks]
+
+
+def test_a_stream_is_cut_into_few_splits_and_the_last_reads_to_its_end(save):
+    splits = planned(save(gzip.compress(b"Moths/NNS fly/VBP\n" * 1000)), 100)
+    assert len(splits) == 64
+    assert (splits[0].start, splits[-1].end) == (0, OPEN_END)
+    assert [split.start for split in splits[1:]] == [split.end for split in splits[:-1]]
+
+
+@pytest.mark.parametrize(("rows", "row_groups", "count"), [(5, 1, 5), (300, 1, 64), (300, 2, 128)])
+def test_parquet_is_cut_by_rows_and_at_most_so_often_in_a_row_group(save, rows, row_groups, count):
+    texts = [f"Moth {row} flew." for row in range(rows)]
+    pq.write_table(pa.table({"text": texts}), path := save(b""), row_group_size=rows // row_groups)
+    splits = planned(path, 1)
+    assert len(splits) == count
+    assert [record.value for split in splits for record in SplitReader(split, ReadOptions())] == texts
+
+
+def test_each_piece_of_a_file_starts_a_task_and_tiny_files_are_not_free(save):
+    sources = find_sources([save("Moths fly.\n" * 100)], ReadOptions()).sources
+    assert [len(task) for task in plan_tasks(sources, 1099)] == [1, 1]
+    tiny = find_sources([save("Go.\n") for _ in range(8)], ReadOptions()).sources
+    assert [len(task) for task in plan_tasks(tiny, 1024)] == [4, 4]

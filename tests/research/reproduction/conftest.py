@@ -3,6 +3,7 @@ import json
 import pytest
 
 from dtkspark import read_trees
+from dtkspark.reports.page import Page
 
 
 @pytest.fixture(scope="session")
@@ -23,8 +24,15 @@ def tiny(splits, tmp_path):
 
 
 @pytest.fixture
-def reproduce(cli, tiny):
+def with_plots():
+    """Makes ``reproduce`` render the plots of its report."""
+
+
+@pytest.fixture
+def reproduce(cli, tiny, request, monkeypatch):
     """Run a small grid on ``tiny``. Gives the figures, or the message of a run that is meant to fail."""
+    if "with_plots" not in request.fixturenames:  # rendering them takes longer than the run
+        monkeypatch.setattr(Page, "figure", lambda *_: None)
 
     def run(*flags, out="out", code=0, grid=("--dim", 64, "--decay", 0.2, "--no-lexical", "--max-ngram", 2)):
         inputs = tiny / "train", "--dev", tiny / "dev", "--test", tiny / "test"

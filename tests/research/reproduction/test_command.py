@@ -110,7 +110,7 @@ def test_an_outside_parser_is_scored_with_its_failures(reproduce, tiny):
     assert not (tiny / "other").exists()
 
 
-def test_the_report_is_self_contained_and_words_stay_text(reproduce, tiny):
+def test_the_report_is_self_contained_and_words_stay_text(reproduce, tiny, with_plots):
     words = ["<script>x</script>", "<img/src=x>", "&amp;", r"$\frac$"]
     (tiny / "test").write_text("(NP " + " ".join(f"(NN {word})" for word in words) + ")\n(NN word)\n")
     metrics = reproduce()

@@ -1,14 +1,15 @@
 """What only a large run reaches, tried on small input."""
 
+import threading
+
 import numpy as np
 import pytest
 
 from dtkspark.algebra.run import Scaled
-from dtkspark.research.reproduction import tables, truncation
-from dtkspark.research.reproduction.claims import check_claims
+from dtkspark.research.reproduction import threads, truncation
+from dtkspark.research.reproduction.claims import check_claims, parser_wins, published
 from dtkspark.research.reproduction.corpus import Corpus
-from dtkspark.research.reproduction.published import published
-from dtkspark.research.reproduction.results import Results
+from dtkspark.research.reproduction.grid import Results
 from dtkspark.syntax.tree import WORD, Tree
 
 ROWS = {"train": slice(0, 150), "dev": slice(150, 250), "test": slice(250, 300)}
@@ -77,9 +78,19 @@ def test_claims_can_fail():
 def test_only_a_significant_lead_of_a_parser_is_called_a_win():
     def wins(*tests):
         named = [{"first": "linear", "second": "dsp-tags", "difference": gap, "p": p} for gap, p in tests]
-        return tables.parser_wins({"parsers": ["dsp-tags"], "t_tests": named})
+        return parser_wins({"parsers": ["dsp-tags"], "t_tests": named})
 
     assert wins((0.1, 0.001), (-0.2, 0.3), (-0.1, None))[0].startswith("No DSP")
     assert wins((0.1, 0.001), (-0.2, 0.3), (-0.05, 0.01)) == [
         "DSP (tags only) beats DRP (linear) in 1 of 3 spaces, by up to 0.050 (p < 0.05)."
     ]
+
+
+def test_tasks_run_side_by_side_and_none_starts_after_a_failure(monkeypatch):
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    meeting = threading.Barrier(2, timeout=60)
+    threads.run_tasks([meeting.wait] * 4)
+    later = []
+    with pytest.raises(ZeroDivisionError):
+        threads.run_tasks([lambda: 1 / 0, lambda: later.append(1)], at_most=1)
+    assert not later

@@ -29,7 +29,7 @@ def run(spark, arguments):
             if arguments == ["threads"]:
                 report_threads(spark)
             elif arguments == ["settings"]:
-                print(json.dumps([spark.sparkContext.applicationId, spark.conf.getAll]))
+                print(json.dumps([spark.sparkContext.applicationId, dict(spark.sql("set").collect())]))
             else:
                 main(arguments)
         except SystemExit as stopped:

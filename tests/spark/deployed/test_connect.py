@@ -18,6 +18,7 @@ from tests.spark.deployed.support import (
 )
 
 pytest.importorskip("grpc")
+pytest.importorskip("pyspark", "4.0", "jobs over Spark Connect need Spark 4")
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +50,19 @@ def test_fit(command, master, demo_data, corpus, tmp_path):
     corpus.check_model(DRP.load(tmp_path))
 
 
-def test_apply_with_a_setting_that_the_server_has_fixed(command, master, apply, corpus, tmp_path):
-    result = command(*apply(tmp_path, *master, "--conf", "spark.driver.memory=2g", "--quiet")).succeeded()
-    [warning] = result.err.splitlines()
-    assert warning.startswith("Warning: spark.driver.memory=2g is ignored")
+def test_apply_with_settings_that_the_server_has_fixed(command, master, apply, corpus, tmp_path):
+    fixed = {
+        "spark.local.dir": "/a",
+        "spark.task.resource.gpu.amount": 1,
+        "spark.executorEnv.TOKEN": "hunter2",
+    }
+    flags = conf_flags(fixed | {"spark.sql.shuffle.partitions": 3})
+    result = command(*apply(tmp_path, *master, *flags, "--quiet")).succeeded()
+    assert [line.partition(" is ignored")[0] for line in result.err.splitlines()] == [
+        "Warning: spark.local.dir=/a",
+        "Warning: spark.task.resource.gpu.amount=1",
+        "Warning: spark.executorEnv.TOKEN",
+    ]
     corpus.check(tmp_path)
 
 

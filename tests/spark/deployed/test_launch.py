@@ -121,6 +121,7 @@ def test_spark_submit_keeps_its_settings_and_is_quiet(submit, apply, corpus, gat
     logged = {
         "spark.eventLog.enabled": "true",
         "spark.eventLog.compress": "false",
+        "spark.eventLog.rolling.enabled": "true",
         "spark.eventLog.dir": events,
     }
     ours = ("--master", "local[1]", *conf_flags({"spark.driver.memory": "9g", "spark.task.maxFailures": 5}))

@@ -91,11 +91,11 @@ def test_a_missing_bucket_is_an_error_and_is_not_created(cluster, client, apply,
     assert "absent" not in {each["Name"] for each in client.list_buckets()["Buckets"]}
 
 
-def test_making_a_folder_does_not_ask_for_a_bucket(bucket, scratch):
+def test_checking_a_folder_does_not_ask_for_a_bucket(bucket, scratch):
     """Most users may not create buckets, so even a request for one that exists would be refused."""
-    (locate(f"s3://{bucket}") / "a" / "b").make_folder()
+    (locate(f"s3://{bucket}") / "a" / "b").check_can_write()
     requests = (scratch / "s3.log").read_text()
-    assert f"PUT /{bucket}/a/b/ " in requests
+    assert f"/{bucket}/a/b/.dtkspark-" in requests
     assert requests.count(f"PUT /{bucket} ") + requests.count(f"PUT /{bucket}/ ") == 1  # the fixture's
 
 

@@ -25,7 +25,7 @@ from dtkspark.algebra.wide import (
     wide_splat,
     wide_store,
 )
-from dtkspark.drp.neural.design import CANDIDATES_A_TOKEN, LENGTHS_TOLD_APART, MIN_SCORE
+from dtkspark.drp.neural.design import CANDIDATES_A_TOKEN, DOUBT, LENGTHS_TOLD_APART, MIN_SCORE
 from dtkspark.drp.neural.engine.weights import Heads
 from dtkspark.drp.spans import Ints
 
@@ -49,8 +49,8 @@ def scratch_for(heads: Heads, longest: int, n_tag_outputs: int) -> Scratch:
         edges=zeros(gaps * len(heads.of_before.bias)),
         starts=zeros(gaps * len(heads.of_starts.bias)),
         ends=zeros(gaps * len(heads.of_ends.bias)),
-        scores=np.empty(gaps * gaps // 2, np.float32),
-        places=np.empty((gaps * gaps // 2, 2), np.int64),
+        scores=np.empty(gaps * gaps, np.float32),
+        places=np.empty((gaps * gaps, 2), np.int64),
         hidden=zeros(candidates * heads.turns.shape[1]),
         logits=zeros(candidates * max(len(heads.chains.bias), n_tag_outputs)),
     )
@@ -91,18 +91,20 @@ def score_spans(heads: Heads, states: Floats, first: int, stride: int, length: i
     units, edge = heads.of_before.panels.shape[1], heads.turns.shape[1]
     edges_width, starts_width = len(heads.of_before.bias), len(heads.of_starts.bias)
     multiply(heads.of_before, states, first, stride, length + 1, edges, False)
-    multiply(heads.of_after, states, first + stride + units, stride, length + 1, edges, True)
+    after = first + units + (0 if heads.of_arcs else stride)
+    multiply(heads.of_after, states, after, stride, length + 1, edges, True)
     for i in range(0, (length + 1) * edges_width, WIDE):
         value = wide_load(edges, i)
         wide_store(edges, i, wide_max(value, wide_multiply(wide_splat(0.1), value)))
     multiply(heads.of_starts, edges, 0, edges_width, length + 1, starts, False)
     multiply(heads.of_ends, edges, edge, edges_width, length + 1, ends, False)
+    for place in range(length + 1):
+        _turn(starts, place * starts_width, heads.turns, place)
+        _turn(edges, place * edges_width + edge, heads.turns, place)
     count = 0
-    for end in range(length + 1):
-        at_end = end * edges_width + edge
-        _turn(starts, end * starts_width, heads.turns, end)
-        _turn(edges, at_end, heads.turns, end)
-        for start in range(end - 1, -1, -1):
+    for end in range(1, length + 1):
+        at_end, before = end * edges_width + edge, count
+        for start in range(length if heads.of_arcs else end - 1, -1, -1):
             terms = wide_splat(0.0)
             for i in range(0, edge, 2 * WIDE):
                 at = start * starts_width + i
@@ -111,13 +113,37 @@ def score_spans(heads: Heads, states: Floats, first: int, stride: int, length: i
                     wide_load(starts, at + WIDE), wide_load(edges, at_end + i + WIDE), terms
                 )
             # Each span is written and only some are counted, since a branch here would often be mispredicted.
-            score, slot = (
-                sum_of(terms) + heads.length_scores[np.uintp(min(end - start, LENGTHS_TOLD_APART))],
-                np.uintp(count),
-            )
+            score, slot = sum_of(terms) + heads.length_scores[_length(heads, start, end)], np.uintp(count)
             scores[slot], places[slot, 0], places[slot, 1] = score, start, end
-            count += score > MIN_SCORE
+            count += start != end if heads.of_arcs else score > MIN_SCORE
+        if heads.of_arcs:
+            count = _keep_likely_heads(scores, places, before, count)
     return count
+
+
+@inner(forceinline=True)
+def _length(heads: Heads, start: int, end: int) -> np.uintp:
+    """The number of its weights."""
+    length = max(min(end - start, LENGTHS_TOLD_APART), -LENGTHS_TOLD_APART)
+    return np.uintp(length + heads.of_arcs * LENGTHS_TOLD_APART)
+
+
+@inner(forceinline=True)
+def _keep_likely_heads(scores: Floats, places: Ints, first: int, end: int) -> int:
+    """A word has one head, so its arcs' scores become the log odds of a softmax. Gives the new ``end``."""
+    top, total, kept = scores[first], 0.0, first
+    for i in range(first, end):
+        top = max(top, scores[i])
+    for i in range(first, end):
+        if scores[i] > top - 18:  # the others are lost in rounding
+            total += np.exp(scores[i] - top)
+    whole = top + np.log(total)
+    for i in range(first, end):
+        log = scores[i] - whole
+        if log > MIN_SCORE - 1:
+            scores[kept], places[kept, 0] = log - np.log(1 + DOUBT - np.exp(log)), places[i, 0]
+            kept += scores[kept] > MIN_SCORE
+    return kept
 
 
 @inner(forceinline=True)
@@ -171,7 +197,7 @@ def label_spans(
     for span in range(count):
         start, end = places[span, 0], places[span, 1]
         at_start, at_end = start * len(heads.of_starts.bias) + edge, end * len(heads.of_ends.bias)
-        at_length = min(end - start, LENGTHS_TOLD_APART) * edge
+        at_length = np.intp(_length(heads, start, end)) * edge
         for i in range(0, edge, WIDE):
             pair = wide_add(wide_load(starts, at_start + i), wide_load(ends, at_end + i))
             pair = wide_add(pair, wide_load(heads.length_features, at_length + i))

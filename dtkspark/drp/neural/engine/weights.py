@@ -9,7 +9,7 @@ import numpy as np
 
 from dtkspark.algebra.dense import Dense, Floats
 from dtkspark.algebra.wide import WIDE
-from dtkspark.drp.neural.design import LENGTHS_TOLD_APART, turns
+from dtkspark.drp.neural.design import n_lengths, turns
 
 _NEVER = -1e30
 """The logit of an output that only pads a layer."""
@@ -35,6 +35,8 @@ class Heads(NamedTuple):
     length_scores: Floats
     length_features: Floats
     chains: Dense
+    of_arcs: bool
+    """Whether it pairs words as head and dependent, and not gaps as start and end."""
 
 
 class Packed(NamedTuple):
@@ -86,7 +88,7 @@ def pack(weights: Mapping[str, np.ndarray], sizes: Mapping[str, int], n_rows: in
         layer.bias[len(bias) :] = _NEVER
         return layer
 
-    pair, n_lengths = by_pairs(by_pairs(get("pair.weight", edge, 2 * edge)), 1), LENGTHS_TOLD_APART + 1
+    pair, arcs = by_pairs(by_pairs(get("pair.weight", edge, 2 * edge)), 1), sizes.get("arcs", 0)
     of_before, of_after = np.hsplit(by_pairs(padded(get("edges.weight", 2 * edge, 2 * state))), 2)
     pair_of_start, pair_of_end = np.hsplit(pair, 2)
     heads = Heads(
@@ -95,9 +97,10 @@ def pack(weights: Mapping[str, np.ndarray], sizes: Mapping[str, int], n_rows: in
         Dense.of(np.vstack([by_pairs(by_pairs(get("keys.weight", edge, edge)), 1), pair_of_start])),
         Dense.of(pair_of_end, by_pairs(get("pair.bias", edge))),
         by_pairs(turns(edge).view(np.float32), 1),
-        get("length_scores", n_lengths),
-        by_pairs(get("length_features.weight", n_lengths, edge), 1),
+        get("length_scores", n_lengths(arcs)),
+        by_pairs(get("length_features.weight", n_lengths(arcs), edge), 1),
         logits(by_pairs(get("chains.weight", n_chains, edge), 1), get("chains.bias", n_chains)),
+        bool(arcs),
     )
     width = 2 * state + embedding
     tags = get("tags.weight", n_tags, width) if n_tags else np.zeros((1, width), np.float32)

@@ -34,6 +34,8 @@ _PASSES = 2
 _BONUS = 8.0
 _RATES = 0.03, 0.15  # of the trust, and of the rules
 _RULE_CAUTION = 4.0
+_SOFTENING = 0.7
+"""Each arc's probability already allows for the others', so their product is too sure of one tree."""
 
 _Exercise = tuple[Guesses, Ints, Ints]
 """Guesses, the sentences' lengths, and the ``_codes`` of their gold pieces."""
@@ -64,11 +66,14 @@ def _exercise(parser: Parser, trees: Shard, items: Ints, random: np.random.Gener
 
 def _learn(exercises: list[_Exercise], vocabulary: Vocabulary) -> Grammar:
     """AdaGrad on the likelihood of the chart's trees that are nearest to gold, which it may lack."""
-    grammar = Grammar.plain()
+    of_arcs = bool(vocabulary.spare_arcs)
+    grammar = Grammar.plain(of_arcs)
     squares = np.ones(len(grammar.trust)), np.full(N_RULES, _RULE_CAUTION)
     for guesses, lengths, gold in exercises * _PASSES:
         chart, evidence = grammar.chart_and_evidence(guesses, lengths, vocabulary)
-        wanted = shares_with(chart, _BONUS * (np.isin(_codes(*chart.pieces[:3]), gold) - 0.5))
+        pieces = chart.pieces
+        starts, ends = np.where(of_arcs & (pieces.kinds >= 0), (pieces.governors, pieces.heads), pieces[:2])
+        wanted = shares_with(chart, _BONUS * (np.isin(_codes(starts, ends, pieces.kinds), gold) - 0.5))
         chances, wanted_chances = chances_of(chart, chart.shares), chances_of(chart, wanted)
         n_ways = np.diff(chart.first_ways)
         of_ways = np.repeat(wanted_chances, n_ways) * wanted - np.repeat(chances, n_ways) * chart.shares
@@ -78,6 +83,8 @@ def _learn(exercises: list[_Exercise], vocabulary: Vocabulary) -> Grammar:
         ):
             square += gradient**2
             values += rate * gradient / np.sqrt(square)
+    if of_arcs:
+        grammar = Grammar(_SOFTENING * grammar.trust, _SOFTENING * grammar.rules)
     return Grammar.from_arrays(grammar.arrays())
 
 

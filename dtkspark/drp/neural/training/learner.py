@@ -20,6 +20,7 @@ from dtkspark.drp.neural.vocabulary import END, UNKNOWN, WORD_COLUMNS
 
 _WARM_UP_STEPS = 30
 _WORD_DROPOUT = 0.15
+_SUBWORD_DROPOUT = 0.1
 _TABLE_DECAY = 0.4
 """Lazy Adam has no weight decay, and without one the rows of rare words learn their trees by heart."""
 _TAGGED_SHARE = 0.1
@@ -100,6 +101,11 @@ class Learner:
         tokens[..., 0].masked_fill_(is_word & is_untagged[:, None], UNKNOWN)
         is_dropped = is_word & (self._uniform(is_word.shape) < _WORD_DROPOUT)
         tokens[..., WORD_COLUMNS].masked_fill_(is_dropped[..., None], UNKNOWN)
+        if self._network.arcs:
+            pieces = tokens[..., WORD_COLUMNS.stop :]
+            pieces.masked_fill_(
+                is_word[..., None] & (self._uniform(pieces.shape) < _SUBWORD_DROPOUT), UNKNOWN
+            )
         reading = self._network(tokens, lengths, self._dropout)
         of_tags = -(reading.tags.log_softmax(2) * tags).sum()
         return (_TAG_WEIGHT * of_tags + self._span_loss(reading, lengths, *spans)) / lengths.sum()
@@ -117,8 +123,9 @@ class Learner:
         return of_spans - logs[:, 0] @ (1 - chances[candidates]) - logs[numbers, chains + 1] @ probabilities
 
     def _dropout(self, states: Tensor) -> Tensor:
-        """One mask a sentence, for all its tokens."""
-        return states * ((self._uniform(states.shape[1:]) >= self._dropped) / (1 - self._dropped))
+        """One mask a sentence, for all its tokens. Arcs, which pair single words, get one a token."""
+        shape = states.shape if self._network.arcs else states.shape[1:]
+        return states * ((self._uniform(shape) >= self._dropped) / (1 - self._dropped))
 
     def _uniform(self, shape: torch.Size) -> Tensor:
         return torch.rand(shape, generator=self._random, device=self._device)

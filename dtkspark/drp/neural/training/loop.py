@@ -32,10 +32,13 @@ from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import note, step
 
 _TOKENS_A_CHECK = 30_000, 500_000  # one epoch, within these bounds
+_TOKENS_A_CHECK_OF_ARCS = 80_000, 500_000  # two epochs, since one gains less than the score's noise
 _RATE = 8e-3
 _MIN_GAIN = 1e-3
 _MAX_STALLS = 4
 _POOR_SCORE = 0.5
+_FEW_WORDS, _NARROW_STATE = 100_000, 48
+"""From a dependency treebank of fewer words, a narrow network learns almost as much, and runs faster."""
 
 
 def train_network(
@@ -44,7 +47,7 @@ def train_network(
     seed, sample = settings.seed, survey.sample
     words = Counter(word for sentence in sample.sentences for word in sentence.words)
     vocabulary = Vocabulary.learn(words, sample.trees, survey.census.tags)
-    sizes = SIZES | {"n_tags": len(vocabulary.tags)}
+    sizes = _sizes(vocabulary, words.total())
     with closing(Shards(treebank, survey.census.rows, vocabulary, seed, survey.held_out)) as shards:
         first, dev = shards[0], Shard.of(survey.dev, vocabulary, seed)
         if not len(first.spans.values):
@@ -57,8 +60,10 @@ def train_network(
         identity = digest(
             [_digest(first), _digest(dev), survey.census.rows, vocabulary.to_json(), sizes, seed]
         )
-        run = _Run(Learner(network, network_device(), seed), dev, sizes["n_tags"], checkpoint, identity)
-        tokens_a_check = np.clip(len(shards) * len(first.tokens.values), *_TOKENS_A_CHECK)
+        learner = Learner(network, network_device(), seed, 0.25 if vocabulary.spare_arcs else 0.2)
+        run = _Run(learner, dev, sizes["n_tags"], checkpoint, identity)
+        epochs, bounds = (2, _TOKENS_A_CHECK_OF_ARCS) if vocabulary.spare_arcs else (1, _TOKENS_A_CHECK)
+        tokens_a_check = np.clip(epochs * len(shards) * len(first.tokens.values), *bounds)
         batches, progress = _batches(shards, run.progress, seed), run.progress
         with step(f"Training, for at most {settings.max_minutes:g} min"):
             while not (reason := _reason_to_stop(progress, settings)):
@@ -78,6 +83,13 @@ def train_network(
         held_out = [example.sentence for example in survey.dev] or sample.sentences
         parser = finished_parser(vocabulary, sizes, weights, first, held_out, seed)
     return NeuralPredictor(settings, parser), record
+
+
+def _sizes(vocabulary: Vocabulary, n_words: int) -> dict[str, int]:
+    sizes = SIZES | {"n_tags": len(vocabulary.tags)}
+    if not vocabulary.spare_arcs:
+        return sizes
+    return sizes | {"arcs": 1} | ({"state": _NARROW_STATE} if n_words < _FEW_WORDS else {})
 
 
 class _Run:

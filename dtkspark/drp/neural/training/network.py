@@ -12,8 +12,10 @@ from torch.nn import functional
 
 from dtkspark.drp.neural.design import (
     CANDIDATES_A_TOKEN,
+    DOUBT,
     LENGTHS_TOLD_APART,
     MIN_SCORE,
+    n_lengths,
     turns,
 )
 
@@ -30,12 +32,18 @@ class Reading(NamedTuple):
 
 
 class Network(nn.Module):
-    """With no ``n_tags`` it is the network of model format 1, which neither tags nor adds its layers."""
+    """With no ``n_tags`` it is the network of model format 1, which neither tags nor adds its layers.
+
+    With ``arcs`` it is for dependency trees. Words then stand in the gaps' place, the start mark as the root,
+    and a "span" is an arc from its head to its dependent.
+    """
 
     def __init__(
-        self, n_rows: int, n_chains: int, embedding: int, state: int, layers: int, edge: int, n_tags: int = 0
-    ) -> None:
+        self, n_rows: int, n_chains: int, embedding: int, state: int, layers: int, edge: int, n_tags: int = 0,
+        arcs: int = 0,
+    ) -> None:  # fmt: skip
         super().__init__()
+        self.arcs = arcs
         self.embedding = nn.Embedding(n_rows, embedding, sparse=True)
         widths = [embedding] + [2 * state] * (layers - 1)
         # One LSTM a direction, since a two-way one would read the padding first.
@@ -43,9 +51,9 @@ class Network(nn.Module):
         self.backwards = nn.ModuleList(nn.LSTM(width, state) for width in widths)
         self.edges = nn.Linear(2 * state, 2 * edge)
         self.keys = nn.Linear(edge, edge, bias=False)
-        self.length_scores = nn.Parameter(torch.full((LENGTHS_TOLD_APART + 1,), -3.0))
+        self.length_scores = nn.Parameter(torch.full((n_lengths(arcs),), -3.0))
         self.pair = nn.Linear(2 * edge, edge)
-        self.length_features = nn.Embedding(LENGTHS_TOLD_APART + 1, edge)
+        self.length_features = nn.Embedding(n_lengths(arcs), edge)
         self.chains = nn.Linear(edge, n_chains)
         self.tags = nn.Linear(2 * state + embedding, n_tags) if n_tags else None
         nn.init.normal_(self.embedding.weight, std=0.1)
@@ -79,14 +87,24 @@ class Network(nn.Module):
         states = noise(states)
         tags = self.tags(torch.cat([states, words], -1)[1:-1]) if self.tags else states[1:-1, :, :0]
         before, after = states.chunk(2, -1)
-        gaps = torch.cat([before[:-1], after[1:]], -1)
+        gaps = states[:-1] if self.arcs else torch.cat([before[:-1], after[1:]], -1)
         edges = functional.leaky_relu(self.edges(gaps), 0.1).view(steps - 1, count, 2, -1)
         starts, ends = self._turned(self.keys(edges[:, :, 0])), self._turned(edges[:, :, 1])
         sizes = places[:-1] - places[:-1, None]
         scores = starts.transpose(0, 1) @ ends.permute(1, 2, 0)
-        scores = scores + self.length_scores[sizes.clamp(0, LENGTHS_TOLD_APART)]
-        scores = scores.masked_fill((sizes <= 0) | (places[:-1] > lengths[:, None, None]), -torch.inf)
-        return Reading(edges, scores, tags.transpose(0, 1))
+        scores = scores + self.length_scores[self._length(sizes)]
+        is_past = places[:-1] > lengths[:, None, None]
+        if self.arcs:
+            is_no_head = (sizes == 0) | is_past.mT
+            logs = scores.masked_fill(is_no_head, -1e4).log_softmax(1)
+            scores = (logs - (1 + DOUBT - logs.exp()).log()).masked_fill(is_no_head, -torch.inf)
+        is_absent = is_past | (places[:-1] == 0 if self.arcs else sizes <= 0)
+        return Reading(edges, scores.masked_fill(is_absent, -torch.inf), tags.transpose(0, 1))
+
+    def _length(self, sizes: Tensor) -> Tensor:
+        """The number of each one's weights."""
+        least = -LENGTHS_TOLD_APART if self.arcs else 0
+        return sizes.clamp(least, LENGTHS_TOLD_APART) - least
 
     def _turned(self, features: Tensor) -> Tensor:
         """Rotated by position, so that a dot product can depend on the distance between two gaps."""
@@ -99,7 +117,7 @@ class Network(nn.Module):
         flat, count = edges.flatten(0, 2), edges.shape[1]
         places = torch.stack([2 * (starts * count + rows), 2 * (ends * count + rows) + 1], 1)
         hidden = self.pair(flat.index_select(0, places.flatten()).view(len(rows), 2 * flat.shape[1]))
-        hidden = hidden + self.length_features((ends - starts).clamp(max=LENGTHS_TOLD_APART))
+        hidden = hidden + self.length_features(self._length(ends - starts))
         return torch.cat([-scores[spans][:, None], self.chains(hidden.relu())], 1)
 
     def likely_spans(self, reading: Reading, lengths: Tensor, least: float) -> tuple[Tensor, ...]:

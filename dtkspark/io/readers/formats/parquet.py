@@ -82,13 +82,12 @@ def _in_utc(kind: pa.DataType, uncoerced: pa.DataType) -> pa.DataType:
 
 def _cells(column: Any) -> list[Any]:
     """Python values. Writers such as Impala store strings as plain bytes."""
-    try:
-        cells = column.to_pylist()
-    except (ValueError, OverflowError):
-        cells = [_cell(scalar) for scalar in column]
     if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
-        return [_cell(scalar) for scalar in column.cast(pa.large_binary()).view(pa.large_string())]
-    return list(cells)
+        column = column.cast(pa.large_binary()).view(pa.large_string())
+    try:
+        return list(column.to_pylist())
+    except (ValueError, OverflowError):
+        return list(map(_cell, column))
 
 
 def _cell(scalar: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The archive that gives executors their Python."""

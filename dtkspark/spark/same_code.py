@@ -1,0 +1,62 @@
+"""Make sure that an executor has the driver's dtkspark, before it unpickles a task.
+
+With other code it would fail obscurely, or give other vectors in silence. The version number does not tell,
+since an archive that was packed before the last `git pull` has the same one.
+"""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+from pyspark import cloudpickle
+
+
+def _make_loader() -> tuple[Callable[[], str], Callable[[str, bytes], Any]]:
+    """Nested functions are pickled whole, so these run whatever the executor has."""
+
+    def stamp() -> str:
+        import hashlib
+        from importlib import import_module, resources
+
+        def add(folder: Any) -> None:
+            for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+                if not entry.name.removesuffix(".py").isidentifier():  # such as an editor's backup
+                    continue
+                if entry.name.endswith(".py"):
+                    digest.update(entry.read_bytes().replace(b"\r\n", b"\n"))
+                elif entry.name != "__pycache__" and entry.is_dir():
+                    add(entry)
+
+        package, digest = vars(import_module("dtkspark")), hashlib.sha256()
+        if "_stamp" not in package:  # once a process
+            add(resources.files("dtkspark"))
+            package["_stamp"] = f"{package.get('__version__')} ({digest.hexdigest()[:8]})"
+        return str(package["_stamp"])
+
+    def load(wanted: str, pickled: bytes) -> Any:
+        if (found := stamp()) != wanted:
+            raise ImportError(f"an executor has dtkspark {found}, but the driver has {wanted}")
+        return pickle.loads(pickled)
+
+    return stamp, load
+
+
+_stamp, _load = _make_loader()
+
+
+class _Checked:
+    """Unpickles as the function that it holds."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load, (_stamp(), cloudpickle.dumps(self._function))
+
+
+def on_same_code(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """The function, to be sent to executors."""
+    checked: Any = _Checked(function)
+    return lambda argument: checked(argument)
