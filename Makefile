@@ -1,5 +1,5 @@
 # Each target sets up what it needs. PYTHON=... picks the interpreter for a new .venv.
-.PHONY: help english demo quick test test-lowest lint benchmark clean distclean
+.PHONY: help english demo quick test test-cluster test-lowest test-spark35 test-stores lint benchmark clean distclean
 .NOTPARALLEL:
 
 help:
@@ -7,6 +7,9 @@ help:
 	@echo "make quick       run the tests that need neither Spark nor long training"
 	@echo "make test        run the tests (ARGS=... goes to pytest)"
 	@echo "make test-lowest run them on the lowest declared version of each dependency"
+	@echo "make test-spark35 run the tests of the jobs and of Spark ML on Spark 3.5"
+	@echo "make test-stores run the tests of the object stores, on emulators that it starts"
+	@echo "make test-cluster run those, and the tests that need HDFS and YARN"
 	@echo "make lint        run ruff, mypy and the check of the layers"
 	@echo "make benchmark   run the benchmarks (ARGS=... goes to them)"
 	@echo "make english     rebuild the English model (ARGS=\"DATA CORPORA WORK\")"
@@ -22,12 +25,27 @@ quick: .venv/.dev
 test: .venv/.dev
 	@scripts/with-java.sh .venv/bin/pytest -n 2 --dist loadgroup $(ARGS)
 
+test-stores: .venv/.dev
+	@scripts/with-java.sh .venv/bin/pytest tests/cluster/test_stores*.py $(ARGS)
+
+test-cluster: .venv/.dev build/hadoop/.jars $(if $(ARGS),,test-stores)
+	@scripts/with-java.sh .venv/bin/python scripts/hadoop/cluster.py build/hadoop/jars pytest tests/cluster/hadoop $(ARGS)
+
+build/hadoop/.jars: scripts/hadoop/pom.xml | .venv/.dev
+	@scripts/with-java.sh scripts/hadoop/jars.sh build/hadoop/jars
+	@touch $@
+
 EXTRAS = connect,neural,notebooks
 test-lowest: .venv/.base
 	@test -d .venv-lowest || .venv/bin/python -m venv .venv-lowest
 	@.venv/bin/python scripts/lowest_versions.py > .venv-lowest/constraints.txt
 	.venv-lowest/bin/python -m pip install --quiet --no-compile --constraint .venv-lowest/constraints.txt --editable ".[test,$(EXTRAS)]"
 	@scripts/with-java.sh env PATH="$(CURDIR)/.venv-lowest/bin:$$PATH" pytest $(ARGS)
+
+ON_SPARK = tests/spark tests/ml tests/analysis/test_cluster_job.py tests/pipeline/test_routes.py tests/test_released_formats.py
+test-spark35: .venv/.dev
+	@test -d build/spark35 || .venv/bin/python -m pip install --quiet --no-deps --target build/spark35 "pyspark==3.5.*"
+	@PYTHONPATH="$(CURDIR)/build/spark35" scripts/with-java.sh .venv/bin/pytest -n 2 --dist loadgroup $(or $(ARGS),$(ON_SPARK))
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
