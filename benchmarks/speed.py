@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import time
-from collections.abc import Callable
-
 import numpy as np
 import pyarrow as pa
 
 from benchmarks.common import craft, print_table, rate
-from benchmarks.jobs import WORK, default_model, tagged_corpus
+from benchmarks.jobs import default_model
 from benchmarks.literal import kermit_encoder, literal_encoder
+from benchmarks.throughput import FEW, MANY, OUT, TWO_CORES, corpus, cost_of_job, cost_of_writing
 from dtkspark import DRP, SentenceEncoder, TreeEncoder
 from dtkspark.drp.saving import open_model
-from dtkspark.io.folders.vector_folder import VECTOR, part_writer, vector_column
-from dtkspark.io.readers.options import ReadOptions
-from dtkspark.pipeline.job import Output
-from dtkspark.pipeline.reading import Input
-from dtkspark.spark.jobs.apply import apply
-from dtkspark.spark.session import SparkOptions, spark_session
+from dtkspark.io.folders.vector_folder import VECTOR, vector_column
+from dtkspark.spark.session import spark_session
 
 DIM, DECAY = 4096, 0.4
-APPLY_ROWS = 307_200
 HEADER = ["dtkspark", "Sentences per second", "Baseline", "Sentences per second", "Ratio"]
 
 
@@ -32,7 +23,7 @@ def compared(ours: str, our_rate: float, theirs: str, their_rate: float) -> list
 
 
 def run() -> None:
-    print_table("Speed on CRAFT at d=4096", HEADER, [*_trees(), _transform(), *_apply()])
+    print_table("Speed on CRAFT at d=4096", HEADER, [*_trees(), _transform(), _apply()])
 
 
 def _trees() -> list[list[str]]:
@@ -60,50 +51,22 @@ def _transform() -> list[str]:
     return compared("`DRP.transform`, 1 core", ours, "the dense product S·Pᵀ alone", dense)
 
 
-def _apply() -> list[list[str]]:
-    model, out = str(default_model()), WORK / "vectors"
-    vectors = DRP.load(model).transform([tree.pos() for tree in craft("test")[:1024]])
+def _apply() -> list[str]:
+    model = open_model(default_model())
+    vectors = model[0].rows(craft("test")[:1024]).vectors
     batch = pa.record_batch([vector_column(vectors)], schema=pa.schema([VECTOR]))
+    with spark_session(TWO_CORES, payload_mb=1024) as spark:
 
-    def best_rate(write: Callable[[int], object], rows: int) -> float:
-        rates = []
-        for count in (rows // 15, rows, rows):  # the short run starts the workers and compiles
-            shutil.rmtree(out, ignore_errors=True)
-            os.sync()
-            started = time.perf_counter()
-            write(count)
-            rates.append(count / (time.perf_counter() - started))
-        shutil.rmtree(out)
-        return max(rates[1:])
+        def by_us(rows: int) -> float:
+            return rows / cost_of_job(model, corpus("word/TAG lines", rows)).seconds
 
-    def by_pyarrow(rows: int) -> None:
-        out.mkdir()
-        with pa.OSFile(str(out / "part.parquet"), "wb") as file, part_writer(file, batch.schema) as writer:
-            for _ in range(rows // len(batch)):
-                writer.write_batch(batch)
-
-    corpora = {rows: str(tagged_corpus(rows)) for rows in (APPLY_ROWS // 15, APPLY_ROWS)}
-    with spark_session(options := SparkOptions("local[2]"), payload_mb=1024) as spark:
-
-        def by_us(rows: int) -> None:
-            apply(
-                *open_model(model),
-                None,
-                Input.find([corpora[rows]], ReadOptions()),
-                Output(str(out)),
-                options,
-            )
-
-        def by_spark(rows: int) -> None:
+        def by_spark(rows: int) -> float:
             blocks = spark.range(rows // len(batch), numPartitions=2)
             ready_made = blocks.mapInArrow(
                 lambda ids: (batch for each in ids for _ in each["id"]), "vector array<float>"
             )
-            ready_made.write.parquet(str(out))
+            return rows / cost_of_writing(lambda: ready_made.write.parquet(str(OUT))).seconds
 
-        ours, spark_rate = best_rate(by_us, APPLY_ROWS), best_rate(by_spark, APPLY_ROWS // 10)
-    label = f"`apply`, {APPLY_ROWS:,} sentences, `local[2]`"
-    return [
-        compared(label, ours, "Spark's default writer alone", spark_rate),
-        compared(label, ours, "pyarrow's writer alone, 1 core", best_rate(by_pyarrow, APPLY_ROWS)),
-    ]
+        by_us(FEW), by_spark(2 * len(batch))  # these start the workers, and compile
+        ours, theirs = by_us(MANY), by_spark(MANY // 10)
+    return compared(f"`apply`, {MANY:,} sentences, `local[2]`", ours, "Spark's default writer alone", theirs)
