@@ -14,7 +14,7 @@ from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
 from dtkspark.messages.progress import step
-from dtkspark.syntax.dependency_form import is_dependency_tree
+from dtkspark.syntax.dependency_form import are_mostly_dependency_trees
 from dtkspark.syntax.normalize import is_raw
 from dtkspark.text.language import lessons_for
 from dtkspark.text.pipeline import TextPipeline
@@ -43,7 +43,7 @@ def train(
     # The commands then read trees for this model as these were read. One stray label does not decide it.
     if sum(map(is_raw, sample.trees)) > _RAW_SHARE * len(sample.trees):
         record["raw_labels"] = True
-    if 2 * sum(map(is_dependency_tree, sample.trees)) > len(sample.trees):
+    if are_mostly_dependency_trees(sample.trees):
         record["dependencies"] = True
     return Model(settings, predictor, text, Atlas(components, inventory), record)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from dtkspark.syntax.tags import UNIVERSAL_TAGS
 from dtkspark.syntax.tree import WORD, Tree
@@ -26,6 +27,10 @@ def is_dependency_tree(tree: Tree) -> bool:
         return False  # a wrapper
     arcs = None if "-NONE-" in labels else arcs_of(tree)
     return arcs is not None and not any(map(_PHRASE_LABEL.fullmatch, set(arcs.values())))
+
+
+def are_mostly_dependency_trees(trees: Sequence[Tree]) -> bool:
+    return 2 * sum(map(is_dependency_tree, trees)) > len(trees)
 
 
 def arcs_of(tree: Tree) -> dict[tuple[int, int], str] | None:

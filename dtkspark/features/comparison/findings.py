@@ -20,7 +20,7 @@ from dtkspark.features.counts import Counts
 from dtkspark.features.vocabulary import Limits
 from dtkspark.messages.plurals import counted
 from dtkspark.pipeline.pooling import Ints
-from dtkspark.syntax.dependency_form import is_dependency_tree
+from dtkspark.syntax.dependency_form import are_mostly_dependency_trees
 
 LEVEL = 0.05
 TESTED = Limits(min_df=5, max_features=100_000)
@@ -91,8 +91,7 @@ def find_differences(
 
 
 def _check_one_kind_of_tree(names: Sequence[str], samples: Sequence[Sample]) -> None:
-    firsts = [sample.trees[:_TREES_LOOKED_AT] for sample in samples]
-    kinds = [2 * sum(map(is_dependency_tree, trees)) > len(trees) for trees in firsts]
+    kinds = [are_mostly_dependency_trees(sample.trees[:_TREES_LOOKED_AT]) for sample in samples]
     if kinds[0] != kinds[1]:
         raise DtkError(
             f"{names[kinds[1]]} has dependency trees and {names[kinds[0]]} has trees of phrases, which have "
