@@ -83,9 +83,12 @@ class Vocabulary:
 
     def spans_of(self, tree: Tree) -> list[tuple[int, int, int]]:
         """Start, end and chain number of each phrase, or head, dependent and chain number of each arc."""
-        number, known = self._chain_numbers.get, {} if self.spare_arcs else phrases_of(tree)
+        known: dict[tuple[int, int], Chain]
         if self.spare_arcs:
             known = {arc: (relation,) for arc, relation in (arcs_of(tree) or {}).items()}
+        else:
+            known = phrases_of(tree)
+        number = self._chain_numbers.get
         spans = [(*span, number(chain, number(chain[-1:], -1))) for span, chain in known.items()]
         return [span for span in spans if span[2] >= 0]
 

@@ -141,9 +141,8 @@ class Staging:
             self.finish_commit()  # else a run that fails now would leave neither old output nor new
             self.discard()
             self.folder.make_folder()
-        if (
-            not resumed or self.read_plan() != plan
-        ):  # some clients of HDFS replace a file by deleting it first
+        # Only if it differs, since some clients of HDFS replace a file by deleting it first.
+        if not resumed or self.read_plan() != plan:
             (self.folder / PLAN).write_json(asdict(plan))
 
     def write_receipt(self, receipt: Receipt) -> None:
