@@ -19,7 +19,7 @@ from pyspark import cloudpickle
 
 from tests.cluster.stores import tools
 from tests.cluster.stores.proxy import Answer, proxy_for
-from tests.spark.deployed.support import LOOPBACK, listening, started, wait_for
+from tests.spark.deployed.support import LOOPBACK, S3_SERVER, S3_SETTINGS, listening, started, wait_for
 
 _ACCOUNT, _KEY = "tests", base64.b64encode(b"the key of a test account").decode()
 
@@ -61,23 +61,14 @@ def _xml_error(status, code, **headers):
 
 class S3(Store):
     uri = "s3://{}"
-    settings = {  # noqa: RUF012
-        "AWS_REGION": "us-east-1",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_ACCESS_KEY_ID": "testing",
-        "AWS_SECRET_ACCESS_KEY": "testing",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-    }
 
     @classmethod
     def server(cls):
-        return [sys.executable, "-m", "moto.server", "--host", LOOPBACK, "--port", 0], cls.settings
+        return S3_SERVER, S3_SETTINGS
 
     @property
     def variables(self):
-        return self.settings | {"AWS_ENDPOINT_URL": self.url, "AWS_ENDPOINT_URL_S3": self.url}
+        return S3_SETTINGS | {"AWS_ENDPOINT_URL": self.url, "AWS_ENDPOINT_URL_S3": self.url}
 
     @property
     def client(self):

@@ -129,21 +129,11 @@ def port_of(server):
 @pytest.fixture(scope="package")
 def s3_variables(environment, scratch):
     """Starts an S3 server, and gives all that a client needs so that it asks no other host."""
-    server = [sys.executable, "-m", "moto.server", "--host", LOOPBACK, "--port", 0]
-    variables = {
-        "AWS_REGION": "us-east-1",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_ACCESS_KEY_ID": "testing",
-        "AWS_SECRET_ACCESS_KEY": "testing",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-    }
     with (
         (scratch / "s3.log").open("w") as log,
-        started(server, env=environment | variables, stdout=log, stderr=log) as process,
+        started(support.S3_SERVER, env=environment | support.S3_SETTINGS, stdout=log, stderr=log) as process,
     ):
-        yield variables | {"AWS_ENDPOINT_URL": f"http://{LOOPBACK}:{port_of(process)}"}
+        yield support.S3_SETTINGS | {"AWS_ENDPOINT_URL": f"http://{LOOPBACK}:{port_of(process)}"}
 
 
 @pytest.fixture(scope="package")

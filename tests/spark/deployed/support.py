@@ -1,6 +1,7 @@
 """Processes that the tests start, and ways to wait for them that do not depend on speed."""
 
 import json
+import os
 import re
 import socket
 import subprocess
@@ -21,6 +22,16 @@ LOOPBACK = "127.0.0.1"
 DTKSPARK = [sys.executable, "-m", "dtkspark"]
 GATED = {"spark.python.daemon.module": "tests.spark.deployed.gated_daemon"}
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # short jobs gain nothing from more
+S3_SERVER = [sys.executable, "-m", "moto.server", "--host", LOOPBACK, "--port", 0]
+S3_SETTINGS = {
+    "AWS_REGION": "us-east-1",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "testing",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+}
 PATIENCE_SECONDS = 300  # only so that a hang ends
 _EXPECTED = re.compile(
     r"|[A-Z][\w ,-]+( \.\.\.|(: +\d+% .*)? \[[\d:<?]+\])|(Resuming:|Warning:|Interrupted\.) .*|Aborted!"
