@@ -33,6 +33,7 @@ from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import check_new_column, shipped
 from dtkspark.pipeline.pooling import in_parts, pool
 from dtkspark.spark.executors import as_task
+from dtkspark.spark.same_code import on_same_code
 
 _DRAFT = "dtkspark_fragment_counts"
 
@@ -106,7 +107,8 @@ class FragmentVectorizerModel(_Counts, Model):
             raise DtkError("fragment counts are sparse; leave outputType as 'vector'")
         count, names = self._counter(spark), shipped(spark, self._names)
 
-        def packed(cells: Any) -> Any:
+        @on_same_code
+        def pack(cells: Any) -> Any:
             """Bytes cross Arrow on any version of Spark, where a vector cannot."""
             result: list[bytes | None] = [None] * len(cells)
             for rows, counts in count(pa.array(cells)):
@@ -114,6 +116,9 @@ class FragmentVectorizerModel(_Counts, Model):
                 for row, (a, b) in zip(rows, pairwise(matrix.indptr.tolist()), strict=True):
                     result[row] = np.array([matrix.indices[a:b], matrix.data[a:b]], np.int32).tobytes()
             return pd.Series(result, dtype=object)
+
+        def packed(cells: Any) -> Any:  # Spark reads this signature
+            return pack(cells)
 
         def unpacked(cell: bytes | None) -> SparseVector | None:
             return (
@@ -167,6 +172,7 @@ class FragmentVectorizer(_Counts, Estimator[FragmentVectorizerModel]):
         limits = Limits(math.ceil(least) if least >= 1 else least, value_of(self, "maxFeatures"))
         count = self._counter(dataset.sparkSession)
 
+        @on_same_code
         def frequencies(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
                 for _, counts in count(batch[0]):

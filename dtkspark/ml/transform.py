@@ -22,6 +22,7 @@ from dtkspark.ml.columns import InputColumns, by_name
 from dtkspark.ml.params import Stage, value_of
 from dtkspark.pipeline.steps import Vectorizer, rows_a_batch, vectorize
 from dtkspark.spark.executors import as_task, is_connect
+from dtkspark.spark.same_code import on_same_code
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Vectorizer)
@@ -69,7 +70,7 @@ def with_vectors(
                     raise bad_row(source, piece[0][min(failures)], failures[min(failures)])
                 yield vectors
 
-    udf = _arrow_udf(encode)
+    udf = _arrow_udf(on_same_code(encode))
     if on_invalid == "skip":
         # Otherwise the optimiser copies the call into the filter, and every row is encoded twice.
         udf = udf.asNondeterministic()
@@ -105,8 +106,12 @@ def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:
     """Spark tells the kind of a UDF by its annotations, and wants types there, not their names."""
     udfs: Any = vectorized  # its stubs know nothing of this
     if hasattr(udfs, "arrow_udf"):
-        work.__annotations__ = {"batches": Batches, "return": Iterator[pa.Array]}
-        return udfs.arrow_udf(work, _FLOATS)
+
+        def encode(batches: Any) -> Any:
+            return work(batches)
+
+        encode.__annotations__ = {"batches": Batches, "return": Iterator[pa.Array]}
+        return udfs.arrow_udf(encode, _FLOATS)
 
     # Before 4.1, Spark has only the slower form, through pandas.
     def through_pandas(batches: Any) -> Any:

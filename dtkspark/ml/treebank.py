@@ -15,6 +15,7 @@ from dtkspark.drp.statistics import Products
 from dtkspark.errors import RecordError
 from dtkspark.ml.cells import Cell, bad_row, read_cell
 from dtkspark.spark.executors import Executors, as_task
+from dtkspark.spark.same_code import on_same_code
 from dtkspark.spark.treebanks.from_files import product_tasks
 from dtkspark.spark.treebanks.tiles import sum_products
 from dtkspark.syntax.tree import WORD
@@ -59,7 +60,7 @@ class _Partitions(Executors):
             with as_task(device):
                 yield from work(reader.examples(batches))
 
-        return self._trees.mapInArrow(run, schema)
+        return self._trees.mapInArrow(on_same_code(run), schema)
 
     def _collect(self, items: Sequence[Any], work: Callable[[Any], bytes]) -> list[bytes]:
         return self._collect_frame(items, work)

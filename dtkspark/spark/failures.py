@@ -17,7 +17,7 @@ _ENVELOPE = re.compile(r"dtkspark-failure:([A-Za-z0-9+/=]+);")
 _MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
 _OTHER_CODE = re.compile(r"ImportError: (an executor has dtkspark \S+ \S+ but the driver has \S+ \(\w+\))")
 _NO_PYTHON = re.compile(r'Cannot run program "([^"]*python[^"]*)"')
-_SHIP = "Ship the driver's environment with `dtkspark pack` and --archives, as docs/spark.md shows."
+SHIP_REMEDY = "Ship the driver's environment with `dtkspark pack` and --archives, as docs/spark.md shows."
 _CAUSE = re.compile(r"(?m)(?:^|[:\"] )(?:\w+\.)*(\w*(?:Error|Exception)(?:: .*)?)$")
 _GRPC_DETAILS = re.compile(r'details = "(.+)"')
 _LOST_WORKER = re.compile("ExecutorLostFailure|Python worker exited unexpectedly")
@@ -75,11 +75,11 @@ def _explain(what: str, trace: str) -> DtkError:
         is_input, message = json.loads(base64.b64decode(envelope[1]))
         return DtkError(message) if is_input else MachineFailure(f"{message.rstrip('.')}.")
     if other := _OTHER_CODE.search(trace):
-        return MachineFailure(f"{other[1]}. {_SHIP}")
+        return MachineFailure(f"{other[1]}. {SHIP_REMEDY}")
     if python := _NO_PYTHON.search(trace):
-        return MachineFailure(f"an executor cannot run {python[1]}. {_SHIP}")
+        return MachineFailure(f"an executor cannot run {python[1]}. {SHIP_REMEDY}")
     if "PYTHON_VERSION_MISMATCH" in trace:
-        return MachineFailure(f"an executor has another version of Python than the driver. {_SHIP}")
+        return MachineFailure(f"an executor has another version of Python than the driver. {SHIP_REMEDY}")
     if missing := _MISSING_MODULE.search(trace):
         return MachineFailure(
             f"the executors' Python has no module {missing[1]}. Install dtkspark there, or ship the "

@@ -12,6 +12,8 @@ from typing import Any
 
 from pyspark import cloudpickle
 
+from dtkspark.spark.failures import SHIP_REMEDY
+
 
 def _make_loader() -> tuple[Callable[[], str], Callable[[str, bytes], Any]]:
     """Nested functions are pickled whole, so these run whatever the executor has."""
@@ -37,7 +39,8 @@ def _make_loader() -> tuple[Callable[[], str], Callable[[str, bytes], Any]]:
 
     def load(wanted: str, pickled: bytes) -> Any:
         if (found := stamp()) != wanted:
-            raise ImportError(f"an executor has dtkspark {found}, but the driver has {wanted}")
+            # A Spark ML stage fails in the user's own action, where the driver cannot add the remedy.
+            raise ImportError(f"an executor has dtkspark {found}, but the driver has {wanted}. {SHIP_REMEDY}")
         return pickle.loads(pickled)
 
     return stamp, load

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from dtkspark.drp.statistics import Matrix, Products
 from dtkspark.spark.executors import Executors, as_task
+from dtkspark.spark.same_code import on_same_code
 
 T = TypeVar("T")
 _SIDE = 512  # 2 MB a tile
@@ -24,7 +25,8 @@ def sum_products(
     total = Products.zeros(*shape)
     n_reducers = -(-sum(matrix.size for matrix in total.matrices) // (_SIDE**2 * _TILES_A_REDUCER))
     tiles = executors.frame(items, lambda item: _cut(work(item)), _SCHEMA)
-    sums = tiles.repartition(max(n_reducers, 1), "matrix", "top", "left").mapInArrow(_add_up, _SCHEMA)
+    shuffled = tiles.repartition(max(n_reducers, 1), "matrix", "top", "left")
+    sums = shuffled.mapInArrow(on_same_code(_add_up), _SCHEMA)
     with executors.running("Multiplying blocks", len(items)):
         for row in sums.toLocalIterator(prefetchPartitions=True):
             tile = _tile(total.matrices[row.matrix], row.top, row.left)
