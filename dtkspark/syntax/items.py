@@ -1,19 +1,90 @@
-"""Turn what a caller passes into trees and tagged sentences, or say which item is wrong."""
+"""Say what a string holds, and turn what a caller passes into trees and tagged sentences."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.syntax.brackets import parse_tree
+from dtkspark.syntax.dependency_form import is_dependency_tree
+from dtkspark.syntax.normalize import escape_literal_brackets, phrase_category
 from dtkspark.syntax.sentence import Sentence
-from dtkspark.syntax.tree import Tree, from_nltk
+from dtkspark.syntax.tags import STANDARD, Labels
+from dtkspark.syntax.tree import WORD, Tree, from_nltk
 
 T = TypeVar("T")
+FORMS = TEXT, TAGGED, TREES = "text", "tagged", "trees"
+SEPARATORS = "/_|\\"
+"""What may stand between a word and its tag."""
+
+_TOKEN = re.compile(r"\S+", re.ASCII)
+# Nearly all prose fails this within its first word, so that asking costs next to nothing.
+_BRACKET_OR_SEPARATOR_FIRST = re.compile(r"\s*+(?:\(|[^ /_|\\]*+[/_|\\])")
+
+
+def form_of(text: str, labels: Labels = STANDARD) -> str:
+    """What a string holds, if the caller has not said: ``TEXT``, ``TAGGED`` or ``TREES``.
+
+    It is text unless it is beyond doubt one of these:
+
+    - two or more word/TAG tokens, all with known tags;
+    - one whole, balanced tree with a phrase above its tags, in known labels.
+
+    >>> form_of("Otters/NNS swim/VBP"), form_of("(NP (NN rain))"), form_of("DVD/CD"), form_of("(AP Photo)")
+    ('tagged', 'trees', 'text', 'text')
+    """
+    if not _BRACKET_OR_SEPARATOR_FIRST.match(text):
+        return TEXT
+    if (tree := whole_tree_in(text)) and _is_labelled_with(tree, labels):
+        return TREES
+    tags = tags_in(text, separator_in(text, labels))
+    return TAGGED if len(tags) > 1 and labels.tags.issuperset(tags) else TEXT
+
+
+def separator_in(text: str, labels: Labels = STANDARD) -> str:
+    """The separator that gives a tagged sentence the most known tags."""
+
+    def score(separator: str) -> tuple[int, int]:
+        tags = tags_in(text, separator)
+        return sum(map(labels.tags.__contains__, tags)), len(tags)
+
+    present = [separator for separator in SEPARATORS if separator in text]
+    return max(present, key=score) if len(present) > 1 else (present or SEPARATORS)[0]
+
+
+def tags_in(text: str, separator: str) -> list[str]:
+    """The tag of each token, or none at all unless every token has a word and a tag."""
+    tokens = [token.rpartition(separator) for token in _TOKEN.findall(text)]
+    return [tag for _, _, tag in tokens] if all(word and tag for word, _, tag in tokens) else []
+
+
+def whole_tree_in(text: str) -> Tree | None:
+    """The string's tree, if it is one balanced tree in which each word has a tag to itself."""
+    if not (text.lstrip().startswith("(") and text.rstrip().endswith(")")):
+        return None
+    try:
+        tree = parse_tree(escape_literal_brackets(text))
+    except RecordError:
+        return None
+    is_tagged = all(after == 1 for arity, after in pairwise(tree.arities) if arity == WORD)
+    return tree if is_tagged and 0 not in tree.arities else None
+
+
+def _is_labelled_with(tree: Tree, labels: Labels) -> bool:
+    """Most tags and most phrases must be known. A rare label must not turn a real tree into prose."""
+    tags, phrases = [], []
+    for label, arity, before in zip(tree.labels[1:], tree.arities[1:], tree.arities, strict=False):
+        if before == WORD:
+            tags.append(label in labels.tags or phrase_category(label) in labels.tags)
+        elif label and arity != WORD:
+            phrases.append(label in labels.phrases or phrase_category(label) in labels.phrases)
+    return 2 * sum(tags) > len(tags) and (2 * sum(phrases) > len(phrases) or is_dependency_tree(tree))
 
 
 def convert_all(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:

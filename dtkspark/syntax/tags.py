@@ -1,12 +1,18 @@
-"""The well-known tags that several formats look for."""
+"""The tags and phrase labels of well-known treebanks."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 _PENN = (
     "CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP SYM TO UH VB VBD VBG "
     "VBN VBP VBZ WDT WP WP$ WRB HYPH -LRB- -RRB- . , : `` ''"
+)
+_RARE_PENN = '$ # ADD AFX GW NFP XX -LSB- -RSB- -NONE- ( ) "'
+_PENN_PHRASES = (
+    "ADJP ADVP CONJP FRAG INTJ LST NAC NML NP NX PP PRN PRT QP RRC S SBAR SBARQ SINV SQ UCP VP "
+    "WHADJP WHADVP WHNP WHPP X ROOT TOP S1"
 )
 _UNIVERSAL = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PRT PUNCT SCONJ VERB"
 UNIVERSAL_TAGS = frozenset([*_UNIVERSAL.split(), "SYM", "X"])
@@ -27,3 +33,19 @@ def look_like_tags(tags: Sequence[str]) -> bool:
     if known_share(tags) >= 0.5:
         return True
     return len(tags) >= 6 and sum(tag.isupper() for tag in tags) >= 0.6 * len(tags)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The tags and the phrase labels by which tagged words and trees are told from prose."""
+
+    tags: frozenset[str]
+    phrases: frozenset[str]
+
+    def including(self, tags: Iterable[str], phrases: Iterable[str] = ()) -> Labels:
+        return Labels(self.tags.union(tags), self.phrases.union(phrases))
+
+
+PENN = Labels(frozenset(f"{_PENN} {_RARE_PENN}".split()), frozenset(_PENN_PHRASES.split()))
+STANDARD = PENN.including(UNIVERSAL_TAGS)
+"""The labels of the Penn Treebank and of Universal Dependencies. A model adds its own."""
