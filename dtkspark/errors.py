@@ -1,14 +1,82 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, Self
+
 DISK_FULL = "No space left on device"  # Arrow and Java keep the text, but not always the number
 
 
+class Setting(NamedTuple):
+    """A setting by its name in Python, and the value to give it, if a message advises one."""
+
+    name: str
+    value: object = None
+
+
+Spelling = Callable[[Setting], str]
+
+
+def as_argument(setting: Setting) -> str:
+    """``raw_labels=True``, for Python."""
+    return setting.name if setting.value is None else f"{setting.name}={setting.value!r}"
+
+
+def as_flag(setting: Setting) -> str:
+    """``--raw-labels``, for the command line."""
+    flag = "--" + setting.name.replace("_", "-")
+    return flag if setting.value is None or setting.value is True else f"{flag} {setting.value}"
+
+
+def as_param(setting: Setting) -> str:
+    """``rawLabels=True``, for Spark ML."""
+    name = "inputFormat" if setting.name == "read_as" else camel_case(setting.name)
+    return as_argument(setting._replace(name=name))
+
+
+def camel_case(name: str) -> str:
+    return re.sub(r"_(.)", lambda found: found[1].upper(), name)
+
+
 class DtkError(ValueError):
-    """Bad input or settings. The message names the cause and the remedy."""
+    """Bad input or settings. The message names the cause and the remedy.
+
+    Attributes:
+        reason: the message without its place. ``{setting}`` stands for the setting in it.
+        setting: the one that is at fault, or that would remove the fault, if there is one.
+        place: where the bad record is, such as ``"item 3"`` or ``"corpus.txt, line 7"``, if there is one.
+    """
+
+    def __init__(self, reason: str, setting: Setting | None = None, place: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason, self.setting, self.place = reason, setting, place
+        self.spelling: Spelling = as_argument
+
+    def __str__(self) -> str:
+        reason = (
+            self.reason.replace("{setting}", self.spelling(self.setting)) if self.setting else self.reason
+        )
+        return f"{self.place}: {reason}" if self.place else reason
+
+    def at(self, place: str, spelling: Spelling = as_argument) -> Self:
+        """This error, placed by the function, command or stage that knows where its record came from."""
+        self.place, self.spelling = place, spelling
+        return self
 
 
 class RecordError(DtkError):
-    """One record is unusable. Whoever knows its file and line adds them to the message."""
+    """One record is unusable. Until it is placed, it names its setting as a flag, as a reject does."""
+
+    def __init__(self, reason: str, setting: Setting | None = None) -> None:
+        super().__init__(reason, setting)
+        self.spelling = as_flag
+
+    def at_item(self, index: int) -> Self:
+        """This error, as that of an item in a list."""
+        return self.at(f"item {index}")
 
 
 class MachineFailure(DtkError):
@@ -21,6 +89,16 @@ class StoreFailure(OSError):
 
 class DtkWarning(UserWarning):
     """The work goes on, but its result may not be what the user wants."""
+
+
+@contextmanager
+def spelling_settings(spelling: Spelling) -> Iterator[None]:
+    """Around a command or a Spark ML stage, so that its errors name settings as its user writes them."""
+    try:
+        yield
+    except DtkError as error:
+        error.spelling = spelling
+        raise
 
 
 def unshared(location: object) -> MachineFailure:

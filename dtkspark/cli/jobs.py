@@ -68,7 +68,7 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
     "--sentences", metavar="DIR", help="S from `encode --encoder sentence`, in place of a treebank."
 )
 @click.option("--trees", metavar="DIR", help="T from `encode`, with --sentences.")
-@click.option("--recipe", type=click.Choice(list(RECIPES)), default="linear", show_default=True)
+@click.option("--recipe", metavar=f"[{'|'.join(RECIPES)}]", default="linear", show_default=True)
 @click.option("--rank", type=int, help="k.  [default: chosen on dev for paper, full for linear]")
 @click.option("--ridge", type=float, help="[default: chosen on dev for linear, 0 for paper]")
 @click.option("--input-dim", type=int, help="The length of paper's sentence vectors.  [default: --dim]")

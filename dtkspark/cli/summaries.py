@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from dtkspark.drp.model import Model
+from dtkspark.drp.recipes import describe_training
 from dtkspark.evaluation.verdict import parser_verdict
 from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.messages.plurals import counted
@@ -26,16 +28,9 @@ def print_summary(verb: str, summary: Summary) -> None:
         click.echo(f"The rejects and their reasons are in {summary.out}/{REJECTS}")
 
 
-def print_fit(summary: Summary, training: dict[str, Any]) -> None:
-    if "stopped_by" in training:
-        line = f"{counted(training['steps'], 'step')} in {training['seconds'] / 60:.1f} min"
-    else:
-        line = f"Rank {training['rank']:,}, ridge {training['ridge']:g}"
-    if training["dev_cosine"] is not None:
-        kind = "held-out" if training["held_out"] else "dev"
-        line += f": cosine {training['dev_cosine']:.4f} on {counted(training['dev_rows'], kind + ' tree')}"
-    click.echo(line)
-    if (limit := training.get("stopped_by", "dev")) != "dev":
+def print_fit(summary: Summary, model: Model) -> None:
+    click.echo(describe_training(model.settings.recipe, model.training))
+    if (limit := model.training.get("stopped_by", "dev")) != "dev":
         click.echo(f"Dev may still improve: to go on, raise --{limit.replace('_', '-')} and add --resume.")
     print_summary("Fitted on", summary)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -10,10 +10,12 @@ import numpy as np
 
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.examples import Treebank
-from dtkspark.drp.neural.checkpoint import Checkpoint
+from dtkspark.drp.readings import Readings
 from dtkspark.drp.sampling import Sample
 from dtkspark.drp.settings import Settings
+from dtkspark.encoders.forest import FlatTrees
 from dtkspark.encoders.registry import DRP_TARGETS
+from dtkspark.io.location import Location
 from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
@@ -58,11 +60,30 @@ class Predictor(Protocol):
 
 @runtime_checkable
 class Parses(Protocol):
-    """A predictor that can also name the likeliest tags and trees."""
+    """A predictor that also finds trees. ``parse``, ``count`` and ``search`` ask for nothing else."""
+
+    @property
+    def phrases(self) -> set[str]:
+        """The labels that its trees may have above their tags."""
 
     def tag(self, sentences: Sequence[Sentence]) -> tuple[list[list[str]], Tally]: ...
 
     def parse(self, sentences: Sequence[Sentence]) -> tuple[list[Tree], Tally]: ...
+
+    def flat_trees(self, sentences: Sequence[Sentence]) -> Iterator[tuple[FlatTrees, Tally]]:
+        """The trees of ``parse`` as arrays, some at a time. A sentence with no words has none."""
+
+    def readings(self, sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Readings, Tally]]:
+        """All the likely trees, some sentences at a time. ``Readings.of_trees`` serves if there is one."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The file in which a gradual recipe saves its state."""
+
+    file: Location
+    resumes: bool = True
+    """If not, a file that is there is replaced, but only once there is progress to save."""
 
 
 Trained = tuple[Predictor, dict[str, Any], Sample]
@@ -81,7 +102,11 @@ class Recipe:
     needs_tagger: bool = True
     """Whether a tagger is trained beside it. Otherwise its predictor is given ``UNTAGGED`` words."""
     is_gradual: bool = False
-    """Whether it trains in many steps, so that it shows progress and can resume from a checkpoint."""
+    """Whether it trains in many steps, with a checkpoint. Its record then says what it was ``stopped_by``."""
+    keeps_function_words: bool = False
+    """Whether it takes ``lexical="function"``."""
+    describe: Callable[[dict[str, Any]], str] = lambda record: "Trained"
+    """A few words on how the training went, from its record."""
     from_vectors: Callable[[dict[str, Any]], dict[str, Any]] | None = None
     """The settings that stored sentence vectors fix, given theirs. None if it learns from trees only."""
     check_machine: Callable[[], object] = lambda: None

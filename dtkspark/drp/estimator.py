@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.algebra.devices import using_device
+from dtkspark.drp.contract import Checkpoint
 from dtkspark.drp.cosine import mean_cosine
 from dtkspark.drp.documents import read_documents
 from dtkspark.drp.examples import Example, LocalTreebank
 from dtkspark.drp.fitting import check_can_train, train
 from dtkspark.drp.model import Model
-from dtkspark.drp.neural.checkpoint import Checkpoint
-from dtkspark.drp.recipes import RECIPES, checked_recipe, misplaced
+from dtkspark.drp.recipes import RECIPES, checked_recipe, describe_training, misplaced
 from dtkspark.drp.saving import open_model, open_shipped, save_model
 from dtkspark.drp.settings import Arguments, Settings
 from dtkspark.drp.tags import check_sentences
@@ -200,17 +200,12 @@ class DRP(Arguments, Estimator):
         return self._fitted.training[name]
 
     def _summary(self) -> dict[str, object]:
-        model, training = self._fitted, self._fitted.training
-        facts: dict[str, object] = {
+        model = self._fitted
+        return {
             "Predicts": f"{model.settings.dim:,} numbers of the {model.settings.encoder} kernel",
-            "Fitted on": f"{training['rows']:,} trees with {len(model.tags):,} tags",
+            "Fitted on": f"{model.training['rows']:,} trees with {len(model.tags):,} tags",
+            "Training": describe_training(model.settings.recipe, model.training),
         }
-        if training["dev_cosine"] is not None:
-            kind = "held-out" if training["held_out"] else "dev"
-            facts["Mean cosine"] = f"{training['dev_cosine']:.3f} on {training['dev_rows']:,} {kind} trees"
-        if "rank" in training:
-            return facts | {"Rank and ridge": f"{training['rank']:,} and {training['ridge']:g}"}
-        return facts | {"Training": f"{training['steps']:,} steps, stopped by {training['stopped_by']}"}
 
     def _reduced(self, components: int | None) -> Model:
         """Folding the basis into the table takes a second, so the last result is kept."""

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dtkspark.algebra.devices import accelerator
 from dtkspark.drp.atlas import Atlas
 from dtkspark.drp.components import principal_directions
-from dtkspark.drp.contract import Recipe
+from dtkspark.drp.contract import Checkpoint, Recipe
 from dtkspark.drp.cosine import unit_predictions
 from dtkspark.drp.examples import Treebank
 from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.model import Model
-from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
 from dtkspark.messages.progress import step

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,11 @@ from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.atlas import Atlas, DerivedAtlas
 from dtkspark.drp.contract import UNTAGGED, Parses, Predictor
 from dtkspark.drp.inventory import Inventory
-from dtkspark.drp.neural.parser import Passage
-from dtkspark.drp.neural.predictor import NeuralPredictor
+from dtkspark.drp.readings import Readings
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.tags import check_sentences, check_tags, unfamiliar_text
+from dtkspark.encoders.forest import FlatTrees
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.batching import in_batches
 from dtkspark.io.readers.formats.tagged import SEPARATORS, sentence_parser
@@ -29,7 +30,7 @@ from dtkspark.io.readers.records import Value
 from dtkspark.messages.checks import check_whole
 from dtkspark.messages.limits import MAX_TOKENS
 from dtkspark.pipeline.steps import Rows, Tally, Vectorizer
-from dtkspark.syntax.batch import SentenceBatch
+from dtkspark.syntax.batch import Ints, SentenceBatch
 from dtkspark.syntax.brackets import parse_tree
 from dtkspark.syntax.items import as_sentence, as_words, is_words
 from dtkspark.syntax.sentence import Sentence
@@ -137,7 +138,7 @@ class Model(Vectorizer):
         lengths = sentences.lengths
         if self.checks_lengths:
             failures = dict.fromkeys(np.flatnonzero(lengths == 0).tolist(), _NO_WORDS) | failures
-        tally.counts.update(tokens=int(lengths.sum()), unknown_tokens=tally.unknown_tags.total())
+        tally.counts["tokens"] = int(lengths.sum())
         too_large = dict.fromkeys(non_finite_rows(vectors).tolist(), _TOO_LARGE)
         return Rows(vectors, too_large | failures, tally)
 
@@ -161,20 +162,36 @@ class Model(Vectorizer):
         unfamiliar_text(tally)
         return trees
 
-    def passages(self, items: Sequence[Value]) -> Iterator[tuple[slice, Passage]]:
-        """The likely trees of the items, some rows at a time."""
-        for rows, passage in self.parser.passages(self._within_limits(items)):
-            passage.tally.counts.update(
-                tokens=len(passage.words), unknown_tokens=passage.tally.unknown_tags.total()
-            )
-            yield rows, passage
+    def flat_trees(self, items: Sequence[Value]) -> tuple[FlatTrees, Ints, Tally]:
+        """The given trees and the likeliest ones of the other items, and the item that each tree is of."""
+        given, others = _trees_and_others(items)
+        parts, tally = [FlatTrees.of(list(given.values()))], Tally()
+        if others:
+            sentences = self._within_limits([items[row] for row in others])
+            for trees, own in self.parser.flat_trees(sentences):
+                parts.append(trees)
+                tally += own
+            others = list(compress(others, sentences.lengths))
+            tally.counts["tokens"] = int(sentences.lengths.sum())
+        return FlatTrees.joined(parts), np.array([*given, *others], np.int64), tally
+
+    def readings(self, items: Sequence[Value]) -> Iterator[tuple[list[int], Readings, Tally]]:
+        """The same for all the likely trees, some items at a time."""
+        given, others = _trees_and_others(items)
+        if given:
+            yield list(given), Readings.of_trees(list(given.values())), Tally()
+        if others:
+            sentences = self._within_limits([items[row] for row in others])
+            for rows, readings, tally in self.parser.readings(sentences):
+                tally.counts["tokens"] = len(readings.words)
+                yield others[rows], readings, tally
 
     @property
-    def parser(self) -> NeuralPredictor:
-        if not isinstance(self.predictor, NeuralPredictor):
+    def parser(self) -> Parses:
+        if not isinstance(self.predictor, Parses):
             raise DtkError(
                 f"the {self.settings.recipe} recipe predicts no phrases; "
-                'to parse, use DRP.pretrained("en"), or fit the neural recipe'
+                "to parse, use DRP.pretrained(), or fit the neural recipe"
             )
         return self.predictor
 
@@ -231,6 +248,11 @@ class Model(Vectorizer):
     @cached_property
     def _tag_spellings(self) -> dict[str, str]:
         return {a: b for a, b in _TAG_SPELLINGS.items() if a not in self.tags and b in self.tags}
+
+
+def _trees_and_others(items: Sequence[Value]) -> tuple[dict[int, Tree], list[int]]:
+    trees = {row: item for row, item in enumerate(items) if isinstance(item, Tree)}
+    return trees, [row for row, item in enumerate(items) if row not in trees and item != ""]
 
 
 def _readings(text: str) -> Iterator[list[Any]]:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from dtkspark.drp.contract import Recipe
 from dtkspark.drp.linear.recipe import LINEAR, PAPER
 from dtkspark.drp.neural.recipe import NEURAL
 from dtkspark.drp.settings import Settings
 from dtkspark.errors import DtkError
 from dtkspark.messages.checks import check_choice
+from dtkspark.messages.plurals import counted
 from dtkspark.syntax.function_words import FUNCTION
 
 RECIPES = {"linear": LINEAR, "paper": PAPER, "neural": NEURAL}
@@ -22,8 +25,9 @@ def checked_recipe(settings: Settings) -> Recipe:
             takers = [key for key, each in RECIPES.items() if name in each.settings]
             raise misplaced(name, takers, settings.recipe)
     settings.check()
-    if settings.lexical == FUNCTION and recipe is not NEURAL:
-        raise misplaced(f"lexical={FUNCTION!r}", ["neural"], settings.recipe)
+    if settings.lexical == FUNCTION and not recipe.keeps_function_words:
+        takers = [key for key, each in RECIPES.items() if each.keeps_function_words]
+        raise misplaced(f"lexical={FUNCTION!r}", takers, settings.recipe)
     if settings.encoder not in recipe.encoders:
         other = next(key for key, each in RECIPES.items() if settings.encoder in each.encoders)
         raise DtkError(
@@ -31,6 +35,15 @@ def checked_recipe(settings: Settings) -> Recipe:
             f"for {settings.encoder}, use the {other} recipe"
         )
     return recipe
+
+
+def describe_training(recipe: str, record: dict[str, Any]) -> str:
+    """One line on how a model's training went, and what it scored on dev."""
+    line = RECIPES[recipe].describe(record)
+    if record.get("dev_cosine") is None:
+        return line
+    kind = "held-out tree" if record["held_out"] else "dev tree"
+    return f"{line}: cosine {record['dev_cosine']:.4f} on {counted(record['dev_rows'], kind)}"
 
 
 def misplaced(argument: str, takers: list[str], recipe: str) -> DtkError:

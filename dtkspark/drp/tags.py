@@ -18,7 +18,7 @@ _CHARACTERS_TO_JUDGE = 100
 
 
 def tag_tally(unknown: Counter[str], n_tokens: int) -> Tally:
-    return Tally(Counter(tokens=n_tokens, unknown_tokens=unknown.total()), unknown)
+    return Tally(Counter(tokens=n_tokens), unknown)
 
 
 def check_sentences(sentences: Sequence[Sentence], known: Sequence[str]) -> None:
@@ -28,8 +28,9 @@ def check_sentences(sentences: Sequence[Sentence], known: Sequence[str]) -> None
 
 
 def check_tags(tally: Tally, known: Sequence[str], warn: bool = True) -> None:
-    """The tally need only name the commonest of the unknown tags."""
-    unknown, share = tally.unknown_tags, tally.counts["unknown_tokens"] / max(tally.counts["tokens"], 1)
+    """Warn of a few unknown tags, and refuse many."""
+    unknown = tally.unknown_tags
+    share = tally.n_unknown_tags / max(tally.counts["tokens"], 1)
     if share <= _WARN_ABOVE:
         return
     commonest = sorted(unknown, key=lambda tag: (-unknown[tag], tag))

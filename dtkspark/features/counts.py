@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from scipy.sparse import csc_matrix, csr_matrix
 
 from dtkspark.drp.model import Model
-from dtkspark.drp.neural.decoding import likeliest_nodes
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.features.families import DEFAULT_FAMILIES, Family, Nodes
 from dtkspark.features.patterns import storable
@@ -140,14 +139,8 @@ class FragmentCounter(Pooler[Counts]):
         return self.model.review(tally)
 
     def totals(self, sentences: Sequence[Value], rows: Ints, n_rows: int) -> tuple[Counts, Tally]:
-        order = [place for place, each in enumerate(sentences) if isinstance(each, Tree)]
-        parts, tally = [FlatTrees.of([each for each in sentences if isinstance(each, Tree)])], Tally()
-        if others := [place for place, each in enumerate(sentences) if not isinstance(each, Tree)]:
-            for own, passage in self.model.passages([sentences[place] for place in others]):
-                order += compress(others[own], passage.lengths)
-                parts.append(likeliest_nodes(passage))
-                tally += passage.tally
-        trees, rows = FlatTrees.joined(parts), rows[order]
+        trees, order, tally = self.model.flat_trees(sentences)
+        rows = rows[order]
         lengths = np.diff(np.cumsum(trees.arities == WORD)[trees.ends - 1], prepend=0)
         samples: list[list[str]] = [[] for _ in range(n_rows)]
         if self.keeps_samples:

@@ -17,9 +17,9 @@ import pyarrow as pa
 from dtkspark.drp.documents import read_sentence
 from dtkspark.drp.estimator import DRP, resolve_model
 from dtkspark.drp.model import Model
-from dtkspark.drp.neural.decoding import NO_LABEL
+from dtkspark.drp.readings import Readings
 from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.features.matching import Matches, Readings
+from dtkspark.features.matching import Matcher, Matches
 from dtkspark.features.patterns import Pattern, spelled
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.records import Value
@@ -101,11 +101,8 @@ class Searcher(Step):
 
     def check_labels(self) -> None:
         """Before any text is parsed."""
-        phrases = {
-            NO_LABEL,
-            *(label for chain in self.model.parser.parser.vocabulary.chains for label in chain),
-        }
-        tags, phrases = ({spelled(label, False) for label in each} for each in (self.model.tags, phrases))
+        known = self.model.tags, self.model.parser.phrases
+        tags, phrases = ({spelled(label, False) for label in each} for each in known)
         if fault := self.pattern.fault(tags, phrases, "the model knows no"):
             raise DtkError(fault)
 
@@ -138,28 +135,26 @@ class Searcher(Step):
     def hits(self, sentences: Sequence[Value]) -> tuple[list[Hit], Tally]:
         """In the order of the sentences. Raises RecordError."""
         hits, tally = [], Tally()
-        for rows, readings, own in self._readings(sentences):
+        for rows, readings, own in self.model.readings(sentences):
             hits += [
                 hit._replace(row=rows[hit.row])
                 for hit in hits_in(readings, self.pattern, self.min_probability)
             ]
-            tally += own
+            tally += Tally(_labels_in(readings)) if isinstance(sentences[rows[0]], Tree) else own
         tally.counts["hits"] = len(hits)
         return sorted(hits), tally
 
-    def _readings(self, sentences: Sequence[Value]) -> Iterator[tuple[list[int], Readings, Tally]]:
-        if trees := {row: each for row, each in enumerate(sentences) if isinstance(each, Tree)}:
-            readings = Readings.of_trees(list(trees.values()))
-            seen = [f"tag {name}" for name in readings.label_names(readings.is_tag)]
-            seen += [f"phrase {name}" for name in readings.label_names(~readings.is_tag & ~readings.is_word)]
-            yield list(trees), readings, Tally(Counter(seen))
-        if others := [row for row, each in enumerate(sentences) if row not in trees and each != ""]:
-            for rows, passage in self.model.passages([sentences[row] for row in others]):
-                yield others[rows], Readings.of_passage(passage), passage.tally
+
+def _labels_in(trees: Readings) -> Counter[str]:
+    seen = Counter[str]()
+    for kind, nodes in ("tag", trees.is_tag), ("phrase", ~trees.is_tag & ~trees.is_word):
+        numbers = np.unique(trees.labels[nodes]).tolist()
+        seen.update(f"{kind} {spelled(trees.symbols[number][1], False)}" for number in numbers)
+    return seen
 
 
 def hits_in(readings: Readings, pattern: Pattern, least: float) -> Iterator[Hit]:
-    matches, bounds = _by_first_word(readings.find(pattern)), readings.bounds
+    matches, bounds = _by_first_word(Matcher(readings).find(pattern)), readings.bounds
     rows = np.minimum(np.searchsorted(bounds, matches.starts, "right"), len(bounds) - 1) - 1
     absent = np.ones(len(bounds) - 1)
     np.multiply.at(absent, rows, 1 - matches.expected)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-import re
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params, TypeConverters
 
 from dtkspark.algebra.devices import DEVICES, check_device
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, camel_case
 from dtkspark.io.location import locate
 from dtkspark.messages.checks import check_choice
 from dtkspark.syntax.function_words import FUNCTION
@@ -43,10 +42,6 @@ def new_choice(name: str, doc: str, *choices: str) -> Param[Any]:
 def _device(name: str) -> str:
     check_device(name)
     return name
-
-
-def camel_case(name: str) -> str:
-    return re.sub(r"_(.)", lambda found: found[1].upper(), name)
 
 
 class Stage(Params):

@@ -19,6 +19,7 @@ from dtkspark.syntax.tree import Tree
 
 _FLOATS_A_BATCH = 2**22  # 16 MB, which stock Parquet readers take with their default memory
 _MAX_BATCH_ROWS = 4096
+_UNKNOWN_TAGS_NAMED = 100
 
 
 @dataclass
@@ -27,6 +28,16 @@ class Tally:
 
     counts: Counter[str] = field(default_factory=Counter)
     unknown_tags: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def n_unknown_tags(self) -> int:
+        return self.unknown_tags.total() + self.counts["rarer_unknown_tags"]
+
+    def shortened(self) -> Tally:
+        """The same with only the commonest unknown tags named, since a misread file has millions."""
+        named = Counter(dict(self.unknown_tags.most_common(_UNKNOWN_TAGS_NAMED)))
+        rarer = Counter(rarer_unknown_tags=self.unknown_tags.total() - named.total())
+        return Tally(self.counts + rarer, named)
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(self.counts + other.counts, self.unknown_tags + other.unknown_tags)

@@ -29,7 +29,6 @@ from dtkspark.syntax.items import as_sentence
 TOKEN_COLUMNS = [pa.field("tokens", pa.list_(pa.string())), pa.field("tags", pa.list_(pa.string()))]
 _POSITION_BITS = 21
 _GROUPS_A_FILE = 64
-_UNKNOWN_TAGS_KEPT = 100
 
 T = TypeVar("T")
 Task = tuple[int, Sequence[Split]]
@@ -116,14 +115,15 @@ class Attempt:
                 yield _record_batch(batch, names, setup)
 
     def finish(self, staging: Staging, files: Files) -> None:
+        tally = self.tally.shortened()
         receipt = Receipt(
             self.run,
             self.task,
             self.id,
             files,
-            dict(self.tally.counts, rows=self.rows, rejects=len(self.reader.rejects)),
+            dict(tally.counts, rows=self.rows, rejects=len(self.reader.rejects)),
             self.reader.line_counts,
-            dict(self.tally.unknown_tags.most_common(_UNKNOWN_TAGS_KEPT)),
+            dict(tally.unknown_tags),
         )
         if self.reader.rejects:
             (staging.folder / receipt.rejects_file).write_json(self.reader.rejects)

@@ -1,13 +1,18 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
-from dtkspark import DRP, DtkError
+from dtkspark import DRP, DtkError, FragmentVectorizer, search
 from dtkspark.drp.contract import UNTAGGED, Recipe
+from dtkspark.drp.estimator import drp_of, model_of
+from dtkspark.drp.readings import Readings
 from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.sampling import Survey
 from dtkspark.drp.settings import Settings
+from dtkspark.encoders.forest import FlatTrees
+from dtkspark.evaluation.brackets import flat_tree
 from dtkspark.pipeline.steps import Tally
+from dtkspark.syntax.sentence import Sentence
 
 
 @dataclass
@@ -24,6 +29,24 @@ class Counting:
 
     def to_parts(self):
         return {"tags": self.tags}, {}
+
+
+class Flat(Counting):
+    """It also parses: every sentence is one phrase of nouns."""
+
+    phrases = frozenset({"S"})
+
+    def tag(self, sentences):
+        return [["NN"] * len(each.words) for each in sentences], Tally()
+
+    def parse(self, sentences):
+        return [flat_tree(Sentence(each.words, ["NN"] * len(each.words)), "S") for each in sentences], Tally()
+
+    def flat_trees(self, sentences):
+        yield FlatTrees.of(self.parse(sentences)[0]), Tally()
+
+    def readings(self, sentences):
+        yield slice(None), Readings.of_trees(self.parse(sentences)[0]), Tally()
 
 
 def train_counting(settings, treebank, dev, checkpoint):
@@ -44,6 +67,17 @@ def test_a_new_recipe_is_one_entry_and_may_tag_for_itself(counting, train, tmp_p
     items = ["It rained.", ["It", "rained"], [("Rain", "NN")], "(NP (DT the) (NN rain))"]
     assert DRP.load(tmp_path / "model").transform(items).tolist() == [[3, 3], [2, 2], [1, 0], [2, 0]]
     assert not list((tmp_path / "model").glob("text.*"))
+
+
+def test_any_predictor_that_parses_serves_parse_count_and_search(counting, train):
+    model = model_of(DRP("counting", 2).fit(train[:20]))
+    drp = drp_of(replace(model, predictor=Flat(model.settings, model.tags)))
+    texts = ["Go", "It rained"]
+    assert str(drp.parse(texts)[1]) == "(S (NN It) (NN rained))"
+    assert search(texts, "(S NN NN)", drp)["row"].to_pylist() == [1]
+    vectorizer = FragmentVectorizer(drp).fit(texts)
+    column = list(vectorizer.get_feature_names_out()).index("NN")
+    assert vectorizer.transform(texts).toarray()[:, column].tolist() == [1, 2]
 
 
 def test_the_table_says_which_settings_a_recipe_takes(counting, train):

@@ -63,4 +63,4 @@ def test_batches_change_neither_the_vectors_nor_the_tally(drp, monkeypatch):
     apart = model_of(drp).rows(items)
     np.testing.assert_array_equal(apart.vectors, together.vectors)
     assert apart.tally.unknown_tags == {"NOUN": 1, "VERB": 1}
-    assert apart.tally.counts == {"tokens": 7, "unknown_tokens": 2}
+    assert apart.tally.counts == {"tokens": 7}

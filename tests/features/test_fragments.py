@@ -11,8 +11,10 @@ from sklearn.base import clone
 
 from dtkspark import DRP, DtkError, DtkWarning, FragmentVectorizer, read_trees, search
 from dtkspark.drp.estimator import model_of
+from dtkspark.drp.neural.readings import readings_of
+from dtkspark.drp.readings import Readings
 from dtkspark.features import vocabulary
-from dtkspark.features.matching import Readings
+from dtkspark.features.matching import Matcher
 from dtkspark.features.patterns import Pattern
 from dtkspark.syntax.tree import WORD, Tree
 
@@ -64,7 +66,7 @@ def test_each_name_means_what_was_counted_and_what_search_finds(trees):
     vectorizer = FragmentVectorizer()
     counts, names = vectorizer.fit_transform(trees).toarray(), vectorizer.get_feature_names_out()
     assert list(names) == sorted(set(names))
-    readings = Readings.of_trees(trees)
+    readings = Matcher(Readings.of_trees(trees))
     for column in random.Random(0).sample(range(len(names)), 400):
         expected = [literal_count(names[column], tree) for tree in trees]
         assert counts[:, column].tolist() == expected, names[column]
@@ -182,7 +184,8 @@ def test_a_search_of_text_gives_the_likeliest_first():
 @pytest.mark.parametrize("fragment", ["(VP ... NP PP ...)", "(NP NP (PP IN ...))", "PP"])
 def test_a_charts_expected_count_is_the_mean_over_its_trees(fragment):
     sentence = ["I saw a man on the hill with a telescope in time for lunch"]
-    ((_, passage),) = model_of(DRP.pretrained()).passages(sentence)
+    model = model_of(DRP.pretrained("en"))
+    ((_, passage),) = model.predictor.passages(model.tagged(sentence))
     chart, chains = passage.chart, passage.parser.vocabulary.chains
 
     def readings(piece):
@@ -203,7 +206,7 @@ def test_a_charts_expected_count_is_the_mean_over_its_trees(fragment):
     expected = sum(
         p * literal_count(fragment, Tree(*tree)) for p, *tree in readings(len(passage.chances) - 1)
     )
-    assert Readings.of_passage(passage).find(Pattern.read(fragment)).expected.sum() == pytest.approx(
+    assert Matcher(readings_of(passage)).find(Pattern.read(fragment)).expected.sum() == pytest.approx(
         expected, abs=0.03
     )
 

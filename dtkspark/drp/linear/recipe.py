@@ -33,15 +33,21 @@ def fit_predictor(
     return predictor, survey.counts | record, survey.sample
 
 
+def _describe(record: dict[str, Any]) -> str:
+    return f"Rank {record['rank']:,}, ridge {record['ridge']:g}"
+
+
 LINEAR = Recipe(
     partial(fit_predictor, CountRegression),
     TablePredictor.from_parts,
     ("max_ngram", "rank", "ridge"),
+    describe=_describe,
     from_vectors=lambda _: {},  # it counts n-grams in the tokens that are stored beside the vectors
 )
 PAPER = Recipe(
     partial(fit_predictor, PaperRegression),
     partial(TablePredictor.from_parts, is_projected=True),
     ("max_ngram", "rank", "ridge", "input_dim"),
+    describe=_describe,
     from_vectors=lambda stored: {"input_dim": stored["dim"], "max_ngram": stored["max_ngram"]},
 )

@@ -14,13 +14,6 @@ from dtkspark.errors import DtkError
 from dtkspark.io.location import Location
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    file: Location
-    resumes: bool = True
-    """If not, a file that is there is replaced, but only once there is progress to save."""
-
-
 @dataclass
 class Progress:
     identity: str

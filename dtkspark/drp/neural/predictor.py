@@ -14,10 +14,13 @@ from dtkspark.algebra.run import Scaled
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.expected import expected_trees
 from dtkspark.drp.neural.composing import compose_chart
-from dtkspark.drp.neural.decoding import likeliest_tags, likeliest_trees
+from dtkspark.drp.neural.decoding import NO_LABEL, likeliest_nodes, likeliest_tags, likeliest_trees
 from dtkspark.drp.neural.design import MIN_PROBABILITY
 from dtkspark.drp.neural.parser import Parser, Passage
+from dtkspark.drp.neural.readings import readings_of
+from dtkspark.drp.readings import Readings
 from dtkspark.drp.settings import Settings
+from dtkspark.encoders.forest import FlatTrees
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
@@ -40,6 +43,10 @@ class NeuralPredictor:
     @property
     def tags(self) -> list[str]:
         return self.parser.vocabulary.tags
+
+    @property
+    def phrases(self) -> set[str]:
+        return {NO_LABEL}.union(*self.parser.vocabulary.chains)
 
     @property
     def width(self) -> int:
@@ -74,6 +81,12 @@ class NeuralPredictor:
 
     def parse(self, sentences: Sequence[Sentence]) -> tuple[list[Tree], Tally]:
         return self._decoded(sentences, likeliest_trees)
+
+    def flat_trees(self, sentences: Sequence[Sentence]) -> Iterator[tuple[FlatTrees, Tally]]:
+        return ((likeliest_nodes(passage), passage.tally) for _, passage in self.passages(sentences))
+
+    def readings(self, sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Readings, Tally]]:
+        return ((rows, readings_of(passage), passage.tally) for rows, passage in self.passages(sentences))
 
     def _decoded(
         self, sentences: Sequence[Sentence], decode: Callable[[Passage], list[T]]

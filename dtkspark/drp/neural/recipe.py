@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from dtkspark.algebra.devices import network_device
-from dtkspark.drp.contract import Recipe, Trained
+from dtkspark.drp.contract import Checkpoint, Recipe, Trained
 from dtkspark.drp.cosine import mean_cosine
 from dtkspark.drp.examples import Treebank
-from dtkspark.drp.neural.checkpoint import Checkpoint
 from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.sampling import Survey
 from dtkspark.drp.settings import Settings
+from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import step
 
 
@@ -25,6 +27,11 @@ def _train(
     return predictor, survey.counts | record | {"dev_cosine": cosine}, survey.sample
 
 
+def _describe(record: dict[str, Any]) -> str:
+    minutes = f" in {record['seconds'] / 60:.1f} min" if "seconds" in record else ""
+    return f"{counted(record['steps'], 'step')}{minutes}, stopped by {record['stopped_by']}"
+
+
 NEURAL = Recipe(
     _train,
     NeuralPredictor.from_parts,
@@ -32,5 +39,7 @@ NEURAL = Recipe(
     encoders=("tree",),
     needs_tagger=False,
     is_gradual=True,
+    keeps_function_words=True,
+    describe=_describe,
     check_machine=network_device,
 )

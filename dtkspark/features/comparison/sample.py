@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix, vstack
 
+from dtkspark.drp.readings import Readings
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.features.counts import Counts, count_fragments, draw
 from dtkspark.features.families import CONSTRUCTIONS
-from dtkspark.features.matching import Readings
 from dtkspark.features.patterns import Pattern
 from dtkspark.features.searching import hits_in
 from dtkspark.pipeline.pooling import Ints, in_parts, size_of

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
-from typing import Any
 
+from dtkspark.drp.contract import Checkpoint
 from dtkspark.drp.fitting import check_can_train, train
-from dtkspark.drp.neural.checkpoint import Checkpoint
+from dtkspark.drp.model import Model
 from dtkspark.drp.saving import save_model
 from dtkspark.drp.settings import Settings
 from dtkspark.errors import DtkError
@@ -32,8 +32,7 @@ def fit(
     output: Output,
     spark_options: SparkOptions,
     partitions: int | None = None,
-) -> tuple[Summary, dict[str, Any]]:
-    """Also gives the record of the training."""
+) -> tuple[Summary, Model]:
     recipe = check_can_train(settings)
     if not recipe.from_vectors and isinstance(source, StoredPair):
         raise DtkError(
@@ -65,7 +64,7 @@ def fit(
     rejects = [reject for each in (files, dev_treebank) if each for reject in each.rejects]
     save_rejects(rejects, out)
     summary = Summary(out.name, model.training["rows"], len(rejects), time.perf_counter() - started)
-    return summary, model.training
+    return summary, model
 
 
 def _checkpoint(out: Location, settings: Settings, output: Output) -> Checkpoint:

@@ -16,6 +16,7 @@ from dtkspark.drp.statistics import Products
 from dtkspark.encoders.registry import DRP_TARGETS
 from dtkspark.errors import DtkError, unshared
 from dtkspark.io.folders.vector_folder import VectorFolder
+from dtkspark.messages.checks import check_choice
 from dtkspark.messages.plurals import counted
 from dtkspark.spark.executors import Executors
 from dtkspark.spark.treebanks.from_files import product_tasks
@@ -67,6 +68,7 @@ class StoredPair:
         """The DRP settings that the two folders fix."""
         of_s, of_t = self.sentences.manifest["settings"], self.trees.manifest["settings"]
         fixed = {name: value for name, value in of_t.items() if name != "raw_labels"}
+        check_choice("recipe", recipe, RECIPES)
         from_vectors = RECIPES[recipe].from_vectors
         return fixed | (from_vectors(of_s) if from_vectors else {})
 

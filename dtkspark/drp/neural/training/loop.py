@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from dtkspark.algebra.devices import network_device
+from dtkspark.drp.contract import Checkpoint
 from dtkspark.drp.examples import Treebank
 from dtkspark.drp.neural import checkpoint as checkpoints
-from dtkspark.drp.neural.checkpoint import Checkpoint, Progress
+from dtkspark.drp.neural.checkpoint import Progress
 from dtkspark.drp.neural.design import SIZES
 from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.neural.training.finishing import finished_parser
