@@ -30,7 +30,7 @@ from numba.core.serialize import dumps
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # These compile nothing, but hold constants that compiled code bakes in.
-_CONSTANTS = ("space.py", "tree.py", "limits.py", "design.py", "weights.py")
+_CONSTANTS = ("space.py", "tree.py", "limits.py", "design.py", "weights.py", "characters.py")
 SHIPPED = "share/dtkspark"
 """Where an environment that was packed for executors holds compiled code."""
 

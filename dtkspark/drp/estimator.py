@@ -35,6 +35,7 @@ from dtkspark.pretrained import DEFAULT
 from dtkspark.syntax.items import as_tree, convert_all
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
+from dtkspark.text.documents import Token
 
 
 @dataclass(eq=False)
@@ -124,6 +125,15 @@ class DRP(Arguments, Estimator):
         if not isinstance(document, str):
             raise DtkError(f"split takes one document as a string, not {type(document).__name__}")
         return self._fitted.split(document)
+
+    def tokenize(self, document: str) -> list[list[Token]]:
+        """The sentences of a document, each as a list of (word, start, end).
+
+        The word is spelled as ``tag`` spells it, and ``document[start:end]`` is how the document has it.
+        """
+        if not isinstance(document, str):
+            raise DtkError(f"tokenize takes one document as a string, not {type(document).__name__}")
+        return self._fitted.text.tokenize_documents([document]).token_lists()
 
     def tag(self, sentences: Iterable[Any]) -> list[list[tuple[str, str]]]:
         """Each sentence as a list of (word, tag). It takes what ``transform`` takes.

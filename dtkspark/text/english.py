@@ -81,7 +81,16 @@ SELDOM_FIRST = _words("of to and or than which whom that with by for from in int
 
 INTERJECTIONS = _words("oh o ah aha alas ay aye eh ha hah ho lo hark hush pooh bah yahoo")
 
-SPEECH_VERBS = _words("""
-    said says asked asks cried replied answered shouted exclaimed whispered called yelled added muttered
-    demanded screamed inquired repeated continued thought wondered snapped
+CLOSED_PREFIXES = _words("un dis mis con com im ir trans")
+"""These take no hyphen, so one at a line end only breaks the word."""
+
+PREFIXES = _words("""
+    anti bi bio co counter cross de eco ex extra hyper hypo inter intra macro micro mid mini mono multi neo
+    non over post pre pro pseudo quasi re self semi sub super tri ultra un under uni
+    """)
+
+ENDINGS = _words("""
+    able ably al ally ance ances ant ary ate ated ates ation ations ed en ence ent er ers es est ful fully
+    hood ian ians ible ic ical ies ing ingly ings ion ions ise ised ish ism ist ists ity ive ize ized less
+    ly ment ments ness ors ous ship sion ted ter tion tions tive ty ure
     """)

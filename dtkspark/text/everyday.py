@@ -4,15 +4,33 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from dtkspark.text import english
+from dtkspark.text.edits import Edit
+from dtkspark.text.symbols import COUNTRY
 
 _ELIDED = "cause|cos|bout|im|er|ere|round|neath|tis|twas|twere|twill|twould"
 _NO_DROPPED_G = "(?i:beg|with|cab|th|sk|w|s|cous|marg|orig|bas|ch|sp|tw|gr|t|k|b|p)in'"
+_PATH = r"[\w/.:?=&%#~+@;,!$-]*[\w/]"
+_COMMON_DOMAINS = """
+    com org net edu gov mil int info biz io ai app dev co me tv uk us ca au nz ie za de fr es nl eu ch se jp
+    cn ru br
+"""
+_FILE_TYPES = "js|ts|py|rb|cpp|txt|html?|php|css|json|xml|csv|pdf|docx?|xlsx?|png|jpe?g|exe|zip|kg|ml|mm"
+# Any ending may be a domain before a path. With none, it takes a common one to tell a host from two words.
+_ADDRESS = rf"""(?=[\w-]{{1,63}}+[.:]\w)(?:(?<![\w@.-])|(?<=\.\.)|(?<=--))(?!(?i:asp|vb|ado)\.NET)
+    (?: (?:[^\W_][\w-]{{0,62}}+\.){{1,8}}
+        (?: (?i:{"|".join(_COMMON_DOMAINS.split())})(?![\w@-]|\.\w)
+          | (?!(?:{_FILE_TYPES})/)[a-z]{{2,24}}+(?=/\w|:\d+/) )
+      | (?:\d{{1,3}}(?:\.\d{{1,3}}){{3}}|localhost)(?=:\d|/) )
+    (?::\d{{2,5}}(?!\d))?(?:(?=/|[?\#][\w-]++=|\#\w){_PATH})?"""
 WHOLE = re.compile(
     rf"""(
-        (?:https?://|ftp://|www\.|mailto:)[\w/.:?=&%#~+@;,!$-]*[\w/]
+        (?:https?://|ftp://|www\.|mailto:){_PATH}
       | (?<![\w.+%-])\w[\w.+%-]{{0,63}}+@\w[\w-]*+(?:\.\w[\w-]*+)*+
+      | {_ADDRESS}
+      | (?<![\w$]){COUNTRY}[$£¥](?![^\W\d]|\$)
       | ^(?:[:;=](?:-?(?:[()]++|[DPpO/\\|]|-[LR]RB-))|\(:|<3|\^_*\^|-_+-)(?=[.!?]*$)
       | (?:(?<=[^\W\d])|(?<=[.!?]))[:;]-?[()]$
       | ^(?=.{{6,60}}$)(?=.*-[LR][RSC]B-)\S++                  # escaped, so a token already
@@ -27,11 +45,11 @@ WHOLE = re.compile(
     )""",
     re.VERBOSE,
 )
-"""What stays one token: addresses, emoticons, times, dates, telephone numbers, elisions and runs of marks."""
+"""One token each: addresses, US$, emoticons, times, dates, phone numbers, elisions and runs of marks."""
 
-SPACED_ELLIPSIS = re.compile(r"\. \. \.(?!\w)")
+SPACED_ELLIPSIS = re.compile(r"\.(?= \. \.(?!\w))")
+"""Its first dot."""
 
-_EMPHASIS = re.compile(r"(?<!\w)_(?=[^\W_])|(?<=[^\s_])(?<!\b[A-Z])_(?!\w)|(?<=_[A-Z])_(?!\w)")
 _UNIT = re.compile(
     r"(?i:(?<![\w/.-])(\d[\d.,:]{0,9}+)(?=(?:[ap]m|[kcm]m|[km]g|ml|ft|lbs?|oz|mph)\b|[ap]\.m))"
 )
@@ -60,10 +78,17 @@ def is_whole(word: str) -> bool:
     return WHOLE.fullmatch(word) is not None
 
 
+def spaced_ellipses(text: str) -> Iterator[Edit]:
+    """Make one token of each ``. . .``."""
+    end = 0
+    for found in SPACED_ELLIPSIS.finditer(text):
+        if (at := found.start()) >= end:
+            end = at + len(". . .")
+            yield from ((at, at, " "), (at + 1, at + 2, ""), (at + 3, at + 4, ""), (end, end, " "))
+
+
 def loosen(piece: str) -> list[str]:
-    """Part a number from its unit and a word from its period, and drop the underscores of _emphasis_."""
-    if "_" in piece and any(map(str.isalpha, piece)):
-        piece = _EMPHASIS.sub("", piece)
+    """Part a number from its unit, and a word from its period."""
     if "." in piece:
         piece = _INNER_STOP.sub(_spaced_stop, piece)
     return _UNIT.sub(r"\1 ", piece).split()

@@ -56,6 +56,12 @@ class Joining:
             habit = symbol not in _SPLIT_BY_NLTK or (symbol in ",:" and left.isdigit() and right.isdigit())
         return habit == self.exceptions.isdisjoint(_exception_names(left, symbol, right))
 
+    def shortest_apart(self, symbol: str) -> int:
+        """No word of at least so many letters keeps the symbol at its end. 0 if there is no such length."""
+        words = [name[:-1] for name in self.exceptions if name.endswith(symbol) and not name[:-1].isdigit()]
+        size = 1 + max(map(len, words), default=0)
+        return 0 if self.joins("a" * size, symbol, "") else size
+
 
 def _kind(left: str, symbol: str, right: str) -> str:
     if left.isdigit() and right.isdigit():

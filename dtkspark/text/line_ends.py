@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from dtkspark.text import english
+from dtkspark.text import english, speech
+from dtkspark.text.hyphens import HYPHENS, SOFT_HYPHEN
 
 BREAK, STOP, ITEM = -100, -101, -102
 """Clues that are no scores: a sure break, a stop before the line end, and a likely list item after it."""
@@ -47,6 +48,8 @@ def clue(previous: str, text: str) -> int:
         return _clue_after_stop(previous, text)
     if LIST_ITEM.match(text):
         return ITEM
+    if end == SOFT_HYPHEN or (end in HYPHENS and _are_halves(previous[-3:-1], text[:2])):
+        return 8  # a broken word, however short its line is
     if end in _WIDE_PAUSES or start in _WIDE_PAUSES or start == "。":
         return 5
     if _is_caseless(start) or _is_caseless(end):
@@ -66,7 +69,7 @@ def clue(previous: str, text: str) -> int:
 def _clue_after_stop(previous: str, text: str) -> int:
     """Whether the stop ends the sentence is the splitter's decision, so in doubt the lines are joined."""
     if previous[-1] != ".":
-        is_speech = previous[-1] in _CLOSERS and text[0].islower()
+        is_speech = previous[-1] in _CLOSERS and (text[0].islower() or speech.is_tag(text))
         return BREAK if LIST_ITEM.match(text) else 3 if is_speech else STOP
     if text[0] == ".":
         return 7
@@ -108,6 +111,11 @@ def is_title(text: str) -> bool:
         and not (last.islower() or _is_caseless(last[-1]))
         and not any(len(word) > 4 and word.islower() for word in words)
     )
+
+
+def _are_halves(left: str, right: str) -> bool:
+    is_shouted = (left + right).isalpha() and (left + right).isupper()
+    return is_shouted or (left[-1:].isalpha() and right[0].islower())
 
 
 def _is_caseless(character: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 from dtkspark.errors import DtkError
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.text import parts
+from dtkspark.text.batches import BatchTokenizer
+from dtkspark.text.documents import Documents
 from dtkspark.text.joining import Joining
 from dtkspark.text.learned import saving
 from dtkspark.text.learned.lessons import Lesson
@@ -20,12 +23,13 @@ from dtkspark.text.learned.tokenizer import LearnedTokenizer
 from dtkspark.text.sentences import SentenceSplitter
 from dtkspark.text.tagger import Tagger
 from dtkspark.text.tokenizer import Conventions, Tokenizer
+from dtkspark.text.tokens import Tokens
 
 FORMAT_VERSION = 1
 """Goes up with any change to the stored parts or to the tagger's features."""
 LEARNED_VERSION = 2
 """That of a pipeline from a dependency treebank."""
-_TEXTS_CUT_AT_ONCE = 256
+_TEXTS_CUT_AT_ONCE = 1024
 
 
 @dataclass(eq=False, repr=False)
@@ -36,6 +40,9 @@ class TextPipeline:
     tokenizer: Tokenizer | LearnedTokenizer
     tagger: Tagger | None
     """None beside a predictor that tags for itself."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TextPipeline, (self.splitter, self.tokenizer, self.tagger)  # without the batches' tables
 
     @classmethod
     def train(
@@ -66,13 +73,28 @@ class TextPipeline:
         return self.tokenizer.tokenize(text)
 
     def tokenize_all(self, texts: Sequence[str]) -> Iterator[list[str]]:
-        """``tokenize`` of each. A learned tokeniser is much quicker for many at once."""
-        if isinstance(self.tokenizer, Tokenizer):
-            return map(self.tokenizer.tokenize, texts)
+        """``tokenize`` of each, which is much quicker for many at once."""
         batches = (
             texts[first : first + _TEXTS_CUT_AT_ONCE] for first in range(0, len(texts), _TEXTS_CUT_AT_ONCE)
         )
-        return chain.from_iterable(map(self.tokenizer.tokenize_all, batches))
+        if isinstance(self.tokenizer, LearnedTokenizer):
+            return chain.from_iterable(map(self.tokenizer.tokenize_all, batches))
+        return chain.from_iterable(self.tokenize_batch(batch).sentences() for batch in batches)
+
+    def tokenize_batch(self, texts: Sequence[str], places: bool = False) -> Tokens:
+        """``tokenize`` of each, as flat arrays. With ``places``, also where each token is in its text."""
+        if isinstance(self.tokenizer, LearnedTokenizer):
+            return self.tokenizer.tokenize_batch(texts, places)
+        return self._batch_tokenizer.tokenize(texts, places)
+
+    def tokenize_documents(self, documents: Sequence[str]) -> Documents:
+        """The sentences and tokens of each document, with their places in it."""
+        return Documents.read(documents, self.splitter, lambda texts: self.tokenize_batch(texts, places=True))
+
+    @cached_property
+    def _batch_tokenizer(self) -> BatchTokenizer:
+        assert isinstance(self.tokenizer, Tokenizer)
+        return BatchTokenizer(self.tokenizer)
 
     def respell(self, words: list[str]) -> list[str]:
         """Tokens from another tokeniser, with brackets and quotes as a constituency treebank spells them."""

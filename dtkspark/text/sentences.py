@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from dtkspark.text import english
+from dtkspark.text import english, speech
 from dtkspark.text.line_ends import LABEL, OPENERS
-from dtkspark.text.wrapping import passages
+from dtkspark.text.splitting import Splitter
+from dtkspark.text.symbols import EMOJI_PART
 
-_EMOTICON = r"(?:[:;=]-?[()DPp/]++|<3|[\u2600-\u27bf\U0001f300-\U0001faff][\ufe0f\u200d]?)"
+_EMOTICON = rf"(?:[:;=]-?[()DPp/]++|<3|{EMOJI_PART})"
 _REFERENCE = r"""(?:
     \[(?:\^?\w{1,3}|\d[\d,;\s–-]{1,30}|(?i:note|nb|n)\ \d+|[a-z\ ]{2,30}(?:needed|\?))\](?::\s?\d[\d–-]*+)?
   | [⁰¹²³⁴-⁹†‡]++(?:[,–-][⁰¹²³⁴-⁹]++)*+
@@ -38,14 +39,13 @@ _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]{1,2}")
 _INSIDE_WORD = re.compile(r"--|[—–/(\[\s]")
 _NUMBER = re.compile(r"[\d§$£€#]|[A-Z]\d|(?:[IVXLC]{2,}|[ivxlc]+|[B-HJ-Z])\b|[AI]\.")
 _LABEL = re.compile(rf"(?:[-*•>#]+\s*)?{LABEL}")
-_SPEAKER = re.compile(r"(?:[A-Z]\w{0,20}\.? ){1,3}(\w+)(?:[.,;]| (?:\w+ly|in|with|to|as|at)\b)")
 _TITLES = ("Mr.", "Mrs.", "Ms.")
 _CONTEXT = 40
 _MIN_STARTS = 3
 
 
 @dataclass
-class SentenceSplitter:
+class SentenceSplitter(Splitter):
     """Splits English with no training. What it learns from a treebank adds to the built-in words."""
 
     abbreviations: list[str]
@@ -80,28 +80,24 @@ class SentenceSplitter:
         }
         return cls(sorted(abbreviations), sorted(starters))
 
-    def split(self, document: str) -> list[str]:
-        """The sentences, each on one line. A blank line always ends one."""
-        pieces: list[str] = []
-        for text in passages(document):
-            start = 0
-            for stop in _POSSIBLE_END.finditer(text):
-                at, cut = stop.span()
-                if stop.lastindex is None:
-                    word = text[at - _CONTEXT if at > _CONTEXT else 0 : at].rpartition(" ")[2].lower()
-                    if word in english.LEADING_ABBREVIATIONS and text[at + 1] == " ":
-                        continue
-                    if word in self._doubtful or not word.isalpha():
-                        cut = self._cut(text, start, _STOP.match(text, at) or stop)
-                elif stop["sure"] is None:
-                    cut = self._cut(text, start, stop)
-                elif text[at] == "•":
-                    cut = at
-                if cut:
-                    pieces.append(text[start:cut])
-                    start = cut
-            pieces.append(text[start:])
-        return list(filter(None, map(str.strip, pieces)))
+    def cuts(self, text: str) -> list[int]:
+        cuts, start = [], 0
+        for stop in _POSSIBLE_END.finditer(text):
+            at, cut = stop.span()
+            if stop.lastindex is None:
+                word = text[at - _CONTEXT if at > _CONTEXT else 0 : at].rpartition(" ")[2].lower()
+                if word in english.LEADING_ABBREVIATIONS and text[at + 1] == " ":
+                    continue
+                if word in self._doubtful or not word.isalpha():
+                    cut = self._cut(text, start, _STOP.match(text, at) or stop)
+            elif stop["sure"] is None:
+                cut = self._cut(text, start, stop)
+            elif text[at] == "•":
+                cut = at
+            if cut:
+                cuts.append(cut)
+                start = cut
+        return cuts
 
     def _cut(self, text: str, start: int, stop: re.Match[str]) -> int:
         """Where the sentence that began at ``start`` ends, or 0 if it runs on past this stop."""
@@ -115,6 +111,7 @@ class SentenceSplitter:
             ends = not (closers or openers or more[:1] == ".") and self._lacks_space(word, following)
         elif text[at] == "…" or (more and text[at] == "." == more[-1]):
             ends = self._ends_at_ellipsis(more, closers + notes, following)
+            ends = ends and not (closers and speech.is_tag(text, end))
         elif text[at] != "." or more:
             ends = self._ends_at_exclamation(text, start, stop, word)
         elif closers and following[0].islower():
@@ -172,8 +169,7 @@ class SentenceSplitter:
         if stop["closers"]:
             if following[0].islower() or following in "-—–":
                 return False  # "Why?" he asked.
-            speaker = _SPEAKER.match(text, stop.end())
-            return not (speaker and speaker[1] in english.SPEECH_VERBS)
+            return not speech.is_tag(text, stop.end())
         if word == "Yahoo":
             return self._starts(following)
         if not following[0].islower():

@@ -1,23 +1,25 @@
 """The rules of NLTK's Treebank tokeniser as one scan, adjusted to the conventions of a treebank.
 
-No rule but that of the final period looks across white space, so each chunk is tokenised once and cached.
+Once a sentence is clean, no rule but that of the final period looks across white space. So each *chunk*,
+which is what lies between spaces, is tokenised once and cached.
 """
 
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import chain
-from operator import iadd
 from typing import Any
 
-from dtkspark.text import everyday
+from dtkspark.text import cleaning, everyday, hyphens
 from dtkspark.text.cache import BoundedCache
+from dtkspark.text.edits import Edited
 from dtkspark.text.joining import LETTER, Joining
 from dtkspark.text.spelling import BRACKETS, learn_escapes, learn_replacements, learn_spellings
+from dtkspark.text.symbols import EMOJI
 
 _ATOM = re.compile(
     rf"""(?P<letters>{LETTER}+)
@@ -25,14 +27,24 @@ _ATOM = re.compile(
       | (?P<symbol>.)""",
     re.VERBOSE,
 )
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _URL = re.compile(r"((?:https?://|ftp://|www\.)[\w/.:?=&%#~+@-]*[\w/])")
-_PLAIN_CHUNK = re.compile(r"""(\(?)([A-Za-z]{2,}+)(?:-([A-Za-z]++))?((?:['’]s)?)((?:[)"][,;]?)?)""")
+_PLAIN_CHUNK = re.compile(
+    r"""([(\[]?) (?!.*-[LR][RSC]B-) ([A-Za-z]++(?:[-—/][A-Za-z]++)*+|[0-9]++) ((?:['’]s)?)
+        ((?![:;]\))[,;:?!]?(?:[)\]"”]{1,2}[,;:?!]?)?)""",
+    re.VERBOSE,
+)
+"""An opening bracket, words or a number, a possessive, and some closing marks."""
+_LINK = re.compile("([-—/])")
 _CLITIC = re.compile(r"(?i)(?:n['’]t|['’](?:s|m|d|ll|re|ve))$")
 _ELISION = re.compile(r"(?i)s|m|d|ll|re|ve|t|n|em|til|\d0s")
 _FUSED = {"cannot": 3, "gimme": 3, "gonna": 3, "gotta": 3, "lemme": 3, "wanna": 3, "d'ye": 1, "more'n": 4}
 _OPENERS = frozenset(["(", "[", "{", "<", "``", "`", "“", "‘", "--", "—"])
-_CLOSERS = ")]}>\"'”’» "
+_DIRECTED_QUOTES = ("``", "''")
+_PAUSES = ",;:?!"
+CLOSERS = ")]}>\"'”’» "
+
+Cut = tuple[tuple[str, ...], tuple[int, ...]]
+"""Some tokens, and how many characters of the text each stands for, not counting spaces."""
 
 
 @dataclass(slots=True)
@@ -70,38 +82,55 @@ class Conventions:
 class Tokenizer:
     def __init__(self, conventions: Conventions) -> None:
         self.conventions = conventions
-        self._replacements = {ord(odd): plain for odd, plain in conventions.replacements.items()}
         self._whole = everyday.WHOLE if conventions.everyday else _URL
-        self._fused = _FUSED | everyday.FUSED if conventions.everyday else _FUSED
-        self._chunks = BoundedCache(self._tokenize_chunk)
+        self.fused = _FUSED | everyday.FUSED if conventions.everyday else _FUSED
+        # Cleaning leaves a joiner only where a script or an emoji needs it.
+        odd = {odd: plain for odd, plain in conventions.replacements.items() if odd not in cleaning.JOINERS}
+        self.cleaner = cleaning.Cleaner(
+            *cleaning.FOR_ANY_LANGUAGE,
+            *(cleaning.FOR_ENGLISH if conventions.everyday else ()),
+            cleaning.characters(odd),
+            cleaning.ACCENTS,
+            *([cleaning.EMPHASIS] if conventions.everyday else []),
+        )
+        self.chunks = BoundedCache(self._cut_chunk)
+        self.tails = BoundedCache(self._cut_tail)
+        self._endings = BoundedCache(lambda marks: self._spelled(marks, self._cut(marks, opening=False)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tokenizer, (self.conventions,)  # without the cache
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens of one sentence."""
-        if not text.isascii():
-            text = _NON_ASCII.sub(lambda odd: odd[0].translate(self._replacements), text)
-        if ". . ." in text and self.conventions.everyday:
-            text = everyday.SPACED_ELLIPSIS.sub(" ... ", text)
-        chunks = text.split()
-        last = chunks[-1] if chunks else "?"
-        if last[-1] == "." and last[-2:-1] != ".":
-            chunks[-1] = word = last[:-1]
-            tokens = self._tokenize_chunks(chunks)
-            if word and tokens and tokens[-1] + "." in self.conventions.final_abbreviations:
-                tokens[-1] += "."
-            tokens.append(".")
-            return tokens
-        if last[-1] not in _CLOSERS:
-            return self._tokenize_chunks(chunks)
-        text = " ".join(chunks)
-        body = text.rstrip(_CLOSERS)
-        if not body.endswith(".") or body.endswith(".."):
-            return self._tokenize_chunks(chunks)
-        tokens = self.tokenize(body)[:-1]
-        # With the period in front of them, the quotes that follow read as closing ones.
-        return tokens + self._tokenize_chunks(["." + text[len(body) :].replace(" ", "")])
+        chunks = self.cleaned(text).text.split()
+        last = len(chunks) - 1
+        while last > 0 and not chunks[last].strip(CLOSERS):
+            last -= 1
+        tokens = [token for chunk in chunks[:last] for token in self.chunks[chunk][0]]
+        tokens += self.tails[" ".join(chunks[last:])][0]
+        return tokens
+
+    def cleaned(self, text: str) -> Edited:
+        edited = self.cleaner.clean(text)
+        if self.conventions.everyday:
+            if ". . ." in edited.text:
+                edited.apply(everyday.spaced_ellipses)
+            if "-" in edited.text:
+                edited.apply(hyphens.dashes)
+        return edited
+
+    def spacing_hints(self, text: str) -> list[int]:
+        """The places at which ``cleaned`` may change a text in which the cleaner has nothing to do."""
+        patterns = (everyday.SPACED_ELLIPSIS, hyphens.BEFORE_SPACE) if self.conventions.everyday else ()
+        return [found.start() for pattern in patterns for found in pattern.finditer(text)]
+
+    def shortest_before_marks(self, is_last: bool) -> dict[str, int]:
+        """The marks that are always cut from the end of a word, if it has at least so many letters."""
+        sizes = {mark: size for mark in _PAUSES if (size := self.conventions.joining.shortest_apart(mark))}
+        if is_last:
+            words = (word for word in self.conventions.final_abbreviations if word[:-1].isalpha())
+            sizes["."] = max(map(len, words), default=1)
+        return sizes
 
     def respell(self, words: Sequence[str]) -> list[str]:
         """Tokens from elsewhere in the treebank's spelling. Straight double quotes open and close in turn."""
@@ -117,55 +146,80 @@ class Tokenizer:
                 respelled = [word if "\\" in word else word.replace(mark, "\\" + mark) for word in respelled]
         return respelled
 
-    def _tokenize_chunks(self, chunks: list[str]) -> list[str]:
-        tokens: list[str] = []
-        return reduce(iadd, map(self._chunks.__getitem__, chunks), tokens)
+    def _cut_tail(self, tail: str) -> Cut:
+        """A sentence's last chunk, and any chunks of closing marks after it."""
+        body = tail.rstrip(CLOSERS)
+        if not body.endswith(".") or body.endswith(".."):
+            return _in_a_row(*map(self.chunks.__getitem__, tail.split()))
+        tokens, sizes = self.chunks[body[:-1]]
+        if tokens and tokens[-1] + "." in self.conventions.final_abbreviations:
+            tokens = (*tokens[:-1], tokens[-1] + ".")
+        # With the period in front of them, the quotes that follow read as closing ones.
+        return _in_a_row((tokens, sizes), self.chunks["." + tail[len(body) :].replace(" ", "")])
 
-    def _tokenize_chunk(self, chunk: str) -> Sequence[str]:
-        if chunk.isalpha():
-            return self._split_contraction(chunk) if chunk.lower() in self._fused else (chunk,)
-        if chunk.isdigit():
-            return (chunk,)
-        word, mark = chunk[:-1], chunk[-1:]
-        if mark in ",;:?!" and word.isalpha() and not self.conventions.joining.joins(word, mark, ""):
-            return (*self._chunks[word], mark)  # by far the commonest other chunk
+    def _cut_chunk(self, chunk: str) -> Cut:
+        if chunk.isdigit() or (chunk.isalpha() and chunk.lower() not in self.fused):
+            return (chunk,), (len(chunk),)
         if chunk[:1] in '"“' and chunk[1:2].isalpha():
-            return (*self._chunks[chunk[0]], *self._chunks[chunk[1:]])
-        if plain := _PLAIN_CHUNK.fullmatch(chunk):
-            return self._plain_tokens(*plain.groups())
-        tokens: list[str] = []
-        for index, piece in enumerate(self._whole.split(chunk)):
-            if index % 2:
-                tokens += self._as_whole(piece)
-            elif piece:
-                for number, part in enumerate(
-                    everyday.loosen(piece) if self.conventions.everyday else [piece]
-                ):
-                    for word in self._cut(part, opening=index == number == 0):
-                        tokens += self._split_contraction(word)
-        return tuple(self.respell(tokens))
+            return _in_a_row(self.chunks[chunk[0]], self.chunks[chunk[1:]])
+        if (plain := _PLAIN_CHUNK.fullmatch(chunk)) and (cut := self._cut_plain(*plain.groups())):
+            return cut
+        return self._spelled(chunk, self._words(chunk))
 
-    def _plain_tokens(
-        self, opener: str, word: str, second: str | None, clitic: str, closers: str
-    ) -> list[str]:
-        """What the general rules make of these common chunks, but sooner."""
-        joins, words = self.conventions.joining.joins, [word]
-        if second:
-            words = [f"{word}-{second}"] if joins(word, "-", second) else [word, "-", second]
-        tokens = [*opener, *(token for each in words[:-1] for token in self._split_contraction(each))]
-        tokens += (words[-1], "'s") if clitic else self._split_contraction(words[-1])
-        return self.respell(tokens + ["''" if each == '"' else each for each in closers])
+    def _cut_plain(self, opener: str, body: str, clitic: str, ending: str) -> Cut | None:
+        """What the general rules make of the commonest chunks, but sooner."""
+        joins = self.conventions.joining.joins
+        parts = [body] if body.isalnum() else _LINK.split(body)
+        if ending and ending[0] in _PAUSES and joins("s" if clitic else parts[-1], ending[0], ""):
+            return None
+        words = parts[:1]
+        for at in range(1, len(parts), 2):
+            if joins(*parts[at - 1 : at + 2]):
+                words[-1] += parts[at] + parts[at + 1]
+            else:
+                words += parts[at : at + 2]
+        if not self.fused.keys().isdisjoint(map(str.lower, words)):
+            return None
+        if clitic:
+            words.append("'s")
+        if opener:
+            words.insert(0, opener)
+        marks, sizes = self._endings[ending]
+        tokens = self.respell(words) if len(words) > 1 or len(parts) > 1 else words
+        return (*tokens, *marks), (*map(len, words), *sizes)
+
+    def _spelled(self, chunk: str, words: list[str]) -> Cut:
+        sizes = _sizes(chunk, words) if '"' in chunk else tuple(map(len, words))
+        if "(" in chunk or ")" in chunk:  # perhaps of an emoticon
+            for bracket in "()":
+                spelling = self.conventions.spellings.get(bracket, bracket)
+                words = [word.replace(bracket, spelling) for word in words]
+        return tuple(self.respell(words)), sizes
+
+    def _words(self, chunk: str) -> list[str]:
+        """The tokens before they are respelled. Each is as long as its text, but for a straight quote."""
+        words: list[str] = []
+        has_emoji = self.conventions.everyday and not chunk.isascii()
+        for place, stretch in enumerate(EMOJI.split(chunk) if has_emoji else [chunk]):
+            if place % 2:
+                words.append(stretch)
+                continue
+            for index, piece in enumerate(self._whole.split(stretch)):
+                if index % 2:
+                    words += self._as_whole(piece)
+                elif piece:
+                    parts = everyday.loosen(piece) if self.conventions.everyday else [piece]
+                    for number, part in enumerate(parts):
+                        for word in self._cut(part, opening=place == index == number == 0):
+                            words += self._split_contraction(word)
+        return words
 
     def _as_whole(self, piece: str) -> Sequence[str]:
         piece = piece.replace("’", "'")
-        if piece.lower() in self._fused:
-            return self._split_contraction(piece)
-        for bracket in "()":  # of an emoticon
-            piece = piece.replace(bracket, self.conventions.spellings.get(bracket, bracket))
-        return (piece,)
+        return self._split_contraction(piece) if piece.lower() in self.fused else (piece,)
 
     def _split_contraction(self, word: str) -> tuple[str, ...]:
-        cut = self._fused.get(word.lower(), 0)
+        cut = self.fused.get(word.lower(), 0)
         if "'" in word or "’" in word:
             word = word.replace("’", "'") if len(word) > 1 else word
             if clitic := _CLITIC.search(word):
@@ -191,7 +245,7 @@ class Tokenizer:
                 joined = True
             elif atom in ('"', "''"):
                 joined, atom = False, "``" if opening else "''"
-            elif mark:
+            elif mark or (symbol != "$" and unicodedata.category(symbol) == "Sc"):
                 joined = False
             elif symbol == ".":
                 joined = bool(left or right)
@@ -206,3 +260,17 @@ class Tokenizer:
             pieces.append(atom if joined else f" {atom} ")
             opening = BRACKETS.get(atom, atom) in _OPENERS
         return "".join(pieces).split()
+
+
+def _in_a_row(*cuts: Cut) -> Cut:
+    if len(cuts) == 2:
+        return cuts[0][0] + cuts[1][0], cuts[0][1] + cuts[1][1]
+    return tuple(token for cut in cuts for token in cut[0]), tuple(size for cut in cuts for size in cut[1])
+
+
+def _sizes(chunk: str, words: list[str]) -> tuple[int, ...]:
+    sizes, at = [], 0
+    for word in words:
+        sizes.append(1 if word in _DIRECTED_QUOTES and chunk[at] == '"' else len(word))
+        at += sizes[-1]
+    return tuple(sizes)

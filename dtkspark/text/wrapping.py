@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from operator import sub
 
 from dtkspark.syntax.markers import is_marker
-from dtkspark.text import english, line_ends
+from dtkspark.text import english, hyphens, line_ends
+from dtkspark.text.cleaning import FOR_SPLITTING, LINE_BREAK_TAG
+from dtkspark.text.edits import Edited
 from dtkspark.text.line_ends import BREAK, ITEM, STOP
 
 _NEIGHBOURS = 6
@@ -28,8 +30,9 @@ _QUOTE_MARKS = re.compile(r">(?:\s*+>)*(?:\s+|$|(?=[^\W\d]))")
 _OWN_LINE = re.compile(r"#{1,6} |\||[-=*_~#+ ]{3,}+$|-{3,}+.*--$|--$|-DOCSTART-")
 _HEADER = re.compile(r"(?:From|To|Cc|Bcc|Date|Sent|Subject|Re): ")
 _MAY_BE_LAYOUT = frozenset("<>-#|=*_~+FTCBDSR")
-# After "well-" or "so--", but not in "pre- and post-war".
-_BREAK_IN_WORD = re.compile(r"\n(?:(?<=\w-\n)(?!and |or )|(?<=\S--\n)|(?<=\S—\n))")
+_LINE_END = re.compile(rf"({LINE_BREAK_TAG}(?:[ \t]*+(?:\r\n?|\n))?|\r\n?|\n)")
+_BREAK_AFTER_DASH = re.compile(r"\n(?:(?<=\S--\n)|(?<=\S—\n))")
+_FILE_MARKS = "\x1a\ufeff"
 _UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f]"  # Chinese and Japanese
 _BREAK_WITHOUT_SPACE = re.compile(f"\n(?<={_UNSPACED}\n)(?={_UNSPACED})")
 _SPACED_ALL_THE_SAME = re.compile(f" (?<={_UNSPACED} ){_UNSPACED}")
@@ -37,32 +40,68 @@ _SPACED_ALL_THE_SAME = re.compile(f" (?<={_UNSPACED} ){_UNSPACED}")
 
 def passages(document: str) -> list[str]:
     """The document's passages, each on one line. Blank lines and markers such as ``<doc>`` are dropped."""
-    if "\r" in document:
-        document = document.replace("\r\n", "\n").replace("\r", "\n")
-    lines = document.split("\n")
+    has_other_ends = "\r" in document or "<" in document or "&" in document
+    lines = _LINE_END.split(document)[::2] if has_other_ends else document.split("\n")
     if "\ufeff" in document or "\x1a" in document:
-        lines = [line.lstrip("\x1a\ufeff") for line in lines]  # as the file readers do
+        lines = [line.lstrip(_FILE_MARKS) for line in lines]  # as the file readers do
     if len(lines) == 1:
         return [text] if (text := join_lines(lines)) else []
-    starts = [index for index, joined in enumerate(_Page(lines).continuations(0, len(lines))) if not joined]
-    groups = (
-        lines[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True) if lines[start]
-    )
-    return [text for text in map(join_lines, groups) if text]
+    return [text for start, end in _groups(lines) if (text := join_lines(lines[start:end]))]
+
+
+def placed_passages(document: str) -> Iterator[tuple[str, list[tuple[int, int]]]]:
+    """Each of the ``passages``, with where each of its lines starts in it and in the document."""
+    parts = _LINE_END.split(document)
+    lines = [line.lstrip(_FILE_MARKS) for line in parts[::2]]
+    ends = list(accumulate(map(len, parts)))[::2]
+    for first, last in _groups(lines) if len(lines) > 1 else [(0, 1)]:
+        own = lines[first:last]
+        if not (text := join_lines(own)):
+            continue
+        starts, at = [], 0
+        for line, body, end in zip(own, _bodies(own), ends[first:last], strict=True):
+            starts.append((at, end - len(line) + len(line.rstrip()) - len(body)))
+            # Joining may take a line's hyphen, and may put a space after it.
+            at += len(body) - (not text.startswith(body, at))
+            at += text.startswith(" ", at)
+        yield text, starts
 
 
 def join_lines(lines: Sequence[str]) -> str:
     """One passage as one line, without the ``>`` marks of a quoted e-mail. A marker gives no text."""
-    text = "\n".join(map(str.strip, lines))
-    if text[:1] == ">":
-        text = "\n".join([_unquoted(line)[1] for line in text.split("\n")])
+    text = lines[0].strip()
+    if len(lines) == 1 and text[:1].isalnum():
+        return text
+    text = "\n".join(_bodies(lines))
     if len(lines) > 1:
-        if "-\n" in text or "—\n" in text:
-            text = _BREAK_IN_WORD.sub("", text)
+        if "-\n" in text or "\u2010\n" in text or "\u00ad\n" in text:
+            edited = Edited(text)
+            edited.apply(hyphens.broken_words)
+            text = edited.text
+        if "--\n" in text or "—\n" in text:
+            text = _BREAK_AFTER_DASH.sub("", text)
         if not text.isascii() and not _SPACED_ALL_THE_SAME.search(text):
             text = _BREAK_WITHOUT_SPACE.sub("", text)
         text = text.replace("\n", " ")
-    return "" if text[:1] in "<-" and is_marker(text) else text
+    first = text[:1]
+    may_be_empty = first in "<-&" or not first.isprintable()
+    return "" if may_be_empty and (is_marker(text) or not _cleaned(text)) else text
+
+
+def _groups(lines: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Where the lines of each passage start and end."""
+    starts = [index for index, joined in enumerate(_Page(lines).continuations(0, len(lines))) if not joined]
+    return ((start, end) for start, end in pairwise([*starts, len(lines)]) if lines[start])
+
+
+def _bodies(lines: Sequence[str]) -> list[str]:
+    """A passage's lines without the white space and the quoting marks around them."""
+    bodies = list(map(str.strip, lines))
+    return [_unquoted(body)[1] for body in bodies] if bodies[0][:1] == ">" else bodies
+
+
+def _cleaned(line: str) -> str:
+    return FOR_SPLITTING.clean(line).text.strip() if FOR_SPLITTING.steps_due(line) else line
 
 
 def continuations(lines: Iterable[str]) -> Iterator[bool]:
@@ -83,6 +122,8 @@ class _Page:
 
     def __init__(self, lines: Sequence[str]) -> None:
         self.texts = texts = list(map(str.strip, lines))
+        if FOR_SPLITTING.steps_due("".join(texts)):
+            texts[:] = map(_cleaned, texts)
         self.clues = clues = [BREAK] * len(texts)
         word_clue = line_ends.clue
         previous, depth_before, width_before = "", 0, 0

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 import dtkspark
+from dtkspark.drp.saving import open_model
 from dtkspark.syntax.brackets import parse_tree
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.text.pipeline import TextPipeline
@@ -29,3 +30,8 @@ def demo_pipeline(demo_sentences):
 def craft_sentences(shared):
     folder = shared / "data" / "craft"
     return {split: _sentences(sorted((folder / split).glob("*.tree"))) for split in ("train", "dev")}
+
+
+@pytest.fixture(scope="session")
+def english_text():
+    return open_model("en")[0].text

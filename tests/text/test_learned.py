@@ -18,7 +18,7 @@ from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.written import Written
 from dtkspark.text import wrapping
 from dtkspark.text.language import lessons_for
-from dtkspark.text.learned import boundaries, characters, scan
+from dtkspark.text.learned import boundaries
 from dtkspark.text.pipeline import TextPipeline
 
 # A bar parts tokens with no space between them, and "=" gives a multiword token's words.
@@ -178,8 +178,34 @@ def test_a_long_text_is_cut_in_windows_with_the_same_result(portuguese, monkeypa
     assert portuguese.tokenize(text) == whole
 
 
-def test_the_compiled_scan_agrees_on_the_kinds():
-    assert (scan._KINDS, scan._SPACE, scan._DIGIT) == (characters.KINDS, characters.SPACE, characters.DIGIT)
+def test_entities_ligatures_and_invisible_marks_are_cleaned(portuguese):
+    text = "\u202aO caf&eacute; ﬁcou no ri\u2060o.\u202c&nbsp;Ele sa\xad\niu.<br>"
+    sentences = portuguese.tokenize_documents([text]).tokens.sentences()
+    assert sentences == list(map(portuguese.tokenize, ["O café ficou no rio.", "Ele saiu."]))
+
+
+def test_the_words_of_a_multiword_token_share_its_place(portuguese):
+    document = "  Ele  saiu\ndo r&iacute;o."
+    [tokens] = portuguese.tokenize_documents([document]).token_lists()
+    assert [word for word, _, _ in tokens] == ["Ele", "saiu", "de", "o", "río", "."]
+    assert [document[start:end] for _, start, end in tokens] == ["Ele", "saiu", "do", "do", "r&iacute;o", "."]
+
+
+def test_places_are_in_order_and_hold_their_words(portuguese, chinese):
+    choose = random.Random(3).choices
+    parts = [*"  \n\t.,!-我。😀ﬁ\u2060\xa0", "rei", "Ana", "e\u0301", "&amp;", "<br>", "\n\n", "3"]
+    documents = ["".join(choose(parts, k=size % 30)) for size in range(300)]
+    for pipeline in (portuguese, chinese):
+        read = pipeline.tokenize_documents(documents)
+        assert read.sentences == [each for text in documents for each in pipeline.split_sentences(text)]
+        assert read.tokens.sentences() == pipeline.tokenize_batch(read.sentences).sentences()
+        sentences = iter(read.token_lists())
+        for document, count in zip(documents, read.counts, strict=True):
+            done = 0
+            for word, start, end in (token for _ in range(count) for token in next(sentences)):
+                assert done <= start < end
+                written, done = pipeline.tokenizer.cleaned(document[start:end]), end
+                assert list(filter(str.isalnum, written)) == list(filter(str.isalnum, word))
 
 
 def test_the_order_of_the_trees_does_not_matter(portuguese):

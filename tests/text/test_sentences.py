@@ -6,6 +6,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+import regex
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -136,12 +137,12 @@ def test_a_word_that_ends_sentences_is_not_an_abbreviation():
 
 
 def visible(text):
-    return "".join(text.split()).translate(dict.fromkeys(map(ord, ">\ufeff\x1a")))
+    return regex.sub(r"[\p{Default_Ignorable_Code_Point}\ufff9-\ufffb>\x1a-]", "", "".join(text.split()))
 
 
 @settings(max_examples=500)
 @given(st.text() | st.text("aA1 .?!\"”')[]>-•\n\r\u00a0"))
-def test_loses_nothing_but_white_space_and_quoting_marks(document):
+def test_loses_nothing_but_white_space_hyphens_and_quoting_marks(document):
     pieces = SPLITTER.split(document)
     assert visible("".join(pieces)) == visible(document)
     assert all(piece and piece == piece.strip() and "\n" not in piece for piece in pieces)

@@ -1,6 +1,3 @@
-import re
-from itertools import product
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -53,7 +50,7 @@ def test_agrees_with_nltk_on_the_demo_sentences(demo_sentences):
         ("Wait… no—stop – now", "Wait ... no -- stop -- now"),
         ("pages 3–5 of a well‑known book", "pages 3-5 of a well-known book"),
         ("\ufeffa\u00a0b\u2009c\u200bd\tsoft\u00adly\r\n", "a b c d softly"),
-        ("cafe\u0301, please", "cafe\u0301 , please"),
+        ("cafe\u0301, please", "café , please"),
         ("See (https://example.org/a?b=1&c).", "See -LRB- https://example.org/a?b=1&c -RRB- ."),
         ("`` It does n't -LRB- yet -RRB- . ''", "`` It does n't -LRB- yet -RRB- . ''"),
         (".", "."),
@@ -124,10 +121,13 @@ def test_respell_changes_marks_and_leaves_its_argument_alone():
 @settings(max_examples=300)
 @given(st.text() | st.text("ab1 .,'’\"`-/–…\n_:@!"), st.sampled_from(["a - b", ENGLISH]))
 def test_no_letter_is_lost_and_no_token_is_blank(text, treebank):
-    text = text.translate(dict.fromkeys(map(ord, "()[]{}ʼ")))  # their spellings add or drop letters
-    tokens = learned_from(treebank).tokenize(text)
+    text = text.translate(dict.fromkeys(map(ord, "()[]{}（）［］｛｝")))  # their spellings add letters
+    tokenizer = learned_from(treebank)
+    tokens = tokenizer.tokenize(text)
     assert all(token.split() == [token] for token in tokens)
-    assert list(filter(str.isalnum, "".join(tokens))) == list(filter(str.isalnum, text))
+    assert list(filter(str.isalnum, "".join(tokens))) == list(
+        filter(str.isalnum, tokenizer.cleaned(text).text)
+    )
 
 
 @pytest.mark.parametrize(
@@ -145,12 +145,3 @@ def test_the_cache_is_bounded_in_entries_and_in_key_length(monkeypatch):
     assert [lengths["x" * size] for size in range(100)] == list(range(100))
     assert 0 < len(lengths) <= 10
     assert max(map(len, lengths)) <= cache.MAX_KEY_LENGTH
-
-
-def test_the_shortcut_for_plain_chunks_agrees_with_the_general_rules(demo_pipeline, monkeypatch):
-    words = ["dog", "cannot", "dont", "goin", "e-mail", "well-known", "cannot-do", "non-im"]
-    parts = product(["", "("], words, ["", "'s", "’s"], ["", ")", '"', "),", '";'])
-    text, conventions = " ".join(map("".join, parts)), demo_pipeline.tokenizer.conventions
-    quick = Tokenizer(conventions).tokenize(text)
-    monkeypatch.setattr("dtkspark.text.tokenizer._PLAIN_CHUNK", re.compile("(?!)"))
-    assert quick == Tokenizer(conventions).tokenize(text)

@@ -26,6 +26,7 @@ from dtkspark.encoders.forest import number_labels
 from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.text.spelling import BRACKETS
+from dtkspark.text.symbols import stand_ins
 
 _UNFAMILIAR = 0.6
 """A sentence is unlike the training text below this part of its usual share of plain, known words."""
@@ -49,7 +50,7 @@ class Parser:
         words = list(chain.from_iterable([sentence.words for sentence in sentences]))
         lengths = np.array([len(sentence.words) for sentence in sentences], np.int64)
         tokens, distinct = number_labels(words)
-        forms = self.vocabulary.rows_of(distinct)
+        forms = self.vocabulary.rows_of(stand_ins(distinct) if "$" in self.vocabulary.tags else distinct)
         tally = Tally(self._familiarity(self._plain_characters(distinct, forms)[:, tokens], lengths))
         rows = np.column_stack([np.full(len(forms), UNKNOWN, np.int32), forms])
         labels, given = self.vocabulary.tags, np.full(len(words), -1)

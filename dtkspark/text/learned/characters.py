@@ -55,6 +55,10 @@ def kind_of(character: str) -> int:
     return _FACTS[character] % KINDS
 
 
+def are_spaces(codes: np.ndarray) -> np.ndarray:
+    return _FACTS.of(codes) % KINDS == SPACE
+
+
 def facts_of(text: str, codes: np.ndarray) -> np.ndarray:
     facts = _FACTS.of(codes)
     # The search is slow, so it is made only in those of the texts that have a hint.

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from dtkspark.syntax.written import Written
+from dtkspark.text.cleaning import composed
 from dtkspark.text.learned import characters
 from dtkspark.text.learned.characters import WITHOUT_SPACES, kind_of
 
@@ -46,7 +47,7 @@ class Lesson:
 
 def plain(text: str) -> str:
     """With composed accents, and single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(composed(text).split())
 
 
 def running_text(lessons: Sequence[Lesson]) -> tuple[Lesson, list[int]]:

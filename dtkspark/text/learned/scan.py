@@ -10,6 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from dtkspark.algebra.compiled import inner, njit
+from dtkspark.text.learned.characters import DIGIT, KINDS, SPACE
 
 (
     NOTHING,
@@ -43,8 +44,6 @@ GLANCE = 5
 JOIN, CUT, LIKELY_JOIN, LIKELY_CUT = range(4)
 """Verdicts on a pair of kinds. The model is asked about the last two."""
 
-# As in characters.py. They are repeated since the compiled code is cached by the content of this file.
-_KINDS, _SPACE, _DIGIT = 32, 1, 11
 _LONGEST_RUN = 8
 _PRIOR = 2.0
 _SURE = 6.0
@@ -77,7 +76,7 @@ def enter_words(lexicon: np.ndarray, facts: np.ndarray, ends: np.ndarray, folds:
     for word in range(len(ends)):
         key = place = 0
         for at in range(start, ends[word]):
-            key = _mixed(key, facts[at] // _KINDS)
+            key = _mixed(key, facts[at] // KINDS)
             place = _place(lexicon, key)
             lexicon[place] |= key << 9 | 256
         lexicon[place] |= folds[word]
@@ -90,17 +89,17 @@ def _table(facts: np.ndarray, lexicon: np.ndarray, folds: int) -> np.ndarray:
     end = len(facts) + MARGIN
     table = np.zeros((end + MARGIN, COLUMNS), np.int32)
     for at in range(MARGIN, end):
-        table[at, CHARACTER], table[at, KIND] = facts[at - MARGIN] // _KINDS, facts[at - MARGIN] % _KINDS
+        table[at, CHARACTER], table[at, KIND] = facts[at - MARGIN] // KINDS, facts[at - MARGIN] % KINDS
     for side in range(2):  # each AFTER column follows its BEFORE
         run = chunk = shape = length = neighbour = 0
-        last = _SPACE
+        last = SPACE
         for step in range(len(facts)):
             at = end - 1 - step if side else MARGIN + step
             character, kind = table[at, CHARACTER], table[at, KIND]
-            if kind == _SPACE:
+            if kind == SPACE:
                 neighbour, chunk, shape = chunk, 0, 0
             else:
-                if kind > _DIGIT or last > _DIGIT or last == _SPACE:
+                if kind > DIGIT or last > DIGIT or last == SPACE:
                     run = length = 0
                 run, chunk, length = _mixed(run, character), _mixed(chunk, character), length + 1
                 if kind != last:
@@ -149,8 +148,8 @@ def scan(
     token = length = 0
     for at in range(len(facts)):
         row = at + MARGIN
-        if at and table[row, KIND] != _SPACE:
-            spaced = 1 if table[row - 1, KIND] == _SPACE else 0
+        if at and table[row, KIND] != SPACE:
+            spaced = 1 if table[row - 1, KIND] == SPACE else 0
             verdict = verdicts[spaced, table[row - 1 - spaced, KIND], table[row, KIND]]
             is_cut = verdict & CUT
             score, first = -_PRIOR, 0  # the log odds that the usual verdict is wrong

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from dtkspark.text.learned.characters import DASH, LOWER, STOPS, UPPER, kind_of
 from dtkspark.text.learned.lessons import Lesson, running_text
 from dtkspark.text.learned.odds import learn_odds, log_odds
-from dtkspark.text.wrapping import passages
+from dtkspark.text.splitting import Splitter
+from dtkspark.text.symbols import EMOJI_PART
 
 _WIDE_STOPS = "。？！｡"
 _STOP = re.compile(
@@ -19,12 +20,12 @@ _STOP = re.compile(
     (?P<closers>
         (?<=[{_WIDE_STOPS}])[”’」』）》】)]*+
       | (?:[)\]}}"'”’“‘»«›‹*_」』）]|\[\d{{1,3}}\]|\s(?:[”»)\]]|'')(?![^\s.,]))*+
-        (?:\s?(?:[:;=]-?[()DP]++|[\u2600-\u27bf\U0001f300-\U0001faff][\ufe0f\u200d]?)++(?!\S))*+ )""",
+        (?:\s?(?:[:;=]-?[()DP]++|{EMOJI_PART})++(?!\S))*+ )""",
     re.VERBOSE,
 )
 _NEXT = re.compile(r"(\s*+)((?:[^\w\s]{1,3}+\s?){0,2}+)([\w\u0300-\u036f]{0,30})")
 _LAST_WORD = re.compile(r"(?:[^\W_]|(?<=\w)[.-])*+$")
-_SURE_END = re.compile("[\f\u2029]|(?=•)")
+_SURE_END = re.compile("(?<=[\f\u2029])|(?=•)")
 _NO_VOWEL = re.compile("[B-DF-HJ-NP-TV-Zb-df-hj-np-tv-xz][b-df-hj-np-tv-xz]{1,4}")
 _CONTEXT = 24
 _IN_A_ROW = 32
@@ -36,7 +37,7 @@ _BELIEFS |= {"number True lower": -4.0, "between initials": -5.0, f"opener <{DAS
 
 
 @dataclass(eq=False, repr=False)
-class LearnedSplitter:
+class LearnedSplitter(Splitter):
     weights: dict[str, float]
     words: list[str]
     """Those that the treebank has in lower case. One that ends in a period is an abbreviation."""
@@ -58,18 +59,18 @@ class LearnedSplitter:
                 answers.append(stop.end() in ends)
         return cls(learn_odds(cases, answers, _BELIEFS), sorted(counts))
 
-    def split(self, document: str) -> list[str]:
-        """The sentences, each on one line. A blank line always ends one."""
-        pieces, is_known = [], self._words.__contains__
-        for passage in passages(document):
-            for text in _SURE_END.split(passage):
-                start = 0
-                for stop, after in _stops(text):
-                    if log_odds(self.weights, _features(text, start, stop, after, is_known)) > 0:
-                        pieces.append(text[start : stop.end()])
-                        start = stop.end()
-                pieces.append(text[start:])
-        return list(filter(None, map(str.strip, pieces)))
+    def cuts(self, text: str) -> list[int]:
+        cuts, first, is_known = [], 0, self._words.__contains__
+        has_sure_end = "\f" in text or "\u2029" in text or "•" in text
+        for part in _SURE_END.split(text) if has_sure_end else [text]:
+            start = 0
+            for stop, after in _stops(part):
+                if log_odds(self.weights, _features(part, start, stop, after, is_known)) > 0:
+                    start = stop.end()
+                    cuts.append(first + start)
+            first += len(part)
+            cuts.append(first)
+        return cuts[:-1]
 
 
 def _count_words(lessons: Sequence[Lesson]) -> Counter[str]:
