@@ -73,8 +73,11 @@ def ewt_paragraphs(split: str) -> list[Paragraph]:
 
 
 def boundaries(sentences: Sequence[str]) -> set[int]:
-    """Where sentences meet, counted in characters other than white space. The paragraph's end is given."""
-    return set(accumulate(len("".join(sentence.split())) for sentence in sentences[:-1]))
+    """Where sentences meet, not counting white space or hyphens, which a line end may take.
+
+    The paragraph's end is given.
+    """
+    return set(accumulate(len("".join(each.replace("-", "").split())) for each in sentences[:-1]))
 
 
 def score(split: Split, paragraphs: Sequence[Paragraph], lay_out: Callable[[Paragraph], str]) -> list[str]:

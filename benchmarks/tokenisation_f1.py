@@ -18,12 +18,14 @@ from dtkspark import DRP, read_trees
 from dtkspark.drp.estimator import model_of
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
+from dtkspark.text.cleaning import FOR_ANY_LANGUAGE, Cleaner
 from dtkspark.text.language import lessons_for
 from dtkspark.text.learned.lessons import plain
 from dtkspark.text.learned.tokenizer import LearnedTokenizer
 from dtkspark.text.pipeline import TextPipeline
 
 _SENTENCES_A_PARAGRAPH = 10
+_CLEANER = Cleaner(*FOR_ANY_LANGUAGE)
 Token = tuple[int, int, list[str]]
 """Its start and end in the text without spaces, and its words."""
 
@@ -51,8 +53,9 @@ def scores(model: DRP | TextPipeline, trees: Sequence[Tree]) -> dict[str, float]
 
 
 def _size(text: str) -> int:
-    """Without spaces, and without the invisible characters that the tokeniser may drop."""
-    return sum(each != " " and unicodedata.category(each) != "Cf" for each in plain(text))
+    """Once it is clean, without spaces and the invisible characters that the tokeniser may drop."""
+    characters = plain(_CLEANER.clean(text).text)
+    return sum(each != " " and unicodedata.category(each) != "Cf" for each in characters)
 
 
 def _spans(texts: Sequence[str]) -> Iterator[tuple[int, int]]:

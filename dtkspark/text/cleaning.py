@@ -54,7 +54,7 @@ _ACUTES = "´\u1ffd\u0384\u1fbd\u1fbf\x92＇՚׳"
 _QUOTES = "`‘‛‵′❛❜｀\u1fef\u1ffe"
 _MODIFIER_LETTERS = "ʹʻʼʽʾʿˈˊˋꞌꞋ\u0374"  # which some names are spelled with
 _APOSTROPHE = re.compile(
-    rf"""[{_ACUTES}] | â€™
+    rf"""[{_ACUTES}] | â€™ | (?<!\w)[`‘](?=\d0s\b(?![’'`]))
       | [{_QUOTES}](?:(?<=[^\W_].)(?=[^\W\d_])|(?<=[^\W\d_][sn][^`❜])(?!\w))
       | (?<=\w)(?:[{_MODIFIER_LETTERS}]|[ ]\u0301)(?=(?i:s|t|m|d|ll|re|ve)\b)
       | \u0301(?<=[nN].)(?=[tT]\b)""",
@@ -163,7 +163,6 @@ FOR_ENGLISH = (
     Step(_WIDE_FORM, replacing(_WIDE_FORM, partial(unicodedata.normalize, "NFKC"))),
 )
 
-FOR_SPLITTING = Cleaner(
-    *FOR_ANY_LANGUAGE, characters({ZERO_WIDTH_SPACE: " "} | dict.fromkeys(JOINERS, "")), ACCENTS, EMPHASIS
-)
+_NO_JOINERS = characters({ZERO_WIDTH_SPACE: " "} | dict.fromkeys(JOINERS, ""))
+FOR_SPLITTING = Cleaner(LINE_BREAK_TAGS, ENTITIES, INVISIBLES, LIGATURES, _NO_JOINERS, ACCENTS, EMPHASIS)
 """Lines and stops are judged in text that is clean, and the sentences are then cut from the original."""

@@ -81,7 +81,7 @@ SELDOM_FIRST = _words("of to and or than which whom that with by for from in int
 
 INTERJECTIONS = _words("oh o ah aha alas ay aye eh ha hah ho lo hark hush pooh bah yahoo")
 
-CLOSED_PREFIXES = _words("un dis mis con com im ir trans")
+CLOSED_PREFIXES = _words("un dis mis con com im ir trans photo electro neuro thermo hydro geo tele")
 """These take no hyphen, so one at a line end only breaks the word."""
 
 PREFIXES = _words("""

@@ -21,6 +21,7 @@ _AT_LINE_END = re.compile(
     rf"[{HYPHENS}](?<=[\w\u0300-\u036f].)[ \t]*+(?:\r\n?|\n)[ \t]*+(?=({_LETTER}{{1,40}})|\S)"
 )
 BEFORE_SPACE = re.compile(rf"-(?<={_LETTER}-)(?!\S)(?= ?({_LETTER}{{0,40}}))")
+_LETTERS = re.compile(f"{_LETTER}+")
 _BACKWARDS = re.compile(rf"({_LETTER}*)(-?)")
 _CONJUNCTION = r"\s++(?:and/or|and|or|nor|to|through|versus|vs\.?|but not|as well as|rather than|&)\s"
 _BEFORE_CONJUNCTION = re.compile(_CONJUNCTION)
@@ -44,14 +45,23 @@ def broken_words(text: str) -> Iterator[Edit]:
             yield at + 1, end, ""
 
 
+def runs_on(line: str, following: str) -> bool:
+    """Whether the hyphen that ends a line is surely inside a word."""
+    if line[-1] == SOFT_HYPHEN or (line[-2:-1].isalpha() and following[0].islower()):
+        return True
+    left, right = _word_before(line, len(line) - 1)[0], _LETTERS.match(following)
+    return bool(left and right and (left + right[0]).isupper() and _folded(left + right[0]) in _words())
+
+
 def dashes(text: str) -> Iterator[Edit]:
     """Part a dash from the word before it, as in ``early- the``. ``pre- and`` and ``th- the`` have none."""
     for found in BEFORE_SPACE.finditer(text):
         at, following = found.start(), found[1]
-        left, right = _folded(_word_before(text, at)[0]), _folded(following)
+        word = _word_before(text, at)[0]
+        left, right = _folded(word), _folded(following)
         is_stutter = len(left) <= _LONGEST_STUTTER and right.startswith(left) and right != left
-        is_cut_off = len(left) == 1 or (is_stutter and left not in english.STARTERS)
-        if is_cut_off or (left.islower() and left.isascii() and not _VOWEL.search(left)):
+        is_no_word = word.islower() and word.isascii() and not _VOWEL.search(word)
+        if len(left) == 1 or is_no_word or (is_stutter and left not in english.STARTERS):
             continue
         if following.islower() and _is_ending(right) and left + right in _words():
             yield at, at + 2, ""  # its lines were joined before it came here
@@ -62,7 +72,9 @@ def dashes(text: str) -> Iterator[Edit]:
 def _is_one_word(text: str, at: int, following: str) -> bool:
     """Whether the hyphen at this place was put in only to break the line."""
     word, is_in_compound = _word_before(text, at)
-    if not (word and following) or (following[0].isupper() and not (word + following).isupper()):
+    if word in ("Mc", "Mac") and following:
+        return True
+    if len(word) < 2 or not following or (following[0].isupper() and not (word + following).isupper()):
         return False
     left, right, words = _folded(word), _folded(following), _words()
     are_words = left in words and not _is_ending(right)
@@ -71,7 +83,7 @@ def _is_one_word(text: str, at: int, following: str) -> bool:
     if right in english.ENDINGS or left in english.CLOSED_PREFIXES:
         is_compound = _is_suspended(text, at)
     else:
-        is_prefixed = left in english.PREFIXES or len(left) == 1 or (word.isupper() and following.islower())
+        is_prefixed = left in english.PREFIXES or (word.isupper() and following.islower())
         is_compound = are_words or is_prefixed or right in ("and", "or")
     return not is_compound and _is_english(text, at - len(word), at)
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from dtkspark.text import english, speech
-from dtkspark.text.hyphens import HYPHENS, SOFT_HYPHEN
+from dtkspark.text import english, hyphens, speech
 
 BREAK, STOP, ITEM = -100, -101, -102
 """Clues that are no scores: a sure break, a stop before the line end, and a likely list item after it."""
@@ -48,7 +47,7 @@ def clue(previous: str, text: str) -> int:
         return _clue_after_stop(previous, text)
     if LIST_ITEM.match(text):
         return ITEM
-    if end == SOFT_HYPHEN or (end in HYPHENS and _are_halves(previous[-3:-1], text[:2])):
+    if end in hyphens.HYPHENS and hyphens.runs_on(previous, text):
         return 8  # a broken word, however short its line is
     if end in _WIDE_PAUSES or start in _WIDE_PAUSES or start == "。":
         return 5
@@ -111,11 +110,6 @@ def is_title(text: str) -> bool:
         and not (last.islower() or _is_caseless(last[-1]))
         and not any(len(word) > 4 and word.islower() for word in words)
     )
-
-
-def _are_halves(left: str, right: str) -> bool:
-    is_shouted = (left + right).isalpha() and (left + right).isupper()
-    return is_shouted or (left[-1:].isalpha() and right[0].islower())
 
 
 def _is_caseless(character: str) -> bool:

@@ -86,9 +86,9 @@ class SentenceSplitter(Splitter):
             at, cut = stop.span()
             if stop.lastindex is None:
                 word = text[at - _CONTEXT if at > _CONTEXT else 0 : at].rpartition(" ")[2].lower()
-                if word in english.LEADING_ABBREVIATIONS and text[at + 1] == " ":
-                    continue
                 if word in self._doubtful or not word.isalpha():
+                    if word in english.LEADING_ABBREVIATIONS and text[at + 1] == " ":
+                        continue
                     cut = self._cut(text, start, _STOP.match(text, at) or stop)
             elif stop["sure"] is None:
                 cut = self._cut(text, start, stop)

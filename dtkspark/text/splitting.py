@@ -20,16 +20,19 @@ class Splitter(ABC):
     def split(self, document: str) -> list[str]:
         """The sentences, each on one line. A blank line always ends one."""
         sentences: list[str] = []
-        for text in passages(document):
-            if FOR_SPLITTING.steps_due(text):
+        is_clean = not FOR_SPLITTING.steps_due(document)
+        for text in passages(document, is_clean):
+            if not is_clean and FOR_SPLITTING.steps_due(text):
                 sentences += [text[start:end] for start, end in self.spans(text)]
                 continue
             start = 0
             for cut in self.cuts(text):
-                sentences.append(text[start:cut])
+                if sentence := text[start:cut].strip():
+                    sentences.append(sentence)
                 start = cut
-            sentences.append(text[start:])
-        return list(filter(None, map(str.strip, sentences)))
+            if sentence := text[start:].strip():
+                sentences.append(sentence)
+        return sentences
 
     def spans(self, passage: str) -> list[tuple[int, int]]:
         """The start and end of each sentence of a passage."""

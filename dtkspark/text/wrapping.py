@@ -38,15 +38,22 @@ _BREAK_WITHOUT_SPACE = re.compile(f"\n(?<={_UNSPACED}\n)(?={_UNSPACED})")
 _SPACED_ALL_THE_SAME = re.compile(f" (?<={_UNSPACED} ){_UNSPACED}")
 
 
-def passages(document: str) -> list[str]:
-    """The document's passages, each on one line. Blank lines and markers such as ``<doc>`` are dropped."""
-    has_other_ends = "\r" in document or "<" in document or "&" in document
-    lines = _LINE_END.split(document)[::2] if has_other_ends else document.split("\n")
+def passages(document: str, is_clean: bool = False) -> list[str]:
+    """The document's passages, each on one line. Blank lines and markers such as ``<doc>`` are dropped.
+
+    It is quicker for a caller who knows that ``FOR_SPLITTING`` has nothing to clean.
+    """
+    if "\r" in document:
+        document = document.replace("\r\n", "\n").replace("\r", "\n")
+    elif is_clean and "\n" not in document and (text := document.strip())[:1] not in "->\x1a":
+        return [text]  # one line that is no marker and no quoted mail
+    has_tags = not is_clean and ("<" in document or "&" in document)
+    lines = _LINE_END.split(document)[::2] if has_tags else document.split("\n")
     if "\ufeff" in document or "\x1a" in document:
         lines = [line.lstrip(_FILE_MARKS) for line in lines]  # as the file readers do
     if len(lines) == 1:
         return [text] if (text := join_lines(lines)) else []
-    return [text for start, end in _groups(lines) if (text := join_lines(lines[start:end]))]
+    return [text for start, end in _groups(lines, is_clean) if (text := join_lines(lines[start:end]))]
 
 
 def placed_passages(document: str) -> Iterator[tuple[str, list[tuple[int, int]]]]:
@@ -69,28 +76,26 @@ def placed_passages(document: str) -> Iterator[tuple[str, list[tuple[int, int]]]
 
 def join_lines(lines: Sequence[str]) -> str:
     """One passage as one line, without the ``>`` marks of a quoted e-mail. A marker gives no text."""
-    text = lines[0].strip()
-    if len(lines) == 1 and text[:1].isalnum():
-        return text
-    text = "\n".join(_bodies(lines))
+    text = "\n".join(map(str.strip, lines))
+    if text[:1] == ">":
+        text = "\n".join(_bodies(lines))
     if len(lines) > 1:
-        if "-\n" in text or "\u2010\n" in text or "\u00ad\n" in text:
+        if "-\n" in text or "—\n" in text or "\u2010" in text or "\u00ad" in text:
             edited = Edited(text)
             edited.apply(hyphens.broken_words)
-            text = edited.text
-        if "--\n" in text or "—\n" in text:
-            text = _BREAK_AFTER_DASH.sub("", text)
+            text = _BREAK_AFTER_DASH.sub("", edited.text)
         if not text.isascii() and not _SPACED_ALL_THE_SAME.search(text):
             text = _BREAK_WITHOUT_SPACE.sub("", text)
         text = text.replace("\n", " ")
-    first = text[:1]
-    may_be_empty = first in "<-&" or not first.isprintable()
-    return "" if may_be_empty and (is_marker(text) or not _cleaned(text)) else text
+    if text[:1] in "<-&" or not text[0].isprintable():
+        return "" if is_marker(text) or not _cleaned(text) else text
+    return text
 
 
-def _groups(lines: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _groups(lines: Sequence[str], is_clean: bool = False) -> Iterator[tuple[int, int]]:
     """Where the lines of each passage start and end."""
-    starts = [index for index, joined in enumerate(_Page(lines).continuations(0, len(lines))) if not joined]
+    continues = _Page(lines, is_clean).continuations(0, len(lines))
+    starts = [index for index, joined in enumerate(continues) if not joined]
     return ((start, end) for start, end in pairwise([*starts, len(lines)]) if lines[start])
 
 
@@ -120,9 +125,9 @@ def continuations(lines: Iterable[str]) -> Iterator[bool]:
 class _Page:
     """Some lines, with the clue of the line end before each."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
+    def __init__(self, lines: Sequence[str], is_clean: bool = False) -> None:
         self.texts = texts = list(map(str.strip, lines))
-        if FOR_SPLITTING.steps_due("".join(texts)):
+        if not is_clean and FOR_SPLITTING.steps_due("".join(texts)):
             texts[:] = map(_cleaned, texts)
         self.clues = clues = [BREAK] * len(texts)
         word_clue = line_ends.clue

@@ -140,6 +140,8 @@ def test_is_read_as_its_clean_spelling(english_text, text, clean):
             "It cost US$ 5 , R$ 10 , 50 ¢ , £ 5 - £ 10 or ₹ 1,000 .",
         ),
         ("We left early- and it was late -so what- Ann", "We left early - and it was late - so what - Ann"),
+        ("the TV- a ‘90s box", "the TV - a '90s box"),
+        ("Mc-\nDonald sent e-\nmail", "McDonald sent e-mail"),
         ("I was going to-", "I was going to -"),
         ("Great!😂😂We won.🎉", "Great ! 😂 😂 We won . 🎉"),
         (

@@ -64,6 +64,7 @@ MARKED = [
     "Dear John,|\nThanks for the report you sent me on\nFriday.|\nBest regards,|\nMary Jones",
     "From: Ann|\nSubject: the weir|\nDate: Monday|\nIt is mended.",
     # Wrapped lines
+    '"Where did it go?"\nAnn wondered aloud.',
     "We took the early train that runs\u00a0to\nLisbon at dawn.",
     "Last summer the whole family went to visit\nLisbon and stayed for a week.",
     "The old mill was sold last spring to Dr.\nMoss, who\nkeeps bees.",
@@ -120,6 +121,12 @@ def test_wrapping_at_any_width_changes_nothing(mark):
     for width in range(20, 260):
         text = textwrap.indent(textwrap.fill(" ".join(PROSE), width), mark)
         assert SPLITTER.split(text) == PROSE, width
+
+
+def test_a_file_is_mended_as_a_string_is(previewed):
+    text = "The govern-\nment said &quot;no.&quot;<br><br>It is well-\nknown.\u200b We left.\n\n<br>\n"
+    expected = ["The government said &quot;no.&quot;", "It is well-known.", "We left."]
+    assert previewed(text, "--format", "text", "--split-sentences") == SPLITTER.split(text) == expected
 
 
 def test_learns_abbreviations_from_the_treebank():
