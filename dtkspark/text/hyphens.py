@@ -17,10 +17,11 @@ SOFT_HYPHEN = "\u00ad"
 HYPHENS = "-\u2010" + SOFT_HYPHEN
 
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
+_NO_BRACKET = "(?<!-[LR][RSC]B-)"
 _AT_LINE_END = re.compile(
-    rf"[{HYPHENS}](?<=[\w\u0300-\u036f].)[ \t]*+(?:\r\n?|\n)[ \t]*+(?=({_LETTER}{{1,40}})|\S)"
+    rf"[{HYPHENS}](?<=[\w\u0300-\u036f].){_NO_BRACKET}[ \t]*+(?:\r\n?|\n)[ \t]*+(?=({_LETTER}{{1,40}})|\S)"
 )
-BEFORE_SPACE = re.compile(rf"-(?<={_LETTER}-)(?!\S)(?= ?({_LETTER}{{0,40}}))")
+BEFORE_SPACE = re.compile(rf"-(?<={_LETTER}-)(?!\S){_NO_BRACKET}(?= ?({_LETTER}{{0,40}}))")
 _LETTERS = re.compile(f"{_LETTER}+")
 _BACKWARDS = re.compile(rf"({_LETTER}*)(-?)")
 _CONJUNCTION = r"\s++(?:and/or|and|or|nor|to|through|versus|vs\.?|but not|as well as|rather than|&)\s"

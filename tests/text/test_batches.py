@@ -4,6 +4,7 @@ import pickle
 import random
 import re
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -129,3 +130,10 @@ def test_a_model_gives_each_word_as_the_document_has_it():
     ]
     with pytest.raises(DtkError, match="one document"):
         DRP.pretrained("en").tokenize(["Hi"])
+
+
+def test_the_manual_shows_what_its_example_prints(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "text.md").read_text(encoding="utf-8")
+    [(code, shown)] = re.findall(r"```python\n(.*?)```\n\n```\n(.*?)```", page, re.DOTALL)
+    exec(code, {})
+    assert capsys.readouterr().out == shown
