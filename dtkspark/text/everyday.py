@@ -91,7 +91,7 @@ def loosen(piece: str) -> list[str]:
     """Part a number from its unit, and a word from its period."""
     if "." in piece:
         piece = _INNER_STOP.sub(_spaced_stop, piece)
-    return _UNIT.sub(r"\1 ", piece).split()
+    return (_UNIT.sub(r"\1 ", piece) if _UNIT.search(piece) else piece).split()
 
 
 def _spaced_stop(stop: re.Match[str]) -> str:

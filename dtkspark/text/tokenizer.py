@@ -29,11 +29,12 @@ _ATOM = re.compile(
 )
 _URL = re.compile(r"((?:https?://|ftp://|www\.)[\w/.:?=&%#~+@-]*[\w/])")
 _PLAIN_CHUNK = re.compile(
-    r"""([(\[]?) (?!.*-[LR][RSC]B-) ([A-Za-z]++(?:[-—/][A-Za-z]++)*+|[0-9]++) ((?:['’]s)?)
-        ((?![:;]\))[,;:?!]?(?:[)\]"”]{1,2}[,;:?!]?)?)""",
+    r"""((?:["“](?=[A-Za-z])|[(\[])?)
+        (?: ([A-Za-z]++|[0-9]++(?:\.[0-9]++)?+) | ([A-Za-z]++(?:(?!-[LR][RSC]B-)[-—/][A-Za-z]++)++) )
+        ((?:['’]s(?![,;:?!])|(?![:;]\))[,;:?!]?)(?:[)\]"”]{1,2}[,;:?!]?)?)""",
     re.VERBOSE,
 )
-"""An opening bracket, words or a number, a possessive, and some closing marks."""
+"""An opening mark, a word or number or else a compound, and an ending: a possessive and closing marks."""
 _LINK = re.compile("([-—/])")
 _CLITIC = re.compile(r"(?i)(?:n['’]t|['’](?:s|m|d|ll|re|ve))$")
 _ELISION = re.compile(r"(?i)s|m|d|ll|re|ve|t|n|em|til|\d0s")
@@ -95,7 +96,8 @@ class Tokenizer:
         )
         self.chunks = BoundedCache(self._cut_chunk)
         self.tails = BoundedCache(self._cut_tail)
-        self._endings = BoundedCache(lambda marks: self._spelled(marks, self._cut(marks, opening=False)))
+        self._endings = BoundedCache(self._cut_ending)
+        self._shortest = self.shortest_before_marks(is_last=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tokenizer, (self.conventions,)  # without the cache
@@ -160,33 +162,49 @@ class Tokenizer:
     def _cut_chunk(self, chunk: str) -> Cut:
         if chunk.isdigit() or (chunk.isalpha() and chunk.lower() not in self.fused):
             return (chunk,), (len(chunk),)
-        if chunk[:1] in '"“' and chunk[1:2].isalpha():
-            return _in_a_row(self.chunks[chunk[0]], self.chunks[chunk[1:]])
         if (plain := _PLAIN_CHUNK.fullmatch(chunk)) and (cut := self._cut_plain(*plain.groups())):
             return cut
+        if chunk[:1] in '"“' and chunk[1:2].isalpha():
+            return _in_a_row(self.chunks[chunk[0]], self.chunks[chunk[1:]])
         return self._spelled(chunk, self._words(chunk))
 
-    def _cut_plain(self, opener: str, body: str, clitic: str, ending: str) -> Cut | None:
+    def _cut_plain(self, opener: str, word: str | None, compound: str, ending: str) -> Cut | None:
         """What the general rules make of the commonest chunks, but sooner."""
         joins = self.conventions.joining.joins
-        parts = [body] if body.isalnum() else _LINK.split(body)
-        if ending and ending[0] in _PAUSES and joins("s" if clitic else parts[-1], ending[0], ""):
-            return None
-        words = parts[:1]
-        for at in range(1, len(parts), 2):
-            if joins(*parts[at - 1 : at + 2]):
-                words[-1] += parts[at] + parts[at + 1]
-            else:
-                words += parts[at : at + 2]
-        if not self.fused.keys().isdisjoint(map(str.lower, words)):
-            return None
-        if clitic:
-            words.append("'s")
+        tokens: tuple[str, ...]
+        sizes: tuple[int, ...]
+        if word:
+            if word.lower() in self.fused:
+                return None
+            tokens, sizes = (word,), (len(word),)
+        else:
+            parts = _LINK.split(compound)
+            words, word = parts[:1], parts[-1]
+            for at in range(1, len(parts), 2):
+                if joins(*parts[at - 1 : at + 2]):
+                    words[-1] += parts[at] + parts[at + 1]
+                else:
+                    words += parts[at : at + 2]
+            if not self.fused.keys().isdisjoint(map(str.lower, words)):
+                return None
+            tokens, sizes = tuple(self.respell(words)), tuple(map(len, words))
+        if ending:
+            mark = ending[0]
+            is_apart = mark not in _PAUSES or (
+                len(word) >= self._shortest.get(mark, 0) > 0 and word.isalpha()
+            )
+            if not is_apart and joins(word.rpartition(".")[2], mark, ""):
+                return None
+            marks = self._endings[ending]
+            tokens, sizes = tokens + marks[0], sizes + marks[1]
         if opener:
-            words.insert(0, opener)
-        marks, sizes = self._endings[ending]
-        tokens = self.respell(words) if len(words) > 1 or len(parts) > 1 else words
-        return (*tokens, *marks), (*map(len, words), *sizes)
+            marks = self.chunks[opener]
+            tokens, sizes = marks[0] + tokens, marks[1] + sizes
+        return tokens, sizes
+
+    def _cut_ending(self, ending: str) -> Cut:
+        words = ["'s"] if ending[0] in "'’" else []
+        return self._spelled(ending, words + self._cut(ending[2:] if words else ending, opening=False))
 
     def _spelled(self, chunk: str, words: list[str]) -> Cut:
         sizes = _sizes(chunk, words) if '"' in chunk else tuple(map(len, words))

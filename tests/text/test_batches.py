@@ -81,8 +81,8 @@ def test_the_seed_of_the_hash_changes_nothing(english_text, monkeypatch):
 def test_the_shortcut_for_plain_chunks_agrees_with_the_general_rules(pipeline, monkeypatch):
     choose = random.Random(2).choices
     words = "dog cannot dont goin e mail anti o Q http LRB 1 163 's ’s"
-    parts = [*words.split(), *'--—/([)]"”,;:?!']
-    batch = ["".join(choose(parts, k=1 + size % 6)) + " a" for size in range(10_000)]
+    parts = [*words.split(), *'--—/([)]"“”,;:?!.']
+    batch = ["".join(choose(parts, k=1 + size % 5)) + " a" for size in range(30_000)]
     quick = pipeline.tokenize_batch(batch, places=True)
     monkeypatch.setattr("dtkspark.text.tokenizer._PLAIN_CHUNK", re.compile("(?!)"))
     slow = pickle.loads(pickle.dumps(pipeline)).tokenize_batch(batch, places=True)
