@@ -14,17 +14,14 @@ from benchmarks.common import data_folder, print_table
 from benchmarks.documents import task_rows
 from dtkspark import compare, read_trees, search
 from dtkspark.drp.saving import open_model
+from dtkspark.drp.steps import SentenceVectors
 from dtkspark.features.comparison.findings import LEVEL, TESTED
 from dtkspark.features.comparison.significance import Moments, p_values, q_values
-from dtkspark.features.count_job import CountJob
 from dtkspark.features.counts import FragmentCounter
 from dtkspark.features.families import CONSTRUCTIONS
-from dtkspark.features.patterns import Pattern
-from dtkspark.features.search_job import SearchJob
 from dtkspark.features.searching import Searcher
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.pipeline.job import Output, VectorJob
-from dtkspark.pipeline.pooling import pool
+from dtkspark.pipeline.job import Job, Output
 from dtkspark.pipeline.reading import Input
 
 _FRAGMENTS = "(VP VBN PP)", "(NP NP SBAR)", "(VP VB NP NP)", "(VP ... VBN (PP (IN by) ...) ...)"
@@ -49,7 +46,8 @@ def run_compare() -> None:
     rows = task_rows("onestop")
     easy, hard = ([row["text"] for row in rows if row["label"] == each] for each in ("ele", "adv"))
     results = [["ele against adv", sum(q < LEVEL for q in compare(easy, hard)["q"].to_pylist())]]
-    counts = pool(hard, FragmentCounter(open_model(None)[0], CONSTRUCTIONS)).totals
+    step = FragmentCounter(open_model(None)[0], families=CONSTRUCTIONS)
+    counts = step.compute(list(map(step.convert, hard)))[0].values
     matrix = counts.numbered(TESTED.choose([(counts.names, counts.frequencies)], len(hard)))
     for seed in range(_HALVINGS):
         shuffled = random.Random(seed).sample(range(len(hard)), len(hard))
@@ -64,9 +62,9 @@ def run_speed() -> None:
     """Whole jobs, from the file to the commit, in this process, so that processor time can be taken."""
     model, passages = open_model(None)[0], task_rows("novels")
     jobs = {
-        "apply": (VectorJob, model),
-        "count": (CountJob, FragmentCounter(model)),
-        "search": (SearchJob, Searcher(Pattern.read(_FRAGMENTS[0]), model)),
+        "apply": SentenceVectors(model),
+        "count": FragmentCounter(model),
+        "search": Searcher(model, fragment=_FRAGMENTS[0]),
     }
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
@@ -74,9 +72,9 @@ def run_speed() -> None:
             file = Path(folder, "in.jsonl")
             file.write_text("".join(json.dumps({"text": row["text"]}) + "\n" for row in rows))
             source = Input.find([str(file)], ReadOptions(documents=True))
-            for name, (kind, step) in jobs.items():
+            for name, step in jobs.items():
                 started = time.process_time()
-                kind(source, Output(str(Path(folder, "out")), overwrite=True), step, "", {}).run_here()
+                Job(source, step, Output(str(Path(folder, "out")), overwrite=True)).run()
                 seconds[name].append(time.process_time() - started)
     print_table(
         "Processor seconds for passages of novels",

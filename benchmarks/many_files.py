@@ -10,15 +10,13 @@ from pathlib import Path
 
 from benchmarks.common import print_table
 from benchmarks.jobs import WORK, default_model
-from benchmarks.throughput import FEW, OUT, TWO_CORES, Cost, corpus, cost_of_writing
+from benchmarks.throughput import FEW, TWO_CORES, Cost, apply, corpus, cost_of_writing
 from dtkspark.drp.saving import open_model
 from dtkspark.io.digests import digest
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.splits import plan_tasks
-from dtkspark.pipeline.job import Output
 from dtkspark.pipeline.reading import Input
-from dtkspark.spark.engine import spark_on_demand
-from dtkspark.spark.jobs.apply import apply
+from dtkspark.spark.launcher import Launcher
 
 _SIZES = (10_000, 100_000)
 
@@ -44,14 +42,14 @@ def _measure(folder: Path) -> list[float]:
     model = open_model(default_model())
 
     def run(source: Input) -> Cost:
-        return cost_of_writing(lambda: apply(*model, None, source, Output(str(OUT)), TWO_CORES))
+        return cost_of_writing(lambda: apply(model, source))
 
-    with spark_on_demand(TWO_CORES) as spread:
-        spread("", [0, 1], abs)
+    with Launcher(TWO_CORES) as launcher:
+        launcher.spread("", [0, 1], abs)
         run(Input.find([str(corpus("word/TAG lines", FEW))], ReadOptions()))
         Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
         before, started, on_driver = _peak_bytes(), Cost.so_far(), time.process_time()
-        source = Input.find([str(folder)], ReadOptions(), spread=spread)
+        source = Input.find([str(folder)], ReadOptions(), spread=launcher.spread)
         digest([(each.name, each.size, each.mtime_ns) for each in source.listing.sources])
         list(map(pickle.dumps, plan_tasks(source.listing.sources, source.task_bytes(2))))
         planning, on_driver = Cost.so_far() - started, time.process_time() - on_driver

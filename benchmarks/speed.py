@@ -53,7 +53,7 @@ def _transform() -> list[str]:
 
 def _apply() -> list[str]:
     model = open_model(default_model())
-    vectors = model[0].rows(craft("test")[:1024]).vectors
+    vectors = model[0].vectors(craft("test")[:1024])[0]
     batch = pa.record_batch([vector_column(vectors)], schema=pa.schema([VECTOR]))
     with spark_session(TWO_CORES, payload_mb=1024) as spark:
 

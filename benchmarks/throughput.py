@@ -28,12 +28,13 @@ from benchmarks.common import craft, data_folder, print_table
 from benchmarks.jobs import ROOT, WORK, default_model
 from dtkspark import DRP
 from dtkspark.drp.saving import open_model
+from dtkspark.drp.steps import SentenceVectors
 from dtkspark.io.folders.vector_folder import VECTOR, part_writer, vector_column
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.pipeline.job import Output
+from dtkspark.pipeline.job import Job, Output
 from dtkspark.pipeline.reading import Input
-from dtkspark.spark.jobs.apply import apply
-from dtkspark.spark.session import SparkOptions, spark_executors
+from dtkspark.spark.launcher import Launcher
+from dtkspark.spark.session import SparkOptions, spark_executor
 from dtkspark.syntax.tree import Tree
 
 TWO_CORES = SparkOptions("local[2]")
@@ -119,11 +120,14 @@ def cost_of_writing(write: Callable[[], object]) -> Cost:
     return cost
 
 
+def apply(model: tuple, source: Input) -> None:
+    with Launcher(TWO_CORES) as launcher:
+        Job(source, SentenceVectors(*model), Output(str(OUT))).run(launcher.launch)
+
+
 def cost_of_job(model: tuple, path: Path) -> Cost:
     """In the Spark that is running."""
-    return cost_of_writing(
-        lambda: apply(*model, None, Input.find([str(path)], ReadOptions()), Output(str(OUT)), TWO_CORES)
-    )
+    return cost_of_writing(lambda: apply(model, Input.find([str(path)], ReadOptions())))
 
 
 def _by_pyarrow(batch: pa.RecordBatch, rows: int) -> None:
@@ -136,12 +140,12 @@ def _by_pyarrow(batch: pa.RecordBatch, rows: int) -> None:
 def run_formats(names: tuple[str, ...] = tuple(FORMATS)) -> None:
     """A marginal rate is the extra rows of a long run over its extra time, so fixed costs cancel."""
     model = open_model(default_model())
-    vectors = model[0].rows(craft("test")[:1024]).vectors
+    vectors = model[0].vectors(craft("test")[:1024])[0]
     by_pyarrow = partial(_by_pyarrow, pa.record_batch([vector_column(vectors)], schema=pa.schema([VECTOR])))
     inputs = {name: [corpus(name, rows) for rows in (FEW, FORMATS[name][2])] for name in names}
     short, long = (cost_of_writing(partial(by_pyarrow, rows)) for rows in (FEW, MANY))
     costs = {"pyarrow alone, one core": (MANY - FEW, long - short)}
-    with spark_executors(TWO_CORES, model[1].broadcast_megabytes):
+    with spark_executor(TWO_CORES, model[1].broadcast_megabytes):
         cost_of_job(model, corpus(_RAW, FEW))  # starts the workers, and loads all the compiled code
         for name, paths in inputs.items():
             short, long = (cost_of_job(model, path) for path in paths)
@@ -181,7 +185,7 @@ def run_english() -> None:
             plain = cost_of(partial(in_python, texts[few:]))
         return plain, *(cost_of_job(model, WORK / f"novels-{name}.txt") for name in ("few", "all"))
 
-    with spark_executors(TWO_CORES, model[1].broadcast_megabytes):
+    with spark_executor(TWO_CORES, model[1].broadcast_megabytes):
         in_python(texts[:few])
         cost_of_job(model, WORK / "novels-few.txt")
         # A machine's speed drifts, so the routes take turns.

@@ -56,10 +56,13 @@ class DtkError(ValueError):
         self.spelling: Spelling = as_argument
 
     def __str__(self) -> str:
-        reason = (
-            self.reason.replace("{setting}", self.spelling(self.setting)) if self.setting else self.reason
+        return (
+            f"{self.place}: {self.explained(self.spelling)}" if self.place else self.explained(self.spelling)
         )
-        return f"{self.place}: {reason}" if self.place else reason
+
+    def explained(self, spelling: Spelling) -> str:
+        """The reason, with its setting spelled out."""
+        return self.reason.replace("{setting}", spelling(self.setting)) if self.setting else self.reason
 
     def at(self, place: str, spelling: Spelling = as_argument) -> Self:
         """This error, placed by the function, command or stage that knows where its record came from."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.fragments import spell
 from dtkspark.analysis.queries import Query, as_numbers
-from dtkspark.analysis.rows import Rows, open_rows
+from dtkspark.analysis.rows import Vectors, open_rows
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.io.folders.vector_folder import VectorFolder, with_columns
@@ -53,7 +53,7 @@ def neighbors(
     return pa.concat_tables(search(rows, space, space.read(queries), top))
 
 
-def search(source: Rows, space: VectorSpace, queries: Sequence[Query], top: int) -> list[pa.Table]:
+def search(source: Vectors, space: VectorSpace, queries: Sequence[Query], top: int) -> list[pa.Table]:
     found = nearest(source, space.encode(queries), top)
     # The largest cosine that so many unrelated rows would reach.
     noise = (math.sqrt(2 * math.log(source.rows)) + 1) / math.sqrt(space.kernel.width)
@@ -64,7 +64,7 @@ def search(source: Rows, space: VectorSpace, queries: Sequence[Query], top: int)
     return found
 
 
-def nearest(source: Rows, queries: NDArray[np.floating], top: int) -> list[pa.Table]:
+def nearest(source: Vectors, queries: NDArray[np.floating], top: int) -> list[pa.Table]:
     """A table for each query. A zero row has the cosine 0, and of equal rows the earlier comes first."""
     directions, top = _directions(queries), min(top, source.rows)
     best: dict[int, pa.Table] = {}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,28 +12,13 @@ from numpy.typing import NDArray
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.syntax.brackets import parse_tree
-from dtkspark.syntax.dependency_form import has_penn_phrase
-from dtkspark.syntax.items import as_tree
+from dtkspark.syntax.items import TREES, as_tree, form_of, form_resembled_by, is_tree
 from dtkspark.syntax.normalize import escape_literal_brackets, read_tree
 from dtkspark.syntax.sentence import Sentence
-from dtkspark.syntax.tags import UNIVERSAL_TAGS
+from dtkspark.syntax.tags import Labels
 from dtkspark.syntax.tree import WORD, Tree
 
-_OPENING = re.compile(r"\s*\(\s*([^\s()]*)\s*(.?)")
-_PENN_PHRASES = """ADJP ADVP CONJP FRAG INTJ LST NAC NML NP NX PP PRN PRT QP RRC S SBAR SBARQ SINV SQ UCP VP
-    WHADJP WHADVP WHNP WHPP X"""
-_PENN_TAGS = """CC CD DT EX FW HYPH IN JJ JJR JJS LS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB RBR RBS RP SYM TO
-    UH VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB , . : $ # `` '' -LRB- -RRB-"""
-
-
-@dataclass(frozen=True)
-class Labels:
-    tags: Set[str]
-    all: Set[str]
-    """The tags and the phrase labels."""
-
-
-PENN = Labels(frozenset(_PENN_TAGS.split()), frozenset((_PENN_TAGS + " " + _PENN_PHRASES).split()))
+_FIRST_LABEL = re.compile(r"\s*\(\s*([^\s()]+)\s")
 
 
 @dataclass(frozen=True)
@@ -48,7 +32,7 @@ def is_single(items: Any) -> bool:
     """Whether it is one sentence or tree, and not a list of them."""
     first = items[0] if type(items) is list and items else None
     is_tagged = type(first) is tuple and len(first) == 2 and isinstance(first[0], str)
-    return is_tagged or isinstance(items, str | Sentence) or _is_parsed(items)
+    return is_tagged or isinstance(items, str | Sentence) or is_tree(items)
 
 
 def check_not_a_path(query: Any) -> None:
@@ -88,42 +72,36 @@ def as_numbers(items: Any, width: int | None) -> NDArray[np.floating] | None:
     return numbers if numbers.dtype.kind == "f" else numbers.astype(np.float64)
 
 
-def read_query(item: Any, labels: Labels, raw_labels: bool) -> Query:
+def read_query(item: Any, labels: Labels, raw_labels: bool, may_be_text: bool = True) -> Query:
     """A tree in a string is normalised as the readers do. One that is already parsed is taken as it is."""
-    if _is_parsed(item):
+    if is_tree(item):
         return Query("tree", as_tree(item))
-    opening = _OPENING.match(item) if isinstance(item, str) else None
-    if not opening:
+    if not (isinstance(item, str) and item.lstrip().startswith("(")):
         return Query("sentence", item)
-    text = escape_literal_brackets(item)
+    text, first = escape_literal_brackets(item), _FIRST_LABEL.match(item)
     # Prose may start with a bracket too, as in "(A) Section of a limb."
-    is_certain = opening[2] == "(" or (opening[1] in labels.all and opening[2] != ")")
+    is_meant = (first and first[1] in labels.phrases) or form_of(item, labels) == TREES
     try:
         tree = parse_tree(text)
     except RecordError:
-        if is_certain:
+        if is_meant or form_resembled_by(item, labels):
             raise
         return Query("sentence", item)
-    is_penn = opening[1] in PENN.all or has_penn_phrase(text) or UNIVERSAL_TAGS.isdisjoint(tree.labels)
-    if labels is PENN and not is_penn:  # with no model to say, as in (root nsubj VERB)
-        labels = Labels(UNIVERSAL_TAGS | PENN.tags, UNIVERSAL_TAGS | PENN.all)
-    if not is_certain and not opening[1].isupper() and labels.all.isdisjoint(tree.labels):
-        return Query("sentence", item)
-    fragment = _with_bare_labels(tree, labels)
-    if 0 in fragment.arities:
+    is_meant = is_meant or not may_be_text
+    fragment, known = _with_bare_labels(tree, labels), labels.tags | labels.phrases
+    if 0 in fragment.arities and (is_meant or not known.isdisjoint(tree.labels)):
         return Query("fragment", fragment)
-    return Query("tree", read_tree(text, raw_labels))
-
-
-def _is_parsed(item: Any) -> bool:
-    return isinstance(item, Tree) or (isinstance(item, list) and hasattr(item, "label"))
+    is_tagged_word = len(tree.labels) == 2 and tree.labels[-1] in labels.tags
+    return (
+        Query("tree", read_tree(text, raw_labels)) if is_meant or is_tagged_word else Query("sentence", item)
+    )
 
 
 def _with_bare_labels(tree: Tree, labels: Labels) -> Tree:
     """A word stands alone under its tag. So ``(VP VBN PP)`` and ``(NP NN)`` have none. ``(NN NP)`` has."""
-    arities = list(tree.arities)
+    arities, known = list(tree.arities), labels.tags | labels.phrases
     for node, parent in enumerate(tree.parents()):
-        is_label = tree.arities[parent] > 1 or tree.labels[node] in labels.all
-        if arities[node] == WORD and is_label and tree.labels[parent] not in labels.tags | {"-NONE-"}:
+        is_label = tree.arities[parent] > 1 or tree.labels[node] in known
+        if arities[node] == WORD and is_label and tree.labels[parent] not in labels.tags:
             arities[node] = 0
     return Tree(tree.labels, arities)

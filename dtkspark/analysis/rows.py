@@ -18,12 +18,12 @@ from dtkspark.drp.estimator import model_of
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.vector_folder import RowNumbers, VectorFolder
 from dtkspark.io.location import PathLike, locate
-from dtkspark.pipeline.steps import text_of
+from dtkspark.pipeline.values import text_of
 from dtkspark.syntax.items import convert_all
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
-_FLOATS_A_BATCH = 2**22
+_FLOATS_PER_BATCH = 2**22
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,18 @@ class InMemory:
         return int(self.matrix.shape[1])
 
     def select(self, rows: RowNumbers) -> Iterator[tuple[pa.Table, NDArray[np.floating]]]:
-        size = max(_FLOATS_A_BATCH // self.width, 1)
+        size = max(_FLOATS_PER_BATCH // self.width, 1)
         for start in range(0, len(rows), size):
             batch = np.asarray(rows[start : start + size])
             yield self.table.take(batch), self.matrix[batch]
 
 
-Rows = VectorFolder | InMemory
+Vectors = VectorFolder | InMemory
 
 
-def open_rows(items: Any, model: ModelLike | None, components: int | None) -> tuple[Rows, VectorSpace | None]:
+def open_rows(
+    items: Any, model: ModelLike | None, components: int | None
+) -> tuple[Vectors, VectorSpace | None]:
     """From a folder, a matrix, what ``read_vectors`` gives, or what the model's ``transform`` takes."""
     if isinstance(items, str | os.PathLike):
         folder = VectorFolder.open(items)
@@ -82,7 +84,7 @@ def _with_text(texts: list[str]) -> pa.Table:
 
 
 def _text(item: Any, space: VectorSpace) -> str:
-    value = model_of(space.drp).read(item) if space.drp else space.kernel.convert(item)
+    value = model_of(space.drp).reading().sentence(item) if space.drp else space.kernel.convert(item)
     is_read = isinstance(value, Tree | Sentence) or (space.drp and isinstance(value, list))
     return (text_of(value) if is_read else "") or str(item)
 

@@ -7,14 +7,13 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.analysis.fragments import spell
-from dtkspark.analysis.queries import PENN, Labels, Query, check_not_a_path, is_single, read_query
+from dtkspark.analysis.queries import Query, check_not_a_path, is_single, read_query
 from dtkspark.drp.estimator import DRP, drp_of, model_of
 from dtkspark.drp.saving import open_model
 from dtkspark.encoders.base import Encoder, Kernel
@@ -25,12 +24,13 @@ from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.formats.tagged import sentence_parser
 from dtkspark.messages.checks import check_whole
-from dtkspark.pretrained import SHIPPED
+from dtkspark.pretrained import FIRST, SHIPPED
 from dtkspark.syntax.items import convert_all
+from dtkspark.syntax.tags import STANDARD, Labels
 from dtkspark.syntax.tree import WORD, Tree
 
 ModelLike = DRP | Encoder[Any] | PathLike
-_NOT_THE_ENCODERS = ("recipe", "components", "raw_labels")
+_NOT_THE_ENCODERS = ("recipe", "components", "raw_labels", "pooled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,10 @@ class VectorSpace:
         settings = folder.manifest["settings"]
         components, raw_labels = settings.get("components"), settings.get("raw_labels")
         own = {name: value for name, value in settings.items() if name not in _NOT_THE_ENCODERS}
-        maker = folder.manifest.get("model", {}).get("name")
+        # The first release left the model out of the manifest of centroids.
+        maker = folder.manifest.get("model", {}).get(
+            "name", FIRST if settings.get("recipe") == "neural" else None
+        )
         if maker in SHIPPED and model in (None, maker):
             model = DRP.pretrained(maker, **{name: value for name, value in own.items() if name != "encoder"})
         if model is None:
@@ -139,7 +142,9 @@ class VectorSpace:
     def _read(self, item: Any) -> Query:
         if "text" in self.kernel.reads and isinstance(item, str):
             return Query("sentence", item)
-        query = read_query(item, self._labels, self.raw_labels)
+        query = read_query(
+            item, self._labels, self.raw_labels, bool(self.drp) or self.kernel.reads != ("tree",)
+        )
         if query.kind == "fragment":
             self._check_fragment(query.value)
         elif query.kind == "sentence" and not self.drp:
@@ -151,19 +156,17 @@ class VectorSpace:
                 return Query("sentence", sentence_parser("/")(item))
         return query
 
-    @cached_property
+    @property
     def _labels(self) -> Labels:
-        if self.drp is None:
-            return PENN
-        tags = set(model_of(self.drp).tags)
-        return Labels(tags, tags | (model_of(self.drp).inventory.node_labels() or PENN.all))
+        return model_of(self.drp).labels if self.drp else STANDARD
 
     def _check_fragment(self, fragment: Tree) -> None:
         if self.kernel.reads != ("tree",):
             raise RecordError(f"{self.kernel.name} vectors hold no tree fragments; give a sentence")
         labels = {label for label, n in zip(fragment.labels, fragment.arities, strict=True) if n != WORD}
-        unknown = sorted(labels - self._labels.all)
-        if unknown and self.drp and len(model_of(self.drp).inventory):
+        model = model_of(self.drp) if self.drp else None
+        known = model.inventory.node_labels() if model else set()
+        if model and known and (unknown := sorted(labels.difference(known, model.tags))):
             message = f"the model knows no label {', '.join(unknown)}; check {spell(fragment)}"
             if "..." in unknown:
                 message = (

@@ -20,7 +20,7 @@ from dtkspark.cli.pack import pack
 from dtkspark.cli.preview import preview
 from dtkspark.cli.reproduce import reproduce
 from dtkspark.cli.word_vectors import word_vectors
-from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.errors import DtkError, DtkWarning, as_flag, spelling_settings
 
 
 @click.group(
@@ -54,7 +54,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         warnings.simplefilter("always", DtkWarning)
         warnings.showwarning = _show_warning
         try:
-            dtkspark.main(arguments, prog_name="dtkspark")
+            with spelling_settings(as_flag):
+                dtkspark.main(arguments, prog_name="dtkspark")
         except MemoryError:
             _fail("out of memory; lower --dim, or use a machine with more")
         except (DtkError, OSError) as error:

@@ -10,6 +10,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
+from dtkspark.analysis.clusters.job import cluster_folder
 from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, decoder_for
 from dtkspark.analysis.explain import MAX_TOP, NOTHING_FOUND, Decoder
 from dtkspark.analysis.neighbors import nearest, search
@@ -18,6 +19,7 @@ from dtkspark.analysis.rows import read_rows, read_weights
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
+from dtkspark.cli.session import launching, running
 from dtkspark.cli.summaries import print_summary
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.cluster_folder import REPORT
@@ -75,23 +77,18 @@ _json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
     "--sample", type=int, metavar="N", help="Fit on about N rows; all are assigned.  [default: 2²⁵ numbers]"
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Chooses the sample and the start.")
-@shared.spark
+@running
 def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: Any) -> None:
     """Group a vector folder's sentences by syntax, and report on the groups."""
-    from dtkspark.spark.cluster_mode import ready_for_cluster_mode
-    from dtkspark.spark.jobs.cluster import cluster_folder
-    from dtkspark.spark.session import SparkOptions
-
-    output = Output(flags["out"], flags["overwrite"])
-    spark = SparkOptions(flags["master"], flags["conf"], flags["verbose"])
-    with showing_progress(not flags["quiet"]), ready_for_cluster_mode(spark, output.path):
+    output, partitions = Output(flags["out"], flags["overwrite"]), flags["partitions"]
+    with launching(flags, output) as launcher:
         folder = VectorFolder.open(vectors)
         settings = ClusterSettings(flags["k"], flags["reduce"], flags["sample"], flags["seed"])
         settings.check(folder.rows)
         space = VectorSpace.of_folder_if_known(folder, model)
         decoder = decoder_for(space, _trees(treebank, space))
         del space  # the model is large, and the decoder keeps what it needs
-        summary, clusters = cluster_folder(folder, settings, decoder, output, spark, flags["partitions"])
+        summary, clusters = cluster_folder(folder, settings, decoder, output, launcher.launch, partitions)
     for line in repr(clusters).split("\n"):
         _say(line)
     print_summary("Clustered", summary)

@@ -29,19 +29,16 @@ _QUERIES = (
 @click.pass_context
 def demo(context: click.Context, out: str | None, overwrite: bool) -> None:
     """Turn a story into vectors with the English model, and fit a small model too."""
-    from dtkspark.spark.session import SparkOptions, spark_session
-
     train, dev, test = (str(DATA / f"{split}.trees") for split in ("train", "dev", "test"))
     with ExitStack() as stack:
         folder = locate(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="dtkspark-demo-")))
         model, vectors, metrics = (str(folder / name) for name in ("model", "vectors", "evaluation"))
         again = ["--overwrite"] * overwrite
         click.echo("The first run compiles dtkspark for this processor, which takes a minute or two.")
-        english = DRP.pretrained("en")
-        click.secho(f'\n>>> DRP.pretrained("en").parse([{_QUERIES[0]!r}])', bold=True)
+        english = DRP.pretrained()
+        click.secho(f"\n>>> DRP.pretrained().parse([{_QUERIES[0]!r}])", bold=True)
         click.echo(english.parse(_QUERIES[:1])[0])
         queries = english.transform(_QUERIES)
-        stack.enter_context(spark_session(SparkOptions()))
         _run(context, ["apply", str(DATA / "story.txt"), "--split-sentences", "--out", vectors, *again])
         click.secho("\nThe sentence of the story that is nearest to each in syntax", bold=True)
         for query, nearest in zip(_QUERIES, neighbors(vectors, queries, top=1).to_pylist(), strict=True):

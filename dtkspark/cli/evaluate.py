@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from dtkspark.cli import flags as shared
-from dtkspark.cli.spark_job import chosen_model, spark_job
+from dtkspark.cli.session import chosen_model, job_session, running
 from dtkspark.cli.summaries import print_metrics
 from dtkspark.io.readers.treebank_folder import to_score
 
@@ -25,13 +25,13 @@ from dtkspark.io.readers.treebank_folder import to_score
 @shared.tree_space
 @shared.device
 @shared.reading
-@shared.spark
+@running
 def evaluate(
     inputs: Sequence[str], model: str | None, parsed: str | None, components: int | None, **flags: Any
 ) -> None:
     """Score a model against a treebank, and write a report."""
-    from dtkspark.spark.jobs.evaluate import evaluate as run
+    from dtkspark.evaluation.job import evaluate as run  # which imports matplotlib
 
-    with spark_job(flags) as job:
-        chosen, source = chosen_model(model, flags), job.for_trees().find(to_score(inputs))
-        print_metrics(*run(*chosen, components, source, job.output, job.spark, parsed))
+    with job_session(flags) as session:
+        chosen, source = chosen_model(model, flags), session.find_trees(to_score(inputs))
+        print_metrics(*run(*chosen, components, source, session.output, session.launcher.launch, parsed))

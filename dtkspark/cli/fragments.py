@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,49 +14,31 @@ import click
 import pyarrow.parquet as pq
 
 from dtkspark.cli import flags as shared
-from dtkspark.cli.pooling import find_documents, grouped, pooling, take_pooling
-from dtkspark.cli.spark_job import Job, spark_job
+from dtkspark.cli.session import input_paths, job_session, model_job, pooling
 from dtkspark.cli.summaries import print_summary
-from dtkspark.drp.model import Model
-from dtkspark.drp.saving import StoredModel, open_model
+from dtkspark.drp.saving import open_model, open_shipped
 from dtkspark.errors import DtkError
 from dtkspark.features.comparison.findings import LEVEL, check_sizes
-from dtkspark.features.comparison.job import CompareJob
-from dtkspark.features.count_job import CountJob, names_digest
-from dtkspark.features.counts import FragmentCounter
-from dtkspark.features.families import CONSTRUCTIONS
-from dtkspark.features.patterns import Pattern
-from dtkspark.features.search_job import SearchJob, best_matches
-from dtkspark.features.searching import MIN_PROBABILITY, Searcher
+from dtkspark.features.comparison.step import Comparer
+from dtkspark.features.counts import FragmentCounter, default_for
+from dtkspark.features.searching import MIN_PROBABILITY, Searcher, best_matches
 from dtkspark.features.vocabulary import DEFAULT_FEATURES, MAX_FEATURES, Limits
-from dtkspark.io.digests import digest
 from dtkspark.io.folders import vector_folder as folders
-from dtkspark.io.folders.count_folder import read_vocabulary
 from dtkspark.io.location import locate
 from dtkspark.io.readers.sources import find_sources
 from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import note
-from dtkspark.pipeline.job import Summary, VectorJob
+from dtkspark.pipeline.groups import Grouping
+from dtkspark.pipeline.job import Summary
 from dtkspark.pipeline.reading import Input
-from dtkspark.pipeline.steps import Step
 
 _SHOWN = 10
 _FILES_AS_DOCUMENTS = 5
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-_running = shared.together(
-    shared.overwrite,
-    shared.resume,
-    shared.model,
-    shared.device,
-    shared.reading,
-    click.option("--no-spark", is_flag=True, help="Run in this process, on one core. It needs no Java."),
-    shared.spark,
-)
 
 
 @click.command()
-@_inputs
+@input_paths
 @shared.out
 @pooling
 @click.option("--min-df", type=click.IntRange(1), metavar="N", help="Leave out fragments in fewer rows.")
@@ -68,23 +50,17 @@ _running = shared.together(
 )
 @click.option("--vocabulary", metavar="DIR", help="Use the columns of a folder that count wrote earlier.")
 @shared.keep
-@_running
-def count(
-    inputs: Sequence[str], model: str | None, vocabulary: str | None, no_spark: bool, **flags: Any
-) -> None:
+@model_job
+def count(inputs: Sequence[str], model: str | None, vocabulary: str | None, **flags: Any) -> None:
     """Count each document's tree fragments, by name."""
-    pool, group_by = take_pooling(flags, is_pooled=True)
-    given = {name: value for name in ("min_df", "max_features") if (value := flags.pop(name))}
-    if vocabulary and given:
+    limits = {name: flags[name] for name in ("min_df", "max_features") if flags[name]}
+    if vocabulary and limits:
         raise click.UsageError("--vocabulary fixes the columns, so leave out --min-df and --max-features.")
-    with spark_job(flags, no_spark) as job:
-        opened = open_model(model)
-        source, places = find_documents(job.for_trees().for_model(opened[0]), inputs, group_by=group_by)
-        names, limits = read_vocabulary(vocabulary) if vocabulary else None, Limits(**given)
-        settings = asdict(limits) if names is None else {"vocabulary": names_digest(names)}
-        settings |= {"pool": pool, "group_by": group_by}
-        own = grouped(pool, places) | {"limits": limits, "vocabulary": names}
-        summary = _run(CountJob, FragmentCounter, opened, source, job, no_spark, settings, **own)
+    with job_session(flags) as session:
+        session, grouping = session.grouped(flags["pool"], flags["group_by"])
+        chosen = open_model(model) if model else open_shipped(default_for(vocabulary))
+        step = FragmentCounter(*chosen, grouping=grouping, limits=Limits(**limits), vocabulary=vocabulary)
+        summary = session.run(step, session.find(inputs, step))
         print_summary("Wrote", summary)
         width = folders.read_manifest(locate(summary.out))["width"]
         click.echo(
@@ -93,10 +69,12 @@ def count(
 
 
 @click.command()
-@_inputs
+@input_paths
 @click.option("--fragment", required=True, metavar="F", help='Such as "(VP VBN PP)" or "(PP (IN by) ...)".')
 @click.option(
-    "--out", metavar="DIR", help="Search on Spark, and write all matches here.  [default: print them]"
+    "--out",
+    metavar="DIR",
+    help="Write all matches here, by Spark if the input is large.  [default: print them]",
 )
 @click.option(
     "--min-probability",
@@ -111,31 +89,19 @@ def count(
     metavar="N",
     help=f"Print the N best.  [default: all; {_SHOWN} with --out]",
 )
-@click.option("--split-sentences", is_flag=True, help="The input is documents: search each sentence.")
 @shared.keep
-@_running
-def search(inputs: Sequence[str], fragment: str, limit: int | None, no_spark: bool, **flags: Any) -> None:
+@model_job
+def search(inputs: Sequence[str], model: str | None, fragment: str, limit: int | None, **flags: Any) -> None:
     """Find the sentences that contain a fragment."""
-    pattern, least, out = Pattern.read(fragment), flags.pop("min_probability"), flags["out"]
-    model = open_model(flags.pop("model"))
-    if not out and (flags["master"] or flags["resume"]):
+    step = Searcher(*open_model(model), fragment=fragment, min_probability=flags["min_probability"])
+    if not (out := flags["out"]) and (flags["master"] or flags["resume"]):
         raise click.UsageError("A search on Spark, or one that is resumed, needs --out.")
     with ExitStack() as stack:
-        flags["out"] = out or stack.enter_context(tempfile.TemporaryDirectory(prefix="dtkspark-search-"))
-        job = stack.enter_context(spark_job(flags, no_spark or not out))
-        source, _ = find_documents(job.for_trees().for_model(model[0]), inputs)
-        if _needs_model(source):
-            Searcher(pattern, model[0]).check_labels()
-        settings = {"fragment": fragment, "min_probability": least}
-        summary = _run(
-            SearchJob,
-            lambda each: Searcher(pattern, each, least),
-            model,
-            source,
-            job,
-            no_spark or not out,
-            settings,
-        )
+        if not out:
+            flags["out"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="dtkspark-search-"))
+            flags["no_spark"] = True
+        session = stack.enter_context(job_session(flags))
+        summary = session.run(step, source := session.find(inputs, step))
         folder = folders.VectorFolder.open(summary.out, folders.MATCHES_FORMAT)
         for row in best_matches(folder, _SHOWN * bool(out) if limit is None else limit):
             where = f"{PurePosixPath(row['source']).name}: " * (len(source.listing.sources) > 1)
@@ -156,8 +122,8 @@ def search(inputs: Sequence[str], fragment: str, limit: int | None, no_spark: bo
 @shared.out
 @click.option("--by", metavar="COLUMN", help="A column with two values, which divides the input.")
 @pooling
-@_running
-def compare(inputs: Sequence[str], by: str | None, model: str | None, no_spark: bool, **flags: Any) -> None:
+@model_job
+def compare(inputs: Sequence[str], by: str | None, model: str | None, **flags: Any) -> None:
     """Show which constructions differ between two corpora.
 
     Each document is one observation. Unless you choose, it is a row of a table. In other formats it is a
@@ -165,89 +131,36 @@ def compare(inputs: Sequence[str], by: str | None, model: str | None, no_spark: 
     """
     if not by and len(inputs) != 2:
         raise click.UsageError("Give two files or folders, or else the column that divides them with --by.")
-    pool, group_by = take_pooling(flags, is_pooled=True)
-    with spark_job(flags, no_spark) as job:
-        opened = open_model(model)
-        source, places = find_documents(
-            job.for_trees().for_model(opened[0]), inputs, by=by, group_by=group_by
-        )
-        sides = (
-            []
-            if by
-            else [{each.name for each in find_sources([path], source.options).sources} for path in inputs]
-        )
-        if sides and (both := sides[0] & sides[1]):
-            raise DtkError(f"{min(both)} is in both corpora; give two that share no file")
-        names = _short_names(inputs) if sides else []
-        if not pool and not group_by and not any(each.layout.columns for each in source.listing.sources):
-            n_files = min(map(len, sides), default=len(source.listing.sources))
-            pool = "file" if n_files >= _FILES_AS_DOCUMENTS else "document"
-            note(f"Each {'file' if pool == 'file' else 'paragraph or tree'} is a document; see --pool")
-        if pool == "file":
-            check_sizes(names, list(map(len, sides)), "Give more files, or pass --pool document.")
-        own = grouped(pool, places) | {
-            "apart": frozenset(sides[0] if sides else ()),
-            "names": names,
-            "side": places.get("by"),
-        }
-        settings = {
-            "pool": pool,
-            "group_by": group_by,
-            "by": by,
-            "first": digest([sorted(each) for each in sides]),
-        }
-        summary = _run(
-            CompareJob,
-            lambda each: FragmentCounter(each, CONSTRUCTIONS, True),
-            opened,
-            source,
-            job,
-            no_spark,
-            settings,
-            **own,
-        )
-        _print_differences(summary)
+    with job_session(flags) as session:
+        session, of_by = session.keeping("--by", by)
+        session, grouping = session.grouped(flags["pool"], flags["group_by"])
+        step = Comparer(*open_model(model), by=of_by[0] if of_by else None)
+        source = session.find(inputs, step)
+        sides = [] if by else _files_of_each(inputs, source)
+        if (
+            not flags["pool"]
+            and not grouping
+            and not any(each.layout.columns for each in source.listing.sources)
+        ):
+            are_files = min(map(len, sides), default=len(source.listing.sources)) >= _FILES_AS_DOCUMENTS
+            grouping = Grouping(by_file=True) if are_files else None
+            note(f"Each {'file' if are_files else 'paragraph or tree'} is a document; see --pool")
+        if sides:
+            step = replace(step, names=_short_names(inputs), first=sides[0])
+        if grouping and grouping.by_file:
+            check_sizes(step.names, list(map(len, sides)), "Give more files, or pass --pool document.")
+        if grouping:  # no document may hold rows of both corpora
+            step = replace(
+                step, grouping=replace(grouping, by_kept=of_by + grouping.by_kept, apart=step.first)
+            )
+        _print_differences(session.run(step, source))
 
 
-def _run(
-    kind: type[VectorJob],
-    make: Callable[[Model], Step],
-    opened: tuple[Model, StoredModel],
-    source: Input,
-    job: Job,
-    is_here: bool,
-    settings: dict[str, Any],
-    **own: Any,
-) -> Summary:
-    model, stored = opened
-    if _needs_model(source):
-        _ = model.parser  # one that cannot parse is refused before Spark starts
-        _check_one_kind_of_tree(source, model)
-    if is_here and job.spark.master:
-        raise click.UsageError("Give --no-spark or --master, not both.")
-    settings = {"command": click.get_current_context().command.name} | settings
-    name = model.training.get("name", stored.name)
-    task = kind(source, job.output, make(model), "", settings, stored.checksum, model_name=name, **own)
-    if is_here:
-        return task.run_here()
-    from dtkspark.spark.engine import run_job
-
-    return run_job(task, job.spark, lambda: make(stored.on_worker(None)), stored.broadcast_megabytes)
-
-
-def _needs_model(source: Input) -> bool:
-    return any(each.kind != "tree" for each in source.listing.sources)
-
-
-def _check_one_kind_of_tree(source: Input, model: Model) -> None:
-    given = [each.name for each in source.listing.sources if each.layout.arc_positions]
-    if given and not model.training.get("dependencies"):
-        other = next(each.name for each in source.listing.sources if each.kind != "tree")
-        raise DtkError(
-            f"{given[0]} holds dependency trees, but the model would parse {other} into phrases, which have "
-            "other fragments. Name a --model that was fitted on dependency trees, or parse both with "
-            "--read-as tagged."
-        )
+def _files_of_each(paths: Sequence[str], source: Input) -> list[frozenset[str]]:
+    sides = [frozenset(each.name for each in find_sources([path], source.options).sources) for path in paths]
+    if both := sides[0] & sides[1]:
+        raise DtkError(f"{min(both)} is in both corpora; give two that share no file")
+    return sides
 
 
 def _short_names(paths: Sequence[str]) -> list[str]:

@@ -10,12 +10,16 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
-from dtkspark.cli.pooling import find_documents, grouped, pooling, take_pooling
-from dtkspark.cli.spark_job import chosen_model, spark_job
+from dtkspark.cli.session import chosen_model, input_paths, job_session, pooling, running, splitting
 from dtkspark.cli.summaries import print_fit, print_summary
+from dtkspark.drp import fit_job
 from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.settings import Settings
-from dtkspark.encoders.base import Kernel
+from dtkspark.drp.steps import DocumentVectors, SentenceVectors
+from dtkspark.drp.stored_treebank import StoredPair
+from dtkspark.encoders.base import Encoder, Kernel, KernelWithTokens
+from dtkspark.encoders.custom.scheme import CustomEncoder
+from dtkspark.encoders.kernels.sentence import SentenceEncoder
 from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure, load_encoder_class
 from dtkspark.errors import DtkError
 from dtkspark.io.readers.treebank_folder import to_fit
@@ -30,7 +34,7 @@ class _EncoderName(click.ParamType):
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@input_paths
 @shared.writing
 @click.option(
     "--encoder",
@@ -44,18 +48,23 @@ class _EncoderName(click.ParamType):
 @shared.strings
 @shared.device
 @shared.reading
-@shared.spark
+@running
 def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
     """Encode trees or sentences as a Parquet matrix."""
-    from dtkspark.spark.jobs.encode import encode as run
-
-    with spark_job(flags) as job:
+    with job_session(flags) as session:
         kind = ENCODERS.get(encoder) or load_encoder_class(encoder)
         own = {field.name for field in fields(kind)}
         flags = {name: value for name, value in flags.items() if name in own or not is_from_config(name)}
-        configured = configure(kind, encoder, flags)
-        source = job.for_trees("sentence" not in Kernel(configured).reads).find(inputs)
-        print_summary("Wrote", run(configured, source, job.output, job.spark))
+        step = _step_of(configure(kind, encoder, flags))
+        print_summary("Wrote", session.run(step, session.find(inputs, step)))
+
+
+def _step_of(encoder: Encoder[Any]) -> Kernel[Any]:
+    from dtkspark.spark.custom import CustomKernel
+
+    if isinstance(encoder, CustomEncoder):
+        return CustomKernel(encoder)
+    return KernelWithTokens(encoder) if isinstance(encoder, SentenceEncoder) else Kernel(encoder)
 
 
 @click.command()
@@ -78,7 +87,7 @@ def encode(inputs: Sequence[str], encoder: str, **flags: Any) -> None:
 @shared.encoding
 @shared.device
 @shared.reading
-@shared.spark
+@running
 def fit(
     inputs: Sequence[str], dev: Sequence[str], sentences: str | None, trees: str | None, **flags: Any
 ) -> None:
@@ -86,13 +95,9 @@ def fit(
 
     From the folder of a Universal Dependencies treebank, it takes the train and dev files.
     """
-    from dtkspark.spark.jobs.encode import warn_if_input_is_noisy
-    from dtkspark.spark.jobs.fit import fit as run
-    from dtkspark.spark.treebanks.from_vectors import StoredPair
-
     if bool(inputs) == bool(sentences) or bool(sentences) != bool(trees):
         raise click.UsageError("Give either a TREEBANK, or both --sentences and --trees.")
-    with spark_job(flags) as job:
+    with job_session(flags) as session:
         given = {name: value for name, value in flags.items() if value is not None}
         pair = StoredPair.open(sentences, trees) if sentences and trees else None
         for name, value in (pair.settings(given["recipe"]) if pair else {}).items():
@@ -104,37 +109,36 @@ def fit(
                     f"the folders were encoded with {name}={value}, not {given[name]}; leave that flag out"
                 )
         inputs, dev = to_fit(inputs, dev)
-        settings, dev_input = Settings(**given), job.for_trees().find(dev) if dev else None
-        source = pair or job.for_trees().find(inputs)
-        if not isinstance(source, StoredPair):
-            warn_if_input_is_noisy(settings.kernel(), source)
-        print_fit(*run(settings, source, dev_input, job.output, job.spark, job.partitions))
+        dev_input = session.find_trees(dev) if dev else None
+        source, launch = pair or session.find_trees(inputs), session.launcher.launch
+        print_fit(
+            *fit_job.fit(Settings(**given), source, dev_input, session.output, launch, session.partitions)
+        )
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@input_paths
 @shared.model
 @shared.writing
 @shared.components
 @shared.tree_space
 @shared.device
 @pooling
+@splitting
 @shared.reading
-@shared.spark
+@running
 def apply(inputs: Sequence[str], model: str | None, components: int | None, **flags: Any) -> None:
     """Turn raw or tagged sentences into vectors.
 
     With --pool or --group-by, a row is the mean of a document's unit sentence vectors.
     The shipped model serves any --dim, --decay and so on. A model that you fitted has its own.
     """
-    from dtkspark.spark.jobs.apply import apply as run
-
-    pool, group_by = take_pooling(flags)
-    with spark_job(flags) as job:
-        chosen = chosen_model(model, flags)
-        job = job.for_model(chosen[0])
-        source, places = (
-            find_documents(job, inputs, group_by=group_by) if pool or group_by else (job.find(inputs), {})
-        )
-        groups = grouped(pool, places) if pool or group_by else None
-        print_summary("Wrote", run(*chosen, components, source, job.output, job.spark, groups))
+    pool, group_by = flags.pop("pool"), flags.pop("group_by")
+    with job_session(flags) as session:
+        session, grouping = session.grouped(pool, group_by)
+        if grouping and session.output.writer == "spark":
+            raise DtkError("--writer spark cannot merge groups; leave it out, or use --pool document")
+        whole, stored = chosen_model(model, flags)
+        chosen = whole.reduced(components), stored
+        step = DocumentVectors(*chosen, grouping=grouping) if pool or grouping else SentenceVectors(*chosen)
+        print_summary("Wrote", session.run(step, session.find(inputs, step)))

@@ -47,6 +47,8 @@ def print_metrics(summary: Summary, metrics: dict[str, Any]) -> None:
         click.echo(f"{label:<36}{value}")
     if metrics["mean_vector_cosine"] is not None:
         click.echo(f"{'Cosine of one constant vector':<36}{metrics['mean_vector_cosine']:.4f}")
+    if metrics["brackets"]:
+        click.echo(f"{'Bracket F1, from the true words':<36}{metrics['brackets']['f1']:.4f}")
     if parser := metrics["parser"]:
         brackets = parser["brackets"]
         click.echo(f"{'Cosine of the parser':<36}{parser['cosine']:.4f} (sd {parser['cosine_std']:.4f})")

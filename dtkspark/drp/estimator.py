@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -13,24 +14,23 @@ from numpy.typing import NDArray
 from dtkspark.algebra.devices import using_device
 from dtkspark.drp.contract import Checkpoint
 from dtkspark.drp.cosine import mean_cosine
-from dtkspark.drp.documents import read_documents
 from dtkspark.drp.examples import Example, LocalTreebank
 from dtkspark.drp.fitting import check_can_train, train
 from dtkspark.drp.model import Model
 from dtkspark.drp.recipes import RECIPES, checked_recipe, describe_training, misplaced
 from dtkspark.drp.saving import open_model, open_shipped, save_model
 from dtkspark.drp.settings import Arguments, Settings
+from dtkspark.drp.steps import DocumentVectors, means_of
 from dtkspark.drp.tags import check_sentences
 from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.encoders.scikit import Estimator
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.io.location import PathLike, locate
 from dtkspark.messages.checks import check_choice
 from dtkspark.messages.progress import showing_progress
-from dtkspark.pipeline.pooling import MeanVectors, means_of, pool_all
-from dtkspark.pipeline.steps import vectorize_all
+from dtkspark.pipeline.values import AUTO, are_documents
 from dtkspark.pretrained import DEFAULT
 from dtkspark.syntax.items import as_tree, convert_all
 from dtkspark.syntax.sentence import Sentence
@@ -42,7 +42,7 @@ from dtkspark.text.documents import Token
 class DRP(Arguments, Estimator):
     """A Distributed Representation Parser: it predicts a sentence's distributed tree, with no parse.
 
-    ``DRP.pretrained("en")`` is ready to use. These arguments are for fitting your own.
+    ``DRP.pretrained()`` is ready to use. These arguments are for fitting your own.
 
     Args:
         recipe: "linear" (weighted ridge on n-gram counts), "paper" (``T·S⁺`` at rank k) or "neural"
@@ -94,31 +94,38 @@ class DRP(Arguments, Estimator):
             self._model = train(Settings(**settings.values()), treebank, dev_treebank, file)
         return self
 
-    def transform(self, sentences: Iterable[Any], *, components: int | None = None) -> NDArray[np.float32]:
+    def transform(
+        self, sentences: Iterable[Any], *, components: int | None = None, read_as: str = AUTO
+    ) -> NDArray[np.float32]:
         """One vector for each raw string, list of words or list of (word, tag), as float32 of shape (n, dim).
 
-        Of a tree, only the words and tags are read. ``components=K`` gives shape (n, K) in a basis
-        learned by ``fit``.
+        Of a tree, only the words and tags are read. An empty or missing sentence gives zeros.
+
+        Args:
+            components: K gives shape (n, K), in a basis learned by ``fit``.
+            read_as: "text", "tagged" or "trees". By default a string is text unless it is beyond doubt
+                word/TAG tokens or a bracketed tree.
         """
-        model = self._reduced(components)
-        items = convert_all(sentences, model.read)
+        model, items = self._reduced(components), self._read(sentences, read_as)
         with using_device(self.device):
-            batch = vectorize_all(items, model)
-        model.review(batch.tally)
-        return batch.vectors
+            vectors, tally = model.vectors(items)
+        model.review(tally)
+        return vectors
 
     def transform_documents(
-        self, documents: Iterable[Any], *, components: int | None = None
+        self, documents: Iterable[Any], *, components: int | None = None, read_as: str = AUTO
     ) -> NDArray[np.float32]:
         """The mean of each document's unit sentence vectors, as float32 of shape (n, dim).
 
         A document is a string, or a list of what ``transform`` takes. An empty one gives zeros.
         """
-        pooler = MeanVectors(self._reduced(components))
+        step, items = (
+            DocumentVectors(self._reduced(components)),
+            self._fitted.reading(read_as).documents(documents),
+        )
         with using_device(self.device):
-            blocks = pool_all(read_documents(documents, self._fitted), pooler)
-            means = [means_of(block.totals, block.sentences) for block in blocks]
-        return np.vstack([np.zeros((0, pooler.width), np.float32), *means])
+            means = [means_of(batch.result) for batch in step.over(items, splits=True)]
+        return np.vstack([np.zeros((0, step.width), np.float32), *means])
 
     def split(self, document: str) -> list[str]:
         """The sentences of a document, each on one line."""
@@ -135,24 +142,25 @@ class DRP(Arguments, Estimator):
             raise DtkError(f"tokenize takes one document as a string, not {type(document).__name__}")
         return self._fitted.text.tokenize_documents([document]).token_lists()
 
-    def tag(self, sentences: Iterable[Any]) -> list[list[tuple[str, str]]]:
+    def tag(self, sentences: Iterable[Any], *, read_as: str = AUTO) -> list[list[tuple[str, str]]]:
         """Each sentence as a list of (word, tag). It takes what ``transform`` takes.
 
         Words that are given stay as they are. Those of raw text are spelled as in a tree: "(" is "-LRB-".
         """
-        items = convert_all(sentences, self._fitted.read)
+        items = self._read(sentences, read_as)
         with using_device(self.device):
             tagged = self._fitted.tag(items)
-        given = (item.words if isinstance(item, Sentence) else item for item in items)
+        sentences = (self._fitted.spoken(item) if isinstance(item, Tree) else item for item in items)
+        given = (item.words if isinstance(item, Sentence) else item for item in sentences)
         return [
             list(zip(found.words if isinstance(words, str) else words, found.tags, strict=True))
             for words, found in zip(given, tagged, strict=True)
         ]
 
-    def parse(self, sentences: Iterable[Any]) -> list[Tree]:
+    def parse(self, sentences: Iterable[Any], *, read_as: str = AUTO) -> list[Tree]:
         """The likeliest tree of each sentence, from a neural model. It takes what ``transform`` takes."""
         with using_device(self.device):
-            return self._fitted.parse(convert_all(sentences, self._fitted.read))
+            return self._fitted.parse(self._read(sentences, read_as))
 
     def score(self, trees: Iterable[Any], y: object = None) -> float:
         """The mean cosine between each tree's vector and the one predicted from its tagged words."""
@@ -217,11 +225,21 @@ class DRP(Arguments, Estimator):
             "Training": describe_training(model.settings.recipe, model.training),
         }
 
+    def _read(self, sentences: Iterable[Any], read_as: str) -> list[Any]:
+        items = self._fitted.reading(read_as).sentences(sentences)
+        if are_documents(items, self._fitted.split):
+            message = (
+                "most items hold several sentences, but each is read as one; "
+                "cut them up with split, or give each document a vector with transform_documents"
+            )
+            warnings.warn(message, DtkWarning, stacklevel=3)
+        return items
+
     def _reduced(self, components: int | None) -> Model:
         """Folding the basis into the table takes a second, so the last result is kept."""
         source, count, model = vars(self).get("_last_reduced", (None, None, None))
         if source is not self._fitted or count != components:
-            model = replace(self._fitted.reduced(components), checks_lengths=False)
+            model = self._fitted.reduced(components)
             self._last_reduced = self._fitted, components, model
         return model
 

@@ -32,7 +32,7 @@ class Example:
     def of(cls, tree: Tree) -> Example:
         return cls(Sentence.of(tree), tree)
 
-    def lot(self, seed: int) -> float:
+    def sample_key(self, seed: int) -> float:
         """A number in [0, 1) that decides which samples take the example, wherever it is stored."""
         text = "\0".join([str(seed), *self.sentence.words, *self.sentence.tags])
         digest = hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=6).digest()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -25,22 +24,21 @@ from dtkspark.drp.tags import check_sentences, check_tags, unfamiliar_text
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.batching import in_batches
-from dtkspark.io.readers.formats.tagged import SEPARATORS, sentence_parser
 from dtkspark.io.readers.records import Value
 from dtkspark.messages.checks import check_whole
 from dtkspark.messages.limits import MAX_TOKENS
-from dtkspark.pipeline.steps import Rows, Tally, Vectorizer
+from dtkspark.pipeline.steps import Tally
+from dtkspark.pipeline.values import AUTO, Reading
 from dtkspark.syntax.batch import Ints, SentenceBatch
-from dtkspark.syntax.brackets import parse_tree
-from dtkspark.syntax.items import as_sentence, as_words, is_words
+from dtkspark.syntax.items import as_sentence
 from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tags import STANDARD, Labels
 from dtkspark.syntax.tree import Tree
 from dtkspark.text.pipeline import TextPipeline
 
 _TOO_LARGE = "its vector is too large for float32; fit the model with a lower decay, max_height or normalize"
-_TOO_LONG = f"over {MAX_TOKENS:,} tokens in one sentence; if it is a document, pass --split-sentences"
-_NO_WORDS = "it has no words; remove it"
-_FLOATS_A_BATCH = 2**22
+_TOO_LONG = f"over {MAX_TOKENS:,} tokens in one sentence; if it is a document, have it split into sentences"
+_FLOATS_PER_BATCH = 2**22
 _SENTENCES_TAGGED_AT_ONCE = 1024
 # NLTK's tagger, among others, tags a bracket as itself.
 _TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")", "-LSB-": "-LRB-", "-RSB-": "-RRB-"}
@@ -48,15 +46,13 @@ _TAG_SPELLINGS |= {"``": '"', "''": '"'}
 
 
 @dataclass(frozen=True)
-class Model(Vectorizer):
+class Model:
     settings: Settings
     predictor: Predictor
     text: TextPipeline
     atlas: Atlas | DerivedAtlas
     training: dict[str, Any]
     """Counts, and how the rank and ridge were chosen or why the network's training stopped."""
-    checks_lengths: bool = True
-    """Whether a sentence with no words, or with too many, is refused. ``DRP.transform`` takes any."""
 
     @property
     def tags(self) -> list[str]:
@@ -104,51 +100,69 @@ class Model(Vectorizer):
             self, settings=settings, predictor=predictor, atlas=replace(self.atlas, settings=settings)
         )
 
-    def read(self, item: Any) -> Sentence | list[str] | str:
-        """A caller's item, whose form no reader has settled. Raises RecordError."""
-        if not isinstance(item, str):
-            return as_words(item, self.tags) if is_words(item) else as_sentence(item)
-        # A tree or a word/TAG line, known by the model's own tags, would be misread as prose.
-        for pairs in _readings(item):
-            spoken = self.spoken(pairs)
-            # Prose has no run of three well-formed tokens, so those count as tagged whatever their tags.
-            if any(tag in self.tags for _, tag in spoken) or len({t for _, t in spoken if t.isupper()}) > 2:
-                return as_sentence(spoken)
-        return item
+    @cached_property
+    def labels(self) -> Labels:
+        """Those by which its tagged sentences and trees are told from prose."""
+        phrases = (
+            self.predictor.phrases if isinstance(self.predictor, Parses) else self.inventory.node_labels()
+        )
+        return STANDARD.including(self.tags, set(phrases).difference(self.tags))
 
-    def spoken(self, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """Without empty elements, unless the model's treebank kept them."""
-        return [pair for pair in pairs if pair[1] != "-NONE-" or pair[1] in self.tags]
+    def reading(self, read_as: str = AUTO) -> Reading:
+        """How items are read for their vectors, which need only the tagged words of a tree."""
+        return Reading(self.labels, read_as, raw_labels=True)
+
+    def spoken(self, tree: Tree) -> Sentence:
+        """The tagged words without empty elements, unless the model's treebank kept those."""
+        if "-NONE-" not in tree.labels or "-NONE-" in self.tags:
+            return Sentence.of(tree)
+        return as_sentence([pair for pair in tree.pos() if pair[1] != "-NONE-"])
 
     def unknown_tags(self, tags: Sequence[str]) -> Counter[str]:
         foreign = set(tags).difference(self.tags, self._tag_spellings)
         return Counter(tag for tag in tags if tag in foreign)
 
     def split(self, document: str) -> list[str]:
-        return self.text.split_sentences(document)
+        return list(filter(self.has_words, self.text.split_sentences(document)))
+
+    def has_words(self, text: str) -> bool:
+        """Text of nothing but spaces and invisible characters has none."""
+        return any(map(str.isalnum, text)) or bool(self.text.tokenize(text))
 
     def review(self, tally: Tally) -> str:
         check_tags(tally, self.tags)
         return unfamiliar_text(tally)
 
-    def rows(self, items: Sequence[Value]) -> Rows:
-        """Raw strings, lists of words, tagged sentences and trees, in any mixture."""
-        sentences, failures = self._sentences(items)
+    def vectors(self, items: Sequence[Value]) -> tuple[Floats, Tally]:
+        """Those of texts, lists of words, tagged sentences and trees, in any mixture. Raises RecordError."""
+        sentences = self.tagged(items)
         vectors, tally = self._predict(sentences)
-        lengths = sentences.lengths
-        if self.checks_lengths:
-            failures = dict.fromkeys(np.flatnonzero(lengths == 0).tolist(), _NO_WORDS) | failures
-        tally.counts["tokens"] = int(lengths.sum())
-        too_large = dict.fromkeys(non_finite_rows(vectors).tolist(), _TOO_LARGE)
-        return Rows(vectors, too_large | failures, tally)
+        if len(too_large := non_finite_rows(vectors)):
+            raise RecordError(_TOO_LARGE).at_item(too_large[0])
+        tally.counts["tokens"] = int(sentences.lengths.sum())
+        return vectors, tally
 
     def tagged(self, items: Sequence[Value]) -> SentenceBatch:
-        """Each item as the predictor gets it: words in the treebank's spelling, with their tags."""
-        return self._sentences(items)[0]
+        """Each item as the predictor gets it: words in the treebank's spelling, with tags or ``UNTAGGED``."""
+        if isinstance(items, SentenceBatch) and not self.predictor.reads_words:
+            return items
+        texts = [item for item in items if isinstance(item, str)]
+        sentences = untagged = self._tokenized(texts)
+        if len(texts) < len(items):
+            of_texts = iter(sentences)
+            sentences = [next(of_texts) if isinstance(item, str) else self._respelled(item) for item in items]
+            untagged = list(compress(sentences, [isinstance(item, str | list) for item in items]))
+        if max([len(each.words) for each in untagged], default=0) > MAX_TOKENS:
+            row = next(row for row, each in enumerate(sentences) if len(each.words) > MAX_TOKENS)
+            raise RecordError(_TOO_LONG).at_item(row)
+        for batch in in_batches(untagged if self.text.tagger else [], _SENTENCES_TAGGED_AT_ONCE):
+            for sentence, tags in zip(batch, self.text.tag([each.words for each in batch]), strict=True):
+                sentence.tags = tags
+        return SentenceBatch(sentences)
 
     def tag(self, items: Sequence[Value]) -> SentenceBatch:
         """Words in the treebank's spelling, with the tags that were given, or else the likeliest."""
-        sentences = self._within_limits(items)
+        sentences = self.tagged(items)
         if isinstance(self.predictor, Parses) and not self.text.tagger:
             tags, tally = self.predictor.tag(sentences)
             unfamiliar_text(tally)
@@ -157,7 +171,7 @@ class Model(Vectorizer):
 
     def parse(self, items: Sequence[Value]) -> list[Tree]:
         predictor = self.parser
-        check_sentences(given := self._within_limits(items), [*self.tags, UNTAGGED])
+        check_sentences(given := self.tagged(items), [*self.tags, UNTAGGED])
         trees, tally = predictor.parse(given)
         unfamiliar_text(tally)
         return trees
@@ -167,7 +181,7 @@ class Model(Vectorizer):
         given, others = _trees_and_others(items)
         parts, tally = [FlatTrees.of(list(given.values()))], Tally()
         if others:
-            sentences = self._within_limits([items[row] for row in others])
+            sentences = self.tagged([items[row] for row in others])
             for trees, own in self.parser.flat_trees(sentences):
                 parts.append(trees)
                 tally += own
@@ -181,7 +195,7 @@ class Model(Vectorizer):
         if given:
             yield list(given), Readings.of_trees(list(given.values())), Tally()
         if others:
-            sentences = self._within_limits([items[row] for row in others])
+            sentences = self.tagged([items[row] for row in others])
             for rows, readings, tally in self.parser.readings(sentences):
                 tally.counts["tokens"] = len(readings.words)
                 yield others[rows], readings, tally
@@ -195,37 +209,15 @@ class Model(Vectorizer):
             )
         return self.predictor
 
-    def _within_limits(self, items: Sequence[Value]) -> SentenceBatch:
-        sentences, failures = self._sentences(items)
-        for row, reason in failures.items():
-            raise RecordError(f"item {row}: {reason}")
-        return sentences
-
-    def _sentences(self, items: Sequence[Value]) -> tuple[SentenceBatch, dict[int, str]]:
-        """One that is too long to tag is left empty, and has a reason."""
-        if isinstance(items, SentenceBatch) and not self.predictor.reads_words:
-            return items, {}
-        sentences, untagged, failures = SentenceBatch(), [], {}
-        tokenized = self.text.tokenize_all([item for item in items if isinstance(item, str)])
-        for row, item in enumerate(items):
-            if isinstance(item, Sentence | Tree):
-                sentences.append(self._respelled(item))
-                continue
-            words = next(tokenized) if isinstance(item, str) else self.text.respell(item)
-            if self.checks_lengths and len(words) > MAX_TOKENS:
-                words, failures[row] = [], _TOO_LONG
-            untagged.append(Sentence(words, [UNTAGGED] * len(words)))
-            sentences.append(untagged[-1])
-        for batch in in_batches(untagged if self.text.tagger else [], _SENTENCES_TAGGED_AT_ONCE):
-            for sentence, tags in zip(batch, self.text.tag([each.words for each in batch]), strict=True):
-                sentence.tags = tags
-        return sentences, failures
+    def _tokenized(self, texts: list[str]) -> list[Sentence]:
+        """The one way from raw sentences to their words."""
+        return [Sentence(words, [UNTAGGED] * len(words)) for words in self.text.tokenize_all(texts)]
 
     def _predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Tally]:
         """The vectors, of which one that is too large is not finite, and what training never saw."""
         out = aligned_floats(len(sentences), self.predictor.width)
         tally = Tally()
-        size = _FLOATS_A_BATCH // max(self.predictor.floats_a_row, 1024)
+        size = _FLOATS_PER_BATCH // max(self.predictor.floats_a_row, 1024)
         for start in range(0, len(sentences), size):
             # A slice would lose what a SentenceBatch has already worked out.
             batch = sentences[start : start + size] if len(sentences) > size else sentences
@@ -238,8 +230,11 @@ class Model(Vectorizer):
             tally += unseen
         return out, tally
 
-    def _respelled(self, item: Sentence | Tree) -> Sentence:
-        sentence = item if isinstance(item, Sentence) else Sentence.of(item)
+    def _respelled(self, item: Sentence | Tree | list[str]) -> Sentence:
+        if isinstance(item, list):
+            words = self.text.respell(item)
+            return Sentence(words, [UNTAGGED] * len(words))
+        sentence = item if isinstance(item, Sentence) else self.spoken(item)
         if self.predictor.reads_words:
             tags = list(map(self._tag_spellings.get, sentence.tags, sentence.tags))
             sentence = Sentence(self.text.respell(sentence.words), tags)
@@ -253,15 +248,3 @@ class Model(Vectorizer):
 def _trees_and_others(items: Sequence[Value]) -> tuple[dict[int, Tree], list[int]]:
     trees = {row: item for row, item in enumerate(items) if isinstance(item, Tree)}
     return trees, [row for row, item in enumerate(items) if row not in trees and item != ""]
-
-
-def _readings(text: str) -> Iterator[list[Any]]:
-    """The tagged words of a string, in each format that it is well-formed in."""
-    if text.lstrip().startswith("("):
-        with suppress(RecordError):
-            yield parse_tree(text).pos()
-    last_token = text.rstrip().rpartition(" ")[2]
-    for separator in SEPARATORS:
-        if separator in last_token:
-            with suppress(RecordError):
-                yield sentence_parser(separator)(text).pairs()

@@ -30,7 +30,7 @@ class Census:
 
 @dataclass(frozen=True)
 class Sample:
-    """The lists are in the order of their lots, so that they do not depend on the partitioning."""
+    """The lists are in the order of their sample keys, so that they do not depend on the partitioning."""
 
     sentences: list[Sentence]
     held_out: list[Example]
@@ -43,7 +43,7 @@ class Survey:
     census: Census
     sample: Sample
     held_out: float
-    """Examples whose lot is below this are not trained on."""
+    """Examples whose key is below this are not trained on."""
     dev: list[Example]
 
     @classmethod
@@ -83,14 +83,14 @@ def held_out_share(rows: int) -> float:
 
 
 def take_sample(treebank: Treebank, seed: int, held_out: float, sampled: float) -> Sample:
-    """Examples whose lot is below ``held_out``, and the sentences of those in the next ``sampled``."""
+    """Examples whose key is below ``held_out``, and the sentences of those in the next ``sampled``."""
     ends = held_out, held_out + TREE_SHARE * sampled, held_out + sampled
     results = treebank.map("Drawing a sample", partial(_draw, seed=seed, ends=ends))
     drawn = sorted((each for result in results for each in result), key=lambda each: each[0])
     return Sample(
-        [example.sentence for lot, example in drawn if lot >= held_out],
-        [example for lot, example in drawn if lot < held_out],
-        [example.tree for lot, example in drawn if lot >= held_out and example.tree],
+        [example.sentence for key, example in drawn if key >= held_out],
+        [example for key, example in drawn if key < held_out],
+        [example.tree for key, example in drawn if key >= held_out and example.tree],
     )
 
 
@@ -108,11 +108,11 @@ def _draw(
 ) -> list[tuple[float, Example]]:
     drawn, (held_out, trees_end, end) = [], ends
     for example in examples:
-        lot = example.lot(seed)
-        if lot < held_out:
+        key = example.sample_key(seed)
+        if key < held_out:
             # A stored row is a view that would keep its whole batch alive.
             stored = example.stored and (example.stored[0].copy(), example.stored[1].copy())
-            drawn.append((lot, Example(example.sentence, example.tree, stored)))
-        elif lot < end:
-            drawn.append((lot, Example(example.sentence, example.tree if lot < trees_end else None)))
+            drawn.append((key, Example(example.sentence, example.tree, stored)))
+        elif key < end:
+            drawn.append((key, Example(example.sentence, example.tree if key < trees_end else None)))
     return drawn

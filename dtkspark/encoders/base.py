@@ -10,24 +10,28 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from dtkspark.algebra.devices import using_device
 from dtkspark.algebra.run import Scaled, rows_a_circuit, run
 from dtkspark.algebra.space import Space
 from dtkspark.algebra.tape import Circuit
-from dtkspark.encoders.noise import warn_if_noisy
+from dtkspark.encoders.noise import can_be_noisy, warn_if_noisy
 from dtkspark.encoders.scikit import Estimator
 from dtkspark.errors import RecordError
 from dtkspark.io.digests import digest
+from dtkspark.io.readers.options import ReadOptions
 from dtkspark.messages.checks import check_flag
-from dtkspark.pipeline.steps import Rows, Vectorizer, vectorize_all
+from dtkspark.pipeline.reading import Input
+from dtkspark.pipeline.steps import Batch, Columns, Tally, VectorStep
 from dtkspark.syntax.items import convert_all
+from dtkspark.syntax.tree import Tree
 
 Structure = TypeVar("Structure")
 Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]
 
-_PAIRS_A_CALL = 2**22
+_PAIRS_PER_CALL = 2**22
 
 
 class Encoder(Estimator, ABC, Generic[Structure]):
@@ -55,7 +59,7 @@ class Encoder(Estimator, ABC, Generic[Structure]):
         self._check()
         structures = convert_all(items, self._convert)
         with nullcontext() if device is None else using_device(device):
-            vectors = vectorize_all(structures, Kernel(self)).vectors
+            vectors, _ = Kernel(self).compute(structures)
         warn_if_noisy(self._name, self, structures)
         return vectors
 
@@ -114,8 +118,8 @@ class Encoder(Estimator, ABC, Generic[Structure]):
 
 
 @dataclass(frozen=True)
-class Kernel(Vectorizer, Generic[Structure]):
-    """An encoder as the rest of the package sees it.
+class Kernel(VectorStep, Generic[Structure]):
+    """An encoder as a step, and as the rest of the package sees it.
 
     The encoder's own members stay private, since users subclass it and name their settings as they please.
     """
@@ -160,11 +164,22 @@ class Kernel(Vectorizer, Generic[Structure]):
     def circuit(self, structures: Sequence[Structure]) -> Circuit:
         return self.encoder._circuit(structures)
 
-    def rows(self, items: Sequence[Structure]) -> Rows:
+    def compute(self, items: Sequence[Structure]) -> tuple[NDArray[np.float32], Tally]:
         vectors, too_large = self.encode(items).into_float32()
-        remedy = self.remedy if self.encoder.normalize else f"{self.remedy}, or set normalize"
-        reason = f"its vector is too large for float32; {remedy}"
-        return Rows(vectors, dict.fromkeys(too_large.tolist(), reason))
+        if len(too_large):
+            remedy = self.remedy if self.encoder.normalize else f"{self.remedy}, or set normalize"
+            raise RecordError(f"its vector is too large for float32; {remedy}").at_item(too_large[0])
+        return vectors, Tally()
+
+    def read_options(self, given: ReadOptions) -> ReadOptions:
+        return dataclasses.replace(given, prefers_trees="sentence" not in self.reads)
+
+    def check(self, source: Input) -> None:
+        source.require(self.reads, f"the {self.name} encoder")
+        if can_be_noisy(self.name, self.encoder):
+            warn_if_noisy(
+                self.name, self.encoder, [each for each in source.sample() if isinstance(each, Tree)]
+            )
 
     def encode(self, structures: Sequence[Structure]) -> Scaled:
         """The vectors at any magnitude."""
@@ -191,7 +206,7 @@ class Kernel(Vectorizer, Generic[Structure]):
         if np.isfinite(values).all():
             return values
         item, decays = np.argwhere(~np.isfinite(values))[0, 0], self.encoder._decays
-        raise RecordError(f"item {item}: its kernel value is too large for float64; lower {decays}")
+        raise RecordError(f"its kernel value is too large for float64; lower {decays}").at_item(item)
 
     def _normalizers(self, structures: Sequence[Structure]) -> NDArray[np.float64]:
         """``1/√K(x, x)``, or 0 for a structure with no features."""
@@ -217,10 +232,22 @@ class Kernel(Vectorizer, Generic[Structure]):
         return kernel
 
 
+class KernelWithTokens(Kernel[Any]):
+    """The sentence encoder as ``encode`` runs it: ``fit`` needs the tokens for its n-grams and its tagger."""
+
+    @property
+    def fields(self) -> Sequence[pa.Field]:
+        return [*(pa.field(name, pa.list_(pa.string())) for name in ("tokens", "tags")), *super().fields]
+
+    def columns(self, batch: Batch[NDArray[np.float32]]) -> Columns:
+        words, tags = [each.words for each in batch.items], [each.tags for each in batch.items]
+        return [words, tags, *super().columns(batch)]
+
+
 def _row_blocks(n_rows: int, n_columns: int) -> list[NDArray[np.int64]]:
     if not n_columns:
         return []
-    step = max(1, _PAIRS_A_CALL // n_columns)
+    step = max(1, _PAIRS_PER_CALL // n_columns)
     return [np.arange(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 

@@ -36,6 +36,7 @@ def _summary(page: Page, metrics: Metrics) -> None:
         ("Cosine with the gold vectors", metrics["cosine"]),
         ("Cosine of the outside parser", parser and parser["cosine"]),
         ("Cosine of one constant vector", metrics["mean_vector_cosine"]),
+        ("Bracket F1, from the true words", metrics["brackets"] and metrics["brackets"]["f1"]),
         ("Topology of cosines", metrics["spearman_of_cosines"]),
     ]
     page.tiles((label, _decimal(value)) for label, value in tiles if value is not None)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dtkspark.algebra.run import Scaled
+from dtkspark.drp.contract import Parses
 from dtkspark.drp.examples import BLOCK_ROWS, Example, Treebank, target_vectors
 from dtkspark.drp.model import Model
 from dtkspark.drp.sampling import take_sample
+from dtkspark.drp.steps import SentenceVectors
 from dtkspark.errors import DtkError, DtkWarning, RecordError
 from dtkspark.evaluation.brackets import bracket_counts, flat_tree, scores_of
 from dtkspark.evaluation.breakdown import Breakdown, bin_sums, by_length, length_bins, mean_and_std
@@ -29,13 +31,32 @@ from dtkspark.evaluation.measures import (
 from dtkspark.io.batching import in_batches
 from dtkspark.io.readers.records import Record
 from dtkspark.messages.progress import step
-from dtkspark.pipeline.steps import Tally, text_of, vectorize
+from dtkspark.pipeline.steps import Tally
+from dtkspark.pipeline.values import text_of
 from dtkspark.syntax.tree import Tree
 
 TOPOLOGY_SAMPLE = 10_000
 _TAGS_SHOWN = 10
 _FAILED_ROOT = "S"
 _MIN_TAG_ACCURACY = 0.5
+
+
+@dataclass
+class _Scored:
+    """What some trees add to the figures."""
+
+    rows: int = 0
+    breakdown: Breakdown = field(default_factory=Breakdown)
+    tally: Tally = field(default_factory=Tally)
+    brackets: Counter[str] = field(default_factory=Counter)
+
+    def __add__(self, other: _Scored) -> _Scored:
+        return _Scored(
+            self.rows + other.rows,
+            self.breakdown + other.breakdown,
+            self.tally + other.tally,
+            self.brackets + other.brackets,
+        )
 
 
 def score(
@@ -45,8 +66,8 @@ def score(
 
     With ``components``, the cosine is that of the reduced vector, mapped back into the full space.
     """
-    counts, breakdowns, tallies = zip(*treebank.map("Scoring", partial(_tally, model=on_worker)), strict=True)
-    rows, breakdown, of_input = sum(counts), sum(breakdowns, Breakdown()), sum(tallies, Tally())
+    total = sum(treebank.map("Scoring", partial(_scored, model=on_worker)), _Scored())
+    rows, breakdown, of_input = total.rows, total.breakdown, total.tally
     model.review(of_input)
     unknown = of_input.unknown_tags
     scored = breakdown.steps.total()
@@ -65,6 +86,7 @@ def score(
         "mean_vector_cosine": mean_and_std(of_mean.sum(axis=0))[0],
         "dev_cosine": model.training.get("dev_cosine"),
         **ranks,
+        "brackets": scores_of(total.brackets) if total.brackets else None,
         "rows": rows,
         "rows_without_fragments": rows - scored,
         "topology_rows": len(sample),
@@ -122,10 +144,15 @@ def topologies(predicted: Sequence[Doubles], gold: Sequence[Doubles]) -> dict[st
 
 
 def model_vectors(model: Model, examples: Sequence[Example]) -> tuple[Scaled, Scaled, Tally]:
-    batch = vectorize([Record(0, 0, example.sentence) for example in examples], model)
-    for record, reason in batch.rejects:
-        raise RecordError(f'the sentence that starts "{text_of(record.value)[:60]}": {reason}')
-    return Scaled.of(batch.vectors), target_vectors(examples, model.settings), batch.tally
+    step, vectors, tally = SentenceVectors(model), [np.zeros((0, model.width), np.float32)], Tally()
+    for batch in step.batches((Record(0, 0, each.sentence) for each in examples), _refuse, splits=False):
+        vectors.append(batch.result)
+        tally += batch.tally
+    return Scaled.of(np.concatenate(vectors)), target_vectors(examples, model.settings), tally
+
+
+def _refuse(record: Record, error: RecordError) -> None:
+    raise error.at(f'the sentence that starts "{text_of(record.value)[:60]}"')
 
 
 def model_cosines(model: Model, predicted: Scaled, gold: Scaled) -> Doubles:
@@ -144,10 +171,18 @@ def mean_vector_cosines(gold: Scaled) -> Doubles:
     return values if np.isfinite(values).sum() > 1 else values * np.nan
 
 
-def _tally(examples: Iterator[Example], model: Callable[[], Model]) -> tuple[int, Breakdown, Tally]:
-    rows, breakdown, of_input = 0, Breakdown(), Tally()
+def _scored(examples: Iterator[Example], model: Callable[[], Model]) -> _Scored:
+    total = _Scored()
     for block in in_batches(examples, BLOCK_ROWS):
         predicted, gold, tally = model_vectors(model(), block)
-        breakdown += Breakdown.of([each.sentence for each in block], model_cosines(model(), predicted, gold))
-        rows, of_input = rows + len(block), of_input + tally
-    return rows, breakdown, of_input
+        breakdown = Breakdown.of([each.sentence for each in block], model_cosines(model(), predicted, gold))
+        total += _Scored(len(block), breakdown, tally, _brackets(model(), block))
+    return total
+
+
+def _brackets(model: Model, examples: Sequence[Example]) -> Counter[str]:
+    """A model that parses gets the true words, but not their tags, as parsers are usually scored."""
+    if not isinstance(model.predictor, Parses):
+        return Counter()
+    parses, _ = model.predictor.parse(model.tagged([each.sentence.words for each in examples]))
+    return bracket_counts([each.tree for each in examples if each.tree], parses)

@@ -2,29 +2,40 @@
 
 from __future__ import annotations
 
+import hashlib
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import chain, compress, pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csc_matrix, csr_matrix
 
-from dtkspark.drp.model import Model
+from dtkspark.drp.steps import ParsingStep
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.features.families import DEFAULT_FAMILIES, Family, Nodes
 from dtkspark.features.patterns import storable
+from dtkspark.features.vocabulary import Frequencies, Limits, warn_if_foreign
+from dtkspark.io.folders import count_folder
+from dtkspark.io.folders.commit import Staging
 from dtkspark.io.folders.count_folder import COUNT_FIELDS, count_columns, matrix_of
+from dtkspark.io.folders.vector_folder import COUNTS_FORMAT, SPACE_KEY, VOCABULARY, VectorFolder
+from dtkspark.io.location import PathLike, locate
 from dtkspark.io.readers.records import Value
-from dtkspark.pipeline.pooling import Ints, Pooler, Sums
-from dtkspark.pipeline.steps import Tally
+from dtkspark.messages.progress import note, step
+from dtkspark.pipeline.groups import Ints, Sums, Totals
+from dtkspark.pipeline.staged import Files, Staged, read_staged
+from dtkspark.pipeline.steps import Columns, DocumentStep, Tally
+from dtkspark.pretrained import DEFAULT, SHIPPED
 from dtkspark.syntax.tree import WORD, Tree
 
 NAMES = pa.field("_names", pa.list_(pa.string()))
 FREQUENCIES = pa.field("_frequencies", pa.list_(pa.int32()))
-_TREES_KEPT_A_DOCUMENT = 200
+_TREES_KEPT_PER_DOCUMENT = 200
 
 
 @dataclass(frozen=True)
@@ -107,13 +118,13 @@ class CountSums(Sums[Counts]):
             ],
         )
 
-    def staged(self, totals: Counts) -> list[pa.Array]:
-        in_first = np.minimum(np.arange(len(totals.words) + 1, dtype=np.int32), 1) * len(totals.names)
+    def staged(self, values: Counts) -> list[pa.Array]:
+        in_first = np.minimum(np.arange(len(values.words) + 1, dtype=np.int32), 1) * len(values.names)
         return [
-            *count_columns(totals.matrix, totals.words),
-            pa.ListArray.from_arrays(in_first, totals.names),
-            pa.ListArray.from_arrays(in_first, totals.frequencies.astype(np.int32)),
-            pa.array(totals.samples, NAMES.type),
+            *count_columns(values.matrix, values.words),
+            pa.ListArray.from_arrays(in_first, values.names),
+            pa.ListArray.from_arrays(in_first, values.frequencies.astype(np.int32)),
+            pa.array(values.samples, NAMES.type),
         ]
 
     def restored(self, table: pa.Table) -> Counts:
@@ -123,20 +134,20 @@ class CountSums(Sums[Counts]):
         )
 
 
-@dataclass
-class FragmentCounter(Pooler[Counts]):
-    """Trees are counted as they are given, and anything else in the model's likeliest tree."""
+@dataclass(frozen=True, kw_only=True)
+class FragmentCounter(ParsingStep[Totals[Counts]], DocumentStep[Counts]):
+    """The step of ``count``. Each batch is counted under its own names, which the last pass renumbers."""
 
-    model: Model
+    activity = "Counting fragments"
+    format = COUNTS_FORMAT
+    sums = CountSums()
+    rows_per_batch = 2**15
+
     families: Sequence[Family] = DEFAULT_FAMILIES
     keeps_samples: bool = False
-    sums = CountSums()
-
-    def split(self, document: str) -> list[str]:
-        return self.model.split(document)
-
-    def review(self, tally: Tally) -> str:
-        return self.model.review(tally)
+    limits: Limits = field(default_factory=Limits)
+    vocabulary: str | None = None
+    """A count folder whose columns are used, in place of choosing within ``limits``."""
 
     def totals(self, sentences: Sequence[Value], rows: Ints, n_rows: int) -> tuple[Counts, Tally]:
         trees, order, tally = self.model.flat_trees(sentences)
@@ -150,6 +161,63 @@ class FragmentCounter(Pooler[Counts]):
         words = np.bincount(rows, lengths, n_rows).astype(np.int64)
         return Counts(matrix, names, words, list(map(_sample, samples))), tally
 
+    def settings(self) -> dict[str, Any]:
+        if self.vocabulary is None:
+            return super().settings() | asdict(self.limits)
+        return super().settings() | {
+            "vocabulary": VectorFolder.open(self.vocabulary, self.format).manifest["space"]
+        }
+
+    def finish(self, staged: Staged) -> None:
+        super().finish(staged)
+        with step("Choosing the vocabulary"):
+            names = self._names(staged)
+            count_folder.write_vocabulary(file := staged.new_file(VOCABULARY), names)
+        space, heads = _digest(names), list(staged.schema)[: -len(CountSums.staged_fields)]
+        staged.manifest |= {"space": space, "width": len(names)}
+        schema = pa.schema([*heads, *COUNT_FIELDS], {SPACE_KEY: space})
+        staged.rewrite("Writing counts", staged.files, partial(_renumbered, file.name), schema)
+
+    def _names(self, staged: Staged) -> pa.Array:
+        if self.vocabulary is not None:
+            names = count_folder.read_vocabulary(self.vocabulary)
+            warn_if_foreign(names, next(staged_frequencies(staged))[0])
+            return names
+        names = self.limits.choose(staged_frequencies(staged), staged.rows)
+        if not len(names):
+            raise self.limits.none_left(staged.rows)
+        if len(names) == self.limits.max_features:
+            note(f"Keeping the {len(names):,} commonest fragments, as --max-features allows")
+        return names
+
+
+def default_for(vocabulary: PathLike | None) -> str:
+    """The name of the shipped model to count with: the one that chose this vocabulary, if any did."""
+    maker = None if vocabulary is None else count_folder.model_that_counted(vocabulary)
+    return maker if maker in SHIPPED else DEFAULT
+
+
+def staged_frequencies(staged: Staged) -> Iterator[Frequencies]:
+    for table in staged.tables([NAMES.name, FREQUENCIES.name]):
+        names, frequencies = (column.combine_chunks().flatten() for column in table.columns)
+        yield names, frequencies.to_numpy()
+
+
+def _renumbered(vocabulary: str, staging: Staging, files: Files) -> Iterator[Columns]:
+    names = count_folder.vocabulary_in(locate(vocabulary))
+    for table in read_staged(staging, files):
+        counts, heads = CountSums().restored(table), table.columns[: -len(CountSums.staged_fields)]
+        yield [
+            *(each.combine_chunks() for each in heads),
+            *count_columns(counts.numbered(names), counts.words),
+        ]
+
+
+def _digest(names: pa.Array) -> str:
+    """Equal exactly when the columns are."""
+    joined = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names), "\n")
+    return hashlib.sha256(joined[0].as_buffer()).hexdigest()[:16]
+
 
 def _written(trees: FlatTrees) -> Iterator[str]:
     """In a form that can be read back, whatever the labels hold."""
@@ -159,7 +227,7 @@ def _written(trees: FlatTrees) -> Iterator[str]:
 
 
 def _sample(trees: list[str]) -> list[str]:
-    return sorted(trees, key=draw)[:_TREES_KEPT_A_DOCUMENT]
+    return sorted(trees, key=draw)[:_TREES_KEPT_PER_DOCUMENT]
 
 
 def _stacked(blocks: Sequence[Counts]) -> tuple[csr_matrix, pa.Array]:

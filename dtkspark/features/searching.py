@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import heapq
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -14,19 +15,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dtkspark.drp.documents import read_sentence
 from dtkspark.drp.estimator import DRP, resolve_model
-from dtkspark.drp.model import Model
 from dtkspark.drp.readings import Readings
+from dtkspark.drp.steps import ParsingStep
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.features.matching import Matcher, Matches
 from dtkspark.features.patterns import Pattern, spelled
+from dtkspark.io.folders.vector_folder import MATCHES_FORMAT, VectorFolder
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.records import Value
 from dtkspark.messages.checks import check_number
-from dtkspark.pipeline.pooling import in_parts, refuse, size_of
-from dtkspark.pipeline.steps import Step, Tally, text_of
-from dtkspark.syntax.items import convert_all
+from dtkspark.pipeline.reading import Input
+from dtkspark.pipeline.steps import Batch, Columns, Tally
+from dtkspark.pipeline.values import AUTO, Reading, are_documents, text_of
 from dtkspark.syntax.tree import Tree
 
 MIN_PROBABILITY = 0.4
@@ -35,7 +36,6 @@ HIT_FIELDS = (
     pa.field("match", pa.string()),
     pa.field("marked", pa.string()),
 )
-SENTENCES_A_BATCH = 4096
 OPEN, CLOSE = "«", "»"
 _AS_TYPED = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 
@@ -53,6 +53,9 @@ def search(
     model: DRP | PathLike | None = None,
     *,
     min_probability: float = MIN_PROBABILITY,
+    split_sentences: bool | None = None,
+    read_as: str = AUTO,
+    raw_labels: bool = False,
 ) -> pa.Table:
     """The sentences that contain a fragment, the likeliest first.
 
@@ -62,42 +65,50 @@ def search(
         fragment: such as ``(VP VBN PP)``, ``(VP VBN (PP (IN by) ...))`` or ``(DT the) JJ NN``.
         model: a neural ``DRP`` or its folder. By default, the English model.
         min_probability: lower it to miss fewer sentences, and raise it to get fewer wrong ones.
+        split_sentences: whether the items are documents. By default they are if most hold several sentences.
+        read_as, raw_labels: as for ``FragmentVectorizer``.
 
     Returns:
-        A table of ``row``, ``text``, ``probability``, the words of the best ``match``, and the sentence with
-        its matches ``marked`` «like this».
+        A table of the item's ``row``, the sentence's ``text``, its ``probability``, the words of the best
+        ``match``, and the sentence with its matches ``marked`` «like this».
 
     >>> search(["(S (NP (PRP It)) (VP (VBD fell)))"], "(VP VBD)")["marked"].to_pylist()
     ['It «fell»']
     """
-    searcher = Searcher(Pattern.read(fragment), resolve_model(model), min_probability)
-    items = convert_all(sentences, partial(read_sentence, model=searcher.model))
+    step = Searcher(resolve_model(model), fragment=fragment, min_probability=min_probability)
+    items = Reading(step.labels, read_as, raw_labels).sentences(sentences)
     if not all(isinstance(item, Tree) or item == "" for item in items):
-        searcher.check_labels()
-    found, tally = [], Tally()
-    for rows, (hits, own) in in_parts(
-        range(len(items)),
-        lambda row: size_of(items[row]),
-        lambda rows: searcher.hits([items[row] for row in rows]),
-        refuse,
-        SENTENCES_A_BATCH,
+        step.check_labels()
+    found = []
+    for batch in step.over(
+        items, are_documents(items, step.split) if split_sentences is None else split_sentences
     ):
-        found += [(rows[hit.row], text_of(items[rows[hit.row]]), *hit[1:]) for hit in hits]
-        tally += own
-    searcher.review(tally)
+        for hit in batch.result:
+            record = batch.records[hit.row]
+            found.append((record.offset, text_of(record.value), *hit[1:]))
     schema = pa.schema([("row", pa.int64()), ("text", pa.string()), *HIT_FIELDS])
     found.sort(key=itemgetter(2), reverse=True)
     return pa.table([[hit[column] for hit in found] for column in range(len(schema))], schema=schema)
 
 
-@dataclass(frozen=True)
-class Searcher(Step):
-    pattern: Pattern
-    model: Model
+@dataclass(frozen=True, kw_only=True)
+class Searcher(ParsingStep[list[Hit]]):
+    """The step of ``search``: a row for each sentence that has the fragment."""
+
+    activity = "Searching"
+    format = MATCHES_FORMAT
+    fields = HIT_FIELDS
+
+    fragment: str
     min_probability: float = MIN_PROBABILITY
 
     def __post_init__(self) -> None:
+        _ = self.pattern  # which refuses a malformed fragment
         check_number("min_probability", self.min_probability, 0, 1)
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        return Pattern.read(self.fragment)
 
     def check_labels(self) -> None:
         """Before any text is parsed."""
@@ -106,8 +117,18 @@ class Searcher(Step):
         if fault := self.pattern.fault(tags, phrases, "the model knows no"):
             raise DtkError(fault)
 
-    def split(self, document: str) -> list[str]:
-        return self.model.split(document)
+    def check(self, source: Input) -> None:
+        super().check(source)
+        if source.other_than_trees:
+            self.check_labels()
+
+    def settings(self) -> dict[str, Any]:
+        return {"fragment": self.fragment, "min_probability": self.min_probability}
+
+    def rows(self, heads: pa.RecordBatch, batch: Batch[list[Hit]]) -> Iterator[Columns]:
+        if batch.result:
+            rows, *results = zip(*batch.result, strict=True)
+            yield [*heads.take(list(rows)).columns, *results]
 
     def review(self, tally: Tally) -> str:
         """Trees may lack a label by chance, so that is only a warning."""
@@ -132,17 +153,29 @@ class Searcher(Step):
                 message = f"nothing matches, perhaps since the model reads {word} as {' '.join(tokens)}"
                 warnings.warn(f"{message}; search for that", DtkWarning, stacklevel=4)
 
-    def hits(self, sentences: Sequence[Value]) -> tuple[list[Hit], Tally]:
-        """In the order of the sentences. Raises RecordError."""
+    def compute(self, items: Sequence[Value]) -> tuple[list[Hit], Tally]:
+        """The hits, in the order of the sentences."""
         hits, tally = [], Tally()
-        for rows, readings, own in self.model.readings(sentences):
+        for rows, readings, own in self.model.readings(items):
             hits += [
                 hit._replace(row=rows[hit.row])
                 for hit in hits_in(readings, self.pattern, self.min_probability)
             ]
-            tally += Tally(_labels_in(readings)) if isinstance(sentences[rows[0]], Tree) else own
+            tally += Tally(_labels_in(readings)) if isinstance(items[rows[0]], Tree) else own
         tally.counts["hits"] = len(hits)
         return sorted(hits), tally
+
+
+def best_matches(folder: VectorFolder, most: int) -> list[dict[str, Any]]:
+    """The likeliest first, and otherwise in input order. If ``most`` is 0, all of them."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for name in folder.parts:
+            with folder.open_part(name) as part:
+                for batch in part.iter_batches(columns=["source", "probability", "marked"]):
+                    yield from batch.to_pylist()
+
+    return heapq.nlargest(most or folder.rows, rows(), key=itemgetter("probability"))
 
 
 def _labels_in(trees: Readings) -> Counter[str]:

@@ -1,4 +1,4 @@
-"""``FragmentVectorizer``"""
+"""Fragment counts as a scikit-learn transformer."""
 
 from __future__ import annotations
 
@@ -11,15 +11,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, vstack
 
-from dtkspark.drp.documents import read_documents
 from dtkspark.drp.estimator import DRP, resolve_model
+from dtkspark.drp.model import Model
+from dtkspark.drp.saving import open_shipped
 from dtkspark.encoders.scikit import Estimator
 from dtkspark.errors import DtkError
-from dtkspark.features.counts import Counts, FragmentCounter
+from dtkspark.features.counts import Counts, FragmentCounter, default_for
 from dtkspark.features.vocabulary import DEFAULT_FEATURES, Limits, warn_if_foreign
 from dtkspark.io.folders.count_folder import read_vocabulary
 from dtkspark.io.location import PathLike
-from dtkspark.pipeline.pooling import pool_all
+from dtkspark.pipeline.values import AUTO, Reading
+from dtkspark.pretrained import FIRST
 
 
 @dataclass(eq=False)
@@ -33,6 +35,9 @@ class FragmentVectorizer(Estimator):
         min_df: leave out fragments that are in fewer documents than this number, or this share.
         max_features: keep at most this many fragments, those that are in most documents.
         vocabulary: a folder that ``dtkspark count`` wrote, whose columns are used with no fitting.
+        read_as: "text", "tagged" or "trees". By default a string is text unless it is beyond doubt word/TAG
+            tokens or a bracketed tree.
+        raw_labels: keep the wrappers, traces and function tags of trees that are given as strings.
 
     >>> vectorizer = FragmentVectorizer(min_df=2).fit(["(NP (DT The) (NN dog))", "(NP (DT the) (NNS cats))"])
     >>> vectorizer.get_feature_names_out()[:3].tolist()
@@ -44,15 +49,17 @@ class FragmentVectorizer(Estimator):
     _: KW_ONLY
     max_features: int = DEFAULT_FEATURES
     vocabulary: PathLike | None = None
+    read_as: str = AUTO
+    raw_labels: bool = False
 
     def fit(self, documents: Iterable[Any], y: object = None) -> Self:
         """Choose the fragments. ``y`` is ignored; scikit-learn passes it."""
-        self._fit(self._count(documents))
+        self._fit(documents)
         return self
 
     def fit_transform(self, documents: Iterable[Any], y: object = None) -> csr_matrix:  # type: ignore[override]
         """``fit`` and ``transform``, with each document parsed once."""
-        return self._matrix(self._fit(self._count(documents)))
+        return self._matrix(self._fit(documents))
 
     def transform(self, documents: Iterable[Any]) -> csr_matrix:
         """A SciPy CSR matrix of int32, with a row for each document."""
@@ -62,8 +69,10 @@ class FragmentVectorizer(Estimator):
         """The fragment of each column, in alphabetical order."""
         return np.asarray(self._names.to_numpy(zero_copy_only=False))
 
-    def _fit(self, blocks: Iterable[Counts]) -> Iterable[Counts]:
+    def _fit(self, documents: Iterable[Any]) -> Iterable[Counts]:
         limits = Limits(self.min_df, self.max_features)
+        self._parser = parser_for(self.model, self.vocabulary)
+        blocks = self._count(documents)
         if self.vocabulary is not None:
             self._model = read_vocabulary(self.vocabulary)
             return blocks
@@ -76,8 +85,9 @@ class FragmentVectorizer(Estimator):
         return blocks
 
     def _count(self, documents: Iterable[Any]) -> Iterable[Counts]:
-        model = resolve_model(self.model)
-        return (block.totals for block in pool_all(read_documents(documents, model), FragmentCounter(model)))
+        step = FragmentCounter(opened(vars(self).get("_parser") or parser_for(self.model, self.vocabulary)))
+        items = Reading(step.labels, self.read_as, self.raw_labels).documents(documents)
+        return (batch.result.values for batch in step.over(items, splits=True))
 
     def _matrix(self, blocks: Iterable[Counts]) -> csr_matrix:
         names = self._names
@@ -99,9 +109,25 @@ class FragmentVectorizer(Estimator):
     def _summary(self) -> dict[str, object]:
         return {"Fragments": f"{len(self._names):,}"}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The first release took trees as given, and did not record that its model was the English one."""
+        if "raw_labels" not in state:
+            is_fitted_on_default = "_model" in state and state["model"] is None
+            state |= {"raw_labels": True, "_parser": FIRST if is_fitted_on_default else None}
+        vars(self).update(state)
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self) or self.vocabulary is not None
 
     def __sklearn_clone__(self) -> Self:
         """scikit-learn would clone the model too, and so make it forget its fit."""
         return type(self)(**self.get_params())
+
+
+def parser_for(model: DRP | PathLike | None, vocabulary: PathLike | None) -> Model | str:
+    """The model to count with. A shipped one is given by its name, so that a pickle need not hold it."""
+    return resolve_model(model) if model is not None else default_for(vocabulary)
+
+
+def opened(parser: Model | str) -> Model:
+    return open_shipped(parser)[0] if isinstance(parser, str) else parser

@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.errors import DtkError, DtkWarning, Setting
 from dtkspark.messages.checks import check_number, check_whole
-from dtkspark.pipeline.pooling import Ints
+from dtkspark.pipeline.groups import Ints
 
 _LABELS_SHARED, _LABELS_SHOWN = 0.2, 4
 DEFAULT_FEATURES = 1_000_000
 MAX_FEATURES = 4_000_000
-_CANDIDATES_A_FEATURE = 2
+_CANDIDATES_PER_FEATURE = 2
 _FEWEST_CANDIDATES = 2_000_000
 _SMALLEST_MERGE = 500_000
 
@@ -46,7 +46,8 @@ class Limits:
     def none_left(self, n_documents: int) -> DtkError:
         return DtkError(
             f"no fragment occurs in {max(self.fewest(n_documents), 1):,} or more of the {n_documents:,} "
-            "documents; give more text, or lower min_df"
+            "documents; give more text, or lower {setting}",
+            Setting("min_df"),
         )
 
     def choose(self, batches: Iterable[Frequencies], n_documents: int) -> pa.Array:
@@ -55,7 +56,7 @@ class Limits:
         With more distinct fragments than there is room for, the rarest so far are dropped along the way. That
         can only change which of those near the cut are chosen, and never a count.
         """
-        room = max(_CANDIDATES_A_FEATURE * self.max_features, _FEWEST_CANDIDATES)
+        room = max(_CANDIDATES_PER_FEATURE * self.max_features, _FEWEST_CANDIDATES)
         held: list[Frequencies] = [(pa.array([], pa.string()), np.zeros(0, np.int64))]
         waiting = 0
         for batch in batches:

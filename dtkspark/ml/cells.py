@@ -1,32 +1,24 @@
-"""On a worker: from the cells of a DataFrame to items for the pipeline."""
+"""From the cells of a DataFrame to the values that a step takes."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from dtkspark.drp.model import Model
 from dtkspark.drp.tags import check_tags, tag_tally
-from dtkspark.encoders.base import Kernel
-from dtkspark.errors import DtkError, RecordError
-from dtkspark.io.readers.formats.tagged import sentence_parser
-from dtkspark.io.readers.records import Value
+from dtkspark.errors import DtkError, RecordError, as_param
+from dtkspark.io.readers.records import Record, Value
 from dtkspark.messages.plurals import counted
-from dtkspark.syntax.items import as_sentence
-from dtkspark.syntax.normalize import check_token_count, escape_literal_brackets, read_tree
+from dtkspark.pipeline.steps import Batch, Step
+from dtkspark.pipeline.values import AUTO, Reading
+from dtkspark.syntax.items import TAGGED, TEXT, TREES
+from dtkspark.syntax.normalize import check_token_count
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
-_parse_tagged = sentence_parser("/")
-_OPENS_LIKE_A_TREE = re.compile(r"\s*\(\s*(([A-Z][^\s()/]*)?\s*\([A-Z]|(root|ROOT)\s*\(\w)[^\s()/]*[\s(]")
 # A short sentence may well have one or two tags that a small treebank lacked.
 _FEWEST_FOREIGN_TAGS = 3
-_FLAGS_AS_PARAMS = {
-    "--raw-labels": "rawLabels=True",
-    "--on-error skip": "handleInvalid",
-    ", or use --split-sentences for raw documents": "",
-    "if it is a document, pass --split-sentences": "give one sentence a row",
-}
 
 
 class Cell(NamedTuple):
@@ -35,20 +27,39 @@ class Cell(NamedTuple):
     has_tags: bool = False
 
 
-def read_cell(cell: Cell, form: str, raw_labels: bool) -> Any:
-    """A tree, a tagged sentence, a list of tokens, or a string that is text or of no stated ``form``."""
+CellReader = Callable[[Any, Cell], Value]
+"""From a step and a cell. Raises RecordError."""
+
+
+def batches_of(
+    step: Step[Any], read: CellReader, cells: Sequence[Cell], splits: bool, failures: dict[int, RecordError]
+) -> Iterator[Batch[Any]]:
+    """The step's batches, in which a record's offset is its row. The bad rows are added to ``failures``."""
+
+    def records() -> Iterator[Record]:
+        for row, cell in enumerate(cells):
+            try:
+                yield Record(row, 0, read(step, cell))
+            except RecordError as error:
+                failures[row] = error
+
+    return step.batches(records(), lambda record, error: failures.update({record.offset: error}), splits)
+
+
+def bad_row(column: str, value: Any, error: RecordError) -> RecordError:
+    remedy = "To pass over it, set handleInvalid to 'keep' or 'skip'."
+    row = "a row" if value is None else f"the row {str(value)[:80]!r}"
+    placed = RecordError(f"{error.reason.rstrip('.')}. {remedy}", error.setting)
+    return placed.at(f"column {column!r}, {row}", as_param)
+
+
+def read_cell(cell: Cell, reading: Reading) -> Value:
     value, tags, has_tags = cell
     if value is None:
         raise RecordError("it is null")
     if isinstance(value, str):
-        if not value.strip():
-            raise RecordError("it is blank")
-        if form == "trees":
-            return read_tree(value if raw_labels else escape_literal_brackets(value), raw_labels)
-        return _parse_tagged(value) if form == "tagged" else value
+        return reading.string(value)
     check_token_count(len(value))
-    if not value:
-        raise RecordError("it has no tokens")
     if not all(value):
         raise RecordError("a token is null or empty")
     if not has_tags:
@@ -60,35 +71,26 @@ def read_cell(cell: Cell, form: str, raw_labels: bool) -> Any:
     return Sentence(value, tags)
 
 
-def bad_row(column: str, value: Any, reason: object) -> RecordError:
-    reason = str(reason).rstrip(".")
-    for flag, param in _FLAGS_AS_PARAMS.items():
-        reason = reason.replace(flag, param)
-    shown = "a row" if value is None else f"the row {str(value)[:80]!r}"
-    return RecordError(
-        f"column {column!r}, {shown}: {reason}. To pass over it, set handleInvalid to 'keep' or 'skip'."
-    )
+def for_kernel(read_as: str, raw_labels: bool, kernel: Any, cell: Cell) -> Value:
+    """The string kernel takes a string for text unless it is told otherwise. The others take no text."""
+    if read_as == AUTO and "text" in kernel.reads:
+        read_as = TEXT
+    elif read_as == AUTO and isinstance(cell.value, str):
+        start = cell.value.lstrip()
+        read_as = TREES if start.startswith("(") and not start.startswith("(/") else TAGGED
+    value = read_cell(cell, Reading(read_as=read_as, raw_labels=raw_labels))
+    if isinstance(value, str) and read_as != TEXT:
+        raise RecordError("it is blank")
+    return value
 
 
-def for_kernel(form: str, raw_labels: bool, kernel: Kernel[Any], cell: Cell) -> Any:
-    if form == "auto" and isinstance(cell.value, str) and "text" not in kernel.reads:
-        form = "trees" if re.match(r"\s*\((?!/)", cell.value) else "tagged"
-    return kernel.convert(read_cell(cell, form, raw_labels))
-
-
-def for_model(form: str, model: Model, cell: Cell) -> Value:
-    # A tree with a bracket missing must not be read as prose.
-    if form == "auto" and isinstance(cell.value, str) and _OPENS_LIKE_A_TREE.match(cell.value):
-        form = "trees"
-    item = read_cell(cell, form, True)
-    if isinstance(item, Tree):
-        item = as_sentence(model.spoken(item.pos()))
-    elif isinstance(item, str) and form == "auto":
-        item = model.read(item)
-    if isinstance(item, Sentence):
-        check_token_count(len(item.words))
-        _check_tags(item, model)
-    return item
+def for_model(read_as: str, step: Any, cell: Cell) -> Value:
+    value = read_cell(cell, step.model.reading(read_as))
+    if isinstance(value, Tree):
+        value = step.model.spoken(value)
+    if isinstance(value, Sentence):
+        _check_tags(value, step.model)
+    return value
 
 
 def _check_tags(sentence: Sentence, model: Model) -> None:

@@ -16,26 +16,29 @@ from pyspark.sql.types import BooleanType
 
 import dtkspark
 from dtkspark.algebra.devices import using_device
-from dtkspark.drp import model as parser
 from dtkspark.drp.estimator import drp_of, model_of
 from dtkspark.drp.fitting import train
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.saving import StoredModel, open_model, save_model
 from dtkspark.drp.settings import Settings
-from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.drp.steps import DocumentVectors, ModelStep, SentenceVectors
+from dtkspark.errors import DtkError, DtkWarning, as_param, spelling_settings
 from dtkspark.io.location import PathLike
 from dtkspark.messages.plurals import counted
 from dtkspark.ml.cells import for_model
 from dtkspark.ml.columns import find_column, sentence_columns, string_column
-from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_param, value_of
+from dtkspark.ml.first_rows import first_values, warn_of
+from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_choice, new_param, value_of
 from dtkspark.ml.persistence import Saved, model_location
-from dtkspark.ml.transform import shipped, with_vectors
+from dtkspark.ml.transform import check_new_column, shipped, with_vectors
 from dtkspark.ml.treebank import FrameTreebank, TreeReader
+from dtkspark.pipeline.values import AUTO, are_documents
 from dtkspark.spark.executors import is_connect
 
 
 class _Predicts(Saved, ReadsSentences):
     components = new_param("components", "give only this many principal coordinates", TypeConverters.toInt)
+    pool = new_choice("pool", "give each row the mean of its unit sentence vectors", "document")
 
 
 class DRPModel(_Predicts, Model):
@@ -52,27 +55,37 @@ class DRPModel(_Predicts, Model):
             (model_of(model), None) if isinstance(model, dtkspark.DRP) else open_model(model)
         )
         # Copies share this, so that a model is broadcast once however many DataFrames it transforms.
-        self._sent: dict[tuple[Any, int | None], tuple[Callable[[], parser.Model], int]] = {}
+        self._sent: dict[tuple[Any, ...], tuple[ModelStep[Any], Callable[[], Any]]] = {}
 
     @property
     def drp(self) -> dtkspark.DRP:
         """The same model for use without Spark. Its ``save`` writes a model folder."""
         return drp_of(self._model)
 
+    @spelling_settings(as_param)
     def _transform(self, dataset: DataFrame) -> DataFrame:
         inputs = sentence_columns(dataset, value_of(self, "inputCol"), value_of(self, "tagsCol"))
-        (model, width), form = self._send(dataset.sparkSession), value_of(self, "inputFormat") or "auto"
-        return with_vectors(self, dataset, inputs, model, partial(for_model, form), width)
+        check_new_column(dataset, value_of(self, "outputCol"))
+        step, on_worker = self._step(dataset.sparkSession)
+        read_as, is_pooled = value_of(self, "inputFormat") or AUTO, isinstance(step, DocumentVectors)
+        values = first_values(dataset, inputs, step, read := partial(for_model, read_as))
+        if not is_pooled and are_documents(values, step.split):
+            message = "most rows hold several sentences, but each is read as one; set pool='document'"
+            warnings.warn(message, DtkWarning, stacklevel=2)
+        warn_of(values, step, self._model.reading(read_as), is_pooled)
+        return with_vectors(self, dataset, inputs, on_worker, read, step.width)
 
-    def _send(self, spark: SparkSession) -> tuple[Callable[[], parser.Model], int]:
-        """A function that gives the model on a worker, and the length of its vectors."""
-        components, stored = value_of(self, "components"), self._stored
-        key = None if is_connect(spark) else spark.sparkContext, components
+    def _step(self, spark: SparkSession) -> tuple[ModelStep[Any], Callable[[], Any]]:
+        """The step, and a function that gives it on a worker."""
+        components, pool = value_of(self, "components"), value_of(self, "pool")
+        key = None if is_connect(spark) else spark.sparkContext, components, pool
         if (sent := self._sent.get(key)) is None:
-            model = self._model.reduced(components)
-            by_path = partial(stored.on_worker, components) if stored and is_connect(spark) else None
+            step = (DocumentVectors if pool else SentenceVectors)(
+                self._model.reduced(components), self._stored
+            )
+            by_path = step.reloader() if is_connect(spark) else None
             self._sent.clear()
-            sent = self._sent[key] = by_path or shipped(spark, model), model.width
+            sent = self._sent[key] = step, by_path or shipped(spark, step)
         return sent
 
     @classmethod
@@ -99,12 +112,13 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
         "validationIndicatorCol", "a boolean column that marks the dev rows; without it a share is held out"
     )
 
+    @spelling_settings(as_param)
     def _fit(self, dataset: DataFrame) -> DRPModel:
         drp = self._mirrored()
         checked_recipe(settings := Settings.of(drp))
         param = "treeCol" if value_of(self, "treeCol") else "inputCol"
         trees = string_column(dataset, param, value_of(self, param))
-        raw_labels = value_of(self, "rawLabels") is not False
+        raw_labels = bool(value_of(self, "rawLabels"))
         reader = TreeReader(
             value_of(self, param), raw_labels, value_of(self, "handleInvalid") in ("keep", "skip")
         )

@@ -10,22 +10,26 @@ from pyspark.sql import DataFrame
 
 import dtkspark
 from dtkspark.encoders.base import Kernel
-from dtkspark.errors import DtkError
+from dtkspark.encoders.noise import can_be_noisy, warn_if_noisy
+from dtkspark.errors import DtkError, as_param, spelling_settings
 from dtkspark.ml.cells import for_kernel
 from dtkspark.ml.columns import InputColumns, sentence_columns, string_column
+from dtkspark.ml.first_rows import first_values
 from dtkspark.ml.params import ReadsSentences, ReadsTrees, value_of
 from dtkspark.ml.persistence import Saved
-from dtkspark.ml.transform import shipped, with_vectors
+from dtkspark.ml.transform import check_new_column, shipped, with_vectors
+from dtkspark.syntax.items import TREES
 
 
 class _Encoder(Saved, ReadsTrees, Transformer):
+    @spelling_settings(as_param)
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        inputs = self._inputs(dataset)
-        form = value_of(self, "inputFormat") or ("auto" if isinstance(self, ReadsSentences) else "trees")
-        kernel, convert = self._kernel(), partial(for_kernel, form, value_of(self, "rawLabels") is not False)
-        return with_vectors(
-            self, dataset, inputs, shipped(dataset.sparkSession, kernel), convert, kernel.width
-        )
+        inputs, kernel = self._inputs(dataset), self._kernel()
+        check_new_column(dataset, value_of(self, "outputCol"))
+        read = partial(for_kernel, value_of(self, "inputFormat") or TREES, bool(value_of(self, "rawLabels")))
+        if can_be_noisy(kernel.name, kernel.encoder):
+            warn_if_noisy(kernel.name, kernel.encoder, first_values(dataset, inputs, kernel, read))
+        return with_vectors(self, dataset, inputs, shipped(dataset.sparkSession, kernel), read, kernel.width)
 
     def _kernel(self) -> Kernel[Any]:
         return Kernel(self._mirrored().fit())

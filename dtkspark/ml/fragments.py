@@ -17,30 +17,31 @@ from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.types import ArrayType, StringType
 
 import dtkspark
-from dtkspark.drp.documents import read_document
+from dtkspark.drp import model as parser
 from dtkspark.drp.estimator import drp_of, resolve_model
 from dtkspark.drp.saving import open_model, save_model
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, RecordError, as_param, spelling_settings
 from dtkspark.features.counts import Counts, FragmentCounter
+from dtkspark.features.vectorizer import opened, parser_for
 from dtkspark.features.vocabulary import DEFAULT_FEATURES, Limits
 from dtkspark.io.folders.count_folder import read_vocabulary, vocabulary_in, write_vocabulary
 from dtkspark.io.folders.vector_folder import VOCABULARY
 from dtkspark.io.location import PathLike
-from dtkspark.ml.cells import bad_row
-from dtkspark.ml.columns import by_name, find_column
-from dtkspark.ml.params import new_param, value_of
+from dtkspark.ml.cells import Cell, bad_row, batches_of
+from dtkspark.ml.columns import InputColumns, by_name, find_column
+from dtkspark.ml.first_rows import first_values, warn_of
+from dtkspark.ml.params import ReadsStrings, ReadsTrees, new_param, value_of
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import check_new_column, shipped
-from dtkspark.pipeline.pooling import in_parts, pool
+from dtkspark.pipeline.values import AUTO, Reading
 from dtkspark.spark.executors import as_task
 from dtkspark.spark.same_code import on_same_code
 
 _DRAFT = "dtkspark_fragment_counts"
 
 
-class _Counts(Saved):
-    def _use(self, model: PathLike | dtkspark.DRP | None) -> None:
-        self._model = resolve_model(model)
+class _Counts(Saved, ReadsStrings, ReadsTrees):
+    _model: parser.Model
 
     def _documents(self, dataset: DataFrame) -> Column:
         name = value_of(self, "inputCol")
@@ -49,30 +50,33 @@ class _Counts(Saved):
             raise DtkError(f"inputCol={name!r} is {kind.simpleString()}; give strings, or arrays of strings")
         return column
 
-    def _counter(self, spark: SparkSession) -> Callable[[pa.Array], Iterator[tuple[list[int], Counts]]]:
+    def _counter(self, dataset: DataFrame) -> Callable[[pa.Array], Iterator[tuple[list[int], Counts]]]:
         """A function for the workers, from cells to the counts of their good rows."""
-        model, column = shipped(spark, self._model), value_of(self, "inputCol")
+        step, column = FragmentCounter(self._model), value_of(self, "inputCol")
+        reading = Reading(
+            step.labels, value_of(self, "inputFormat") or AUTO, bool(value_of(self, "rawLabels"))
+        )
         is_strict, device = value_of(self, "handleInvalid") == "error", value_of(self, "device")
 
+        def read(_: object, cell: Cell) -> Any:
+            return reading.document(cell.value)
+
+        warn_of(
+            first_values(dataset, InputColumns(self._documents(dataset)), step, read), step, reading, True
+        )
+        on_worker = shipped(dataset.sparkSession, step)
+
         def count(array: pa.Array) -> Iterator[tuple[list[int], Counts]]:
-            cells, counter = array.to_pylist(), FragmentCounter(model())
-
-            def work(rows: list[int]) -> Counts:
-                return pool([read_document(cells[row], counter.model) for row in rows], counter).totals
-
-            failures: dict[int, str] = {}
-            sizes = [len(str(cell)) for cell in cells]
-            parts = in_parts(
-                range(len(cells)), sizes.__getitem__, work, failures.__setitem__, counter.most_rows
-            )
+            cells, failures = list(map(Cell, array.to_pylist())), dict[int, RecordError]()
+            batches = batches_of(on_worker(), read, cells, True, failures)
             while True:
                 with as_task(device):
-                    part = next(parts, None)
+                    batch = next(batches, None)
                 if failures and is_strict:
-                    raise bad_row(column, cells[min(failures)], failures[min(failures)])
-                if part is None:
+                    raise bad_row(column, cells[min(failures)].value, failures[min(failures)])
+                if batch is None:
                     return
-                yield part
+                yield [record.offset for record in batch.records], batch.result.values
 
         return count
 
@@ -85,15 +89,16 @@ class FragmentVectorizerModel(_Counts, Model):
 
     Args:
         vocabulary: a folder that ``dtkspark count`` wrote.
-        model: a neural model's folder, or a fitted ``dtkspark.DRP``. By default, the shipped English model.
+        model: a neural model's folder, or a fitted ``dtkspark.DRP``. By default, the one that counted.
     """
 
     def __init__(
         self, vocabulary: PathLike, model: PathLike | dtkspark.DRP | None = None, **params: Any
     ) -> None:
         super().__init__(**params)
-        self._use(model)
-        self._names = vocabulary if isinstance(vocabulary, pa.Array) else read_vocabulary(vocabulary)
+        is_chosen = isinstance(vocabulary, pa.Array)
+        self._model = opened(parser_for(model, None if is_chosen else vocabulary))
+        self._names: pa.Array = vocabulary if is_chosen else read_vocabulary(vocabulary)
 
     @property
     def vocabulary(self) -> list[str]:
@@ -105,7 +110,7 @@ class FragmentVectorizerModel(_Counts, Model):
         check_new_column(dataset, target)
         if value_of(self, "outputType") == "array":
             raise DtkError("fragment counts are sparse; leave outputType as 'vector'")
-        count, names = self._counter(spark), shipped(spark, self._names)
+        count, names = self._counter(dataset), shipped(spark, self._names)
 
         @on_same_code
         def pack(cells: Any) -> Any:
@@ -165,12 +170,13 @@ class FragmentVectorizer(_Counts, Estimator[FragmentVectorizerModel]):
 
     def __init__(self, model: PathLike | dtkspark.DRP | None = None, **params: Any) -> None:
         super().__init__(**params)
-        self._use(model)
+        self._model = resolve_model(model)
 
+    @spelling_settings(as_param)
     def _fit(self, dataset: DataFrame) -> FragmentVectorizerModel:
         least = value_of(self, "minDF")
         limits = Limits(math.ceil(least) if least >= 1 else least, value_of(self, "maxFeatures"))
-        count = self._counter(dataset.sparkSession)
+        count = self._counter(dataset)
 
         @on_same_code
         def frequencies(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -13,7 +13,9 @@ from dtkspark.algebra.devices import DEVICES, check_device
 from dtkspark.errors import DtkError, camel_case
 from dtkspark.io.location import locate
 from dtkspark.messages.checks import check_choice
+from dtkspark.pipeline.values import AUTO
 from dtkspark.syntax.function_words import FUNCTION
+from dtkspark.syntax.items import FORMS
 
 Converter = Callable[[Any], Any]
 _CONVERTERS: dict[str, Converter] = {
@@ -113,15 +115,18 @@ def _add_accessors(stage: type, name: str) -> None:
 
 
 class ReadsTrees(Stage):
-    _defaults: ClassVar[dict[str, Any]] = {"rawLabels": True}
+    _defaults: ClassVar[dict[str, Any]] = {"rawLabels": False}
 
     rawLabels = new_param(
-        "rawLabels", "take trees as given; False normalises them as the readers do", TypeConverters.toBoolean
+        "rawLabels", "keep the wrappers, traces and function tags of trees", TypeConverters.toBoolean
     )
 
 
-class ReadsSentences(Stage):
-    _defaults: ClassVar[dict[str, Any]] = {"inputFormat": "auto"}
+class ReadsStrings(Stage):
+    _defaults: ClassVar[dict[str, Any]] = {"inputFormat": AUTO}
 
-    inputFormat = new_choice("inputFormat", "what a string holds", "auto", "trees", "tagged", "text")
+    inputFormat = new_choice("inputFormat", "what a string holds", AUTO, *FORMS)
+
+
+class ReadsSentences(ReadsStrings):
     tagsCol = new_param("tagsCol", "the column of tags, if inputCol is an array of tokens")

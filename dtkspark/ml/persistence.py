@@ -89,6 +89,9 @@ class _Reader(MLReader[Any]):
         for name in metadata["paramMap"] | metadata["defaultParamMap"]:
             if not stage.hasParam(name):
                 raise DtkError(f"{path} has the param {name}, which is too new; upgrade dtkspark")
+        # A stage keeps the defaults that it was saved with. One that lacked this param took trees as given.
+        if stage.hasParam("rawLabels"):
+            metadata["defaultParamMap"].setdefault("rawLabels", True)
         DefaultParamsReader.getAndSetParams(stage, metadata)
         for name, checksum in stage._checksums().items():
             if checksum != metadata[_OUR_KEY]["checksums"].get(name):

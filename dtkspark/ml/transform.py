@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,17 +14,15 @@ from pyspark.sql import DataFrame, SparkSession, functions
 from pyspark.sql.pandas import functions as vectorized
 from pyspark.sql.types import ArrayType, FloatType
 
-from dtkspark.errors import DtkError
-from dtkspark.io.readers.records import Record
-from dtkspark.ml.cells import Cell, bad_row
+from dtkspark.errors import DtkError, RecordError
+from dtkspark.ml.cells import Cell, CellReader, bad_row, batches_of
 from dtkspark.ml.columns import InputColumns, by_name
 from dtkspark.ml.params import Stage, value_of
-from dtkspark.pipeline.steps import Vectorizer, rows_a_batch, vectorize
+from dtkspark.pipeline.steps import DocumentStep, Step, vectors_per_batch
 from dtkspark.spark.executors import as_task, is_connect
 from dtkspark.spark.same_code import on_same_code
 
 T = TypeVar("T")
-V = TypeVar("V", bound=Vectorizer)
 Batches = Iterator[tuple[pa.Array, pa.Array]]
 _FLOATS = ArrayType(FloatType(), containsNull=False)  # KMeans takes no other array of floats
 
@@ -49,25 +46,25 @@ def with_vectors(
     stage: Stage,
     frame: DataFrame,
     inputs: InputColumns,
-    vectorizer: Callable[[], V],
-    convert: Callable[[V, Cell], Any],
+    step: Callable[[], Step[Any]],
+    read: CellReader,
     width: int,
 ) -> DataFrame:
-    """``vectorizer`` is called on the workers."""
+    """``step`` is called on the workers."""
     source, target = value_of(stage, "inputCol"), value_of(stage, "outputCol")
     on_invalid, device = value_of(stage, "handleInvalid"), value_of(stage, "device")
-    check_new_column(frame, target)
     # Spark's 10,000 rows a batch would be 160 MB of default vectors, so each batch is answered in pieces.
-    has_tags, step = inputs.tags is not None, rows_a_batch(width)
+    has_tags, size = inputs.tags is not None, vectors_per_batch(width)
 
     def encode(batches: Batches) -> Iterator[pa.Array]:
         for values, tags in batches:
-            for start in range(0, len(values), step):
-                piece = values[start : start + step].to_pylist(), tags[start : start + step].to_pylist()
+            for start in range(0, len(values), size):
+                piece = values[start : start + size].to_pylist(), tags[start : start + size].to_pylist()
+                cells = [Cell(*each, has_tags) for each in zip(*piece, strict=True)]
                 with as_task(device):
-                    vectors, failures = _vectors(vectorizer(), convert, *piece, has_tags)
+                    vectors, failures = vectors_of(step(), read, cells)
                 if failures and on_invalid not in ("keep", "skip"):
-                    raise bad_row(source, piece[0][min(failures)], failures[min(failures)])
+                    raise bad_row(source, cells[min(failures)].value, failures[min(failures)])
                 yield vectors
 
     udf = _arrow_udf(on_same_code(encode))
@@ -86,20 +83,18 @@ def with_vectors(
     return frame.select("*", vector.alias(target)).drop(draft)
 
 
-def _vectors(
-    vectorizer: V, convert: Callable[[V, Cell], Any], values: list[Any], tags: list[Any], has_tags: bool
-) -> tuple[pa.Array, dict[int, str]]:
-    """A list array that is null for each failed row, and the reasons."""
-    cells: list[Any] = [Cell(*each, has_tags) for each in zip(values, tags, strict=True)]
-    records = [Record(row, 0, cell) for row, cell in enumerate(cells)]
-    batch = vectorize(records, vectorizer, partial(convert, vectorizer))
-    failures = {record.offset: reason for record, reason in batch.rejects}
-    is_null = np.zeros(len(values), bool)
+def vectors_of(
+    step: Step[Any], read: CellReader, cells: list[Cell]
+) -> tuple[pa.Array, dict[int, RecordError]]:
+    """A list array that is null for each bad row, and their errors."""
+    failures: dict[int, RecordError] = {}
+    batches = batches_of(step, read, cells, isinstance(step, DocumentStep), failures)
+    floats = [step.columns(batch)[-1].flatten() for batch in batches] or [pa.array([], pa.float32())]
+    is_null = np.zeros(len(cells), bool)
     is_null[list(failures)] = True
-    offsets = pa.array(np.append(0, np.cumsum(~is_null)) * vectorizer.width, pa.int32())
-    return pa.ListArray.from_arrays(
-        offsets, pa.array(batch.vectors.ravel()), mask=pa.array(is_null)
-    ), failures
+    offsets = pa.array(np.append(0, np.cumsum(~is_null)) * step.width, pa.int32())
+    values = floats[0] if len(floats) == 1 else pa.concat_arrays(floats)
+    return pa.ListArray.from_arrays(offsets, values, mask=pa.array(is_null)), failures
 
 
 def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:

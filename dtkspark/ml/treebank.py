@@ -11,14 +11,15 @@ from pyspark.sql import DataFrame
 
 from dtkspark.algebra.devices import device_name
 from dtkspark.drp.examples import Example
+from dtkspark.drp.file_treebank import product_tasks, sum_products
 from dtkspark.drp.statistics import Products
 from dtkspark.errors import RecordError
 from dtkspark.ml.cells import Cell, bad_row, read_cell
-from dtkspark.spark.executors import Executors, as_task
+from dtkspark.pipeline.values import Reading
+from dtkspark.spark.executors import SparkExecutor, as_task
 from dtkspark.spark.same_code import on_same_code
-from dtkspark.spark.treebanks.from_files import product_tasks
-from dtkspark.spark.treebanks.tiles import sum_products
-from dtkspark.syntax.tree import WORD
+from dtkspark.syntax.items import TREES
+from dtkspark.syntax.tree import WORD, Tree
 
 R = TypeVar("R")
 
@@ -31,11 +32,12 @@ class TreeReader:
     skips_errors: bool
 
     def examples(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Example]:
+        reading = Reading(read_as=TREES, raw_labels=self.raw_labels)
         for batch in batches:
             for text in batch.column(0).to_pylist():
                 try:
-                    tree = read_cell(Cell(text), "trees", self.raw_labels)
-                    if WORD not in tree.arities:
+                    tree = read_cell(Cell(text), reading)
+                    if not isinstance(tree, Tree) or WORD not in tree.arities:
                         raise RecordError("the tree has no words; put each under its tag, as in (NN rain)")
                 except RecordError as error:
                     if not self.skips_errors:
@@ -44,7 +46,7 @@ class TreeReader:
                     yield Example.of(tree)
 
 
-class _Partitions(Executors):
+class _Partitions(SparkExecutor):
     """Its tasks are a DataFrame's partitions, and each task's item is its own examples."""
 
     def __init__(self, trees: DataFrame, reader: TreeReader) -> None:
@@ -78,7 +80,7 @@ class FrameTreebank:
     def sum(
         self, work: Callable[[Iterator[Example]], Products], shape: tuple[int, int], n_rows: int
     ) -> Products:
-        count = product_tasks(Executors(self.trees.sparkSession), shape, n_rows)
+        count = product_tasks(SparkExecutor(self.trees.sparkSession), shape, n_rows)
         return sum_products(_Partitions(self.trees.repartition(count), self.reader), [], work, shape)
 
     def count_bad_rows(self) -> int:

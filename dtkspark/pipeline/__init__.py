@@ -1,5 +1,5 @@
-"""The one route from input to vectors. It knows no engine, no kernel and no model.
+"""The one route from input to output. It knows no Spark, no kernel and no model.
 
-``steps`` turns records into vectors, for the Python API, the jobs and the Spark ML stages alike.
-``reading``, ``task`` and ``job`` run those steps over files, and commit the result.
+A ``Step`` turns records into rows, for the Python functions, the commands and the Spark ML stages alike.
+A ``Job`` has an ``Executor`` run a step over files, and commits the result.
 """

@@ -1,12 +1,12 @@
-"""The driver's side of ``encode`` and ``apply``: plan the tasks, run the unfinished ones, and commit."""
+"""A job: plan the tasks, have an executor run the unfinished ones, finish the step, and commit."""
 
 from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -16,28 +16,41 @@ from dtkspark._version import __version__
 from dtkspark.errors import DtkError, MachineFailure, write_failure
 from dtkspark.io.digests import digest
 from dtkspark.io.folders import vector_folder
-from dtkspark.io.folders.commit import Plan, Receipt, Staging
-from dtkspark.io.location import locate
-from dtkspark.io.readers.sources import Spread
-from dtkspark.io.readers.splits import CUTS_VERSION, Split, plan_tasks, work_bytes
+from dtkspark.io.folders.commit import Plan, Receipt, Staging, new_id
+from dtkspark.io.location import Location, locate
+from dtkspark.io.readers.splits import CUTS_VERSION, Split, plan_tasks
 from dtkspark.messages.plurals import counted
-from dtkspark.messages.progress import note, step
+from dtkspark.messages.progress import note
+from dtkspark.pipeline.executor import Executor, Launch, in_this_process
 from dtkspark.pipeline.reading import Input, placed_rejects, write_rejects
+from dtkspark.pipeline.staged import Staged, stage
 from dtkspark.pipeline.steps import Step, Tally
-from dtkspark.pipeline.task import TOKEN_COLUMNS, Files, Task, TaskSetup
+from dtkspark.pipeline.task import Task, TaskSetup
 
 # After a bad record, less work than this is dropped, so that the corrected job needs no flag.
-_ROWS_WORTH_KEEPING = 1_000_000
-_SMALL_INPUT_BYTES = 2**21
-_USUAL_WIDTH = 4096
+_RECORDS_WORTH_KEEPING = 1_000_000
 
 
 @dataclass(frozen=True)
 class Output:
+    """A folder that the tasks write to directly."""
+
+    writer: ClassVar[str] = "arrow"
     path: str
     overwrite: bool = False
     resume: bool = False
-    writer: str = "arrow"
+
+    def location(self, launch: Launch, payload_mb: int) -> Location:
+        return locate(self.path)
+
+    def check_can_write(self) -> None:
+        locate(self.path).check_can_write()
+
+    def write(
+        self, executor: Executor, label: str, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]
+    ) -> None:
+        """Leave each task's files and receipt in ``staging``."""
+        executor.map(label, tasks, setup.write)
 
 
 @dataclass(frozen=True)
@@ -51,196 +64,136 @@ class Summary:
     caution: str = ""
 
 
-def in_turn(label: str, items: Sequence[Any], work: Callable[[Any], Any]) -> list[Any]:
-    """The engine that is this process alone."""
-    results: list[Any] = []
-    with step(label, len(items), results.__len__):
-        results.extend(map(work, items))
-    return results
-
-
 @dataclass(frozen=True)
-class Engine:
-    parallelism: int = 1
-    map: Spread = in_turn
-    for_output: Callable[[pa.Schema], pa.Schema] = pa.schema
-    """Adds what the engine needs to read the columns back."""
-
-
-@dataclass(frozen=True)
-class Result:
-    """What a job commits."""
-
-    files: list[Files]
-    """The parts, by task."""
-    rows: int
-    manifest: dict[str, Any] = field(default_factory=dict)
-    """What is to be said besides, or in place of, what is said of vectors."""
-    extras: dict[str, str] = field(default_factory=dict)
-    """Staged files that are not parts, each with its name in the folder."""
-
-
-@dataclass(frozen=True)
-class VectorJob:
-    """A job with another product replaces ``_setup``, and ``_finish`` if it needs a second pass."""
-
-    activity: ClassVar[str] = "Writing vectors"
+class Job:
     input: Input
+    step: Step[Any]
     output: Output
-    vectorizer: Step
-    space: str
-    settings: dict[str, Any]
-    model_checksum: str = ""
-    stores_tokens: bool = False
-    model_name: str = ""
 
-    @cached_property
-    def _identity(self) -> dict[str, str]:
-        settings = [self.settings, repr(self.input.options), self.output.writer, __version__, CUTS_VERSION]
-        return {
-            "input": digest([(s.name, s.size, s.mtime_ns) for s in self.input.listing.sources]),
-            "model": self.model_checksum,
-            "settings": digest(settings),
-        }
-
-    def _earlier_plan(self, staging: Staging) -> Plan | None:
-        return staging.check(
-            self._identity, self.input.skips_errors, self.output.overwrite, self.output.resume
-        )
-
-    def check(self, staging: Staging) -> Summary | None:
-        """Refuse a folder that may not be written. Gives a summary if --resume finds all tasks done."""
-        manifest = staging.finished_manifest(self._identity) if self.output.resume else None
-        if manifest:
-            staging.discard()  # the run may have stopped just short of this
-        elif self._earlier_plan(staging):
-            manifest = staging.finish_commit()
-        if not manifest:
-            return None
-        counts = manifest["counts"]
-        return Summary(staging.out.name, counts["rows"], counts["rejects"], resumed_rows=counts["rows"])
-
-    @property
-    def is_small(self) -> bool:
-        """Whether one core is done with it in about the time that Spark and its workers take to start."""
-        width = max(getattr(self.vectorizer, "width", 0), _USUAL_WIDTH)
-        return work_bytes(self.input.listing.sources) * width <= _SMALL_INPUT_BYTES * _USUAL_WIDTH
-
-    def run_here(self, for_output: Callable[[pa.Schema], pa.Schema] = pa.schema) -> Summary:
-        """In this process, with no Spark."""
-        staging = Staging(locate(self.output.path))
-
-        def write(setup: TaskSetup, tasks: Sequence[Task]) -> None:
-            in_turn(self.activity, tasks, replace(setup, schema=for_output(setup.schema)).write)
-
-        return self.check(staging) or self.run(staging, Engine(for_output=for_output), write)
-
-    def run(
-        self, staging: Staging, engine: Engine, write: Callable[[TaskSetup, Sequence[Task]], None]
-    ) -> Summary:
-        """After ``check``. ``write`` has each task do as ``TaskSetup.write`` does."""
-        started, existed = time.perf_counter(), staging.out.exists()
-        earlier = self._earlier_plan(staging)
-        plan = earlier or Plan(self._identity, self.input.task_bytes(engine.parallelism), False)
+    def run(self, launch: Launch = in_this_process) -> Summary:
+        self.step.check(self.input)
+        staging = Staging(self.output.location(launch, self.step.payload_mb))
+        if manifest := self._finished_earlier(staging):
+            counts = manifest["counts"]
+            return Summary(staging.out.name, counts["rows"], counts["rejects"], resumed_rows=counts["rows"])
+        self.output.check_can_write()
+        executor = launch(self.input.is_small(self.step.width), self.step.payload_mb)
+        started, earlier = time.perf_counter(), self._earlier_plan(staging)
+        plan = earlier or Plan(self._identity, self.input.task_bytes(executor.parallelism), False)
         plan = replace(plan, skips_errors=self.input.skips_errors)
         tasks = plan_tasks(self.input.listing.sources, plan.task_bytes)
-        self.input.warn_of_idle_cores(engine.parallelism)
+        self.input.warn_of_idle_cores(executor.parallelism)
         finished = staging.receipts(plan) if earlier else {}
         if earlier:
             staging.clear_unfinished(finished)
             note(f"Resuming: {len(finished):,} of {len(tasks):,} tasks are done")
-        try:
+        schema = executor.for_output(self._schema)
+        with _keeping_finished_work(staging, plan):
             staging.begin(plan, resumed=earlier is not None)
             if unfinished := [task for task in enumerate(tasks) if task[0] not in finished]:
-                write(self._setup(staging, plan), unfinished)
-            counts, caution = self._commit(staging, plan, tasks, engine)
-        except (MachineFailure, OSError) as error:
-            cause = write_failure(staging.out, error) if isinstance(error, OSError) else str(error)
-            cause = cause.rstrip(".")
-            if _drop_if_under(1, staging, plan, existed):
-                raise MachineFailure(f"{cause}.") from error
-            raise MachineFailure(
-                f"{cause}. Finished work is kept: remove the cause, then add --resume."
-            ) from error
-        except DtkError as error:
-            if _drop_if_under(_ROWS_WORTH_KEEPING, staging, plan, existed):
-                raise
-            raise DtkError(f"{str(error).rstrip('.')}. Finished work is kept for --resume.") from error
-        except KeyboardInterrupt:
-            note("Interrupted. Finished work is kept for --resume.")
-            raise
-        resumed = min(_total(list(finished.values()))["rows"], counts["rows"])
-        return Summary(
-            staging.out.name,
-            counts["rows"],
-            counts["rejects"],
-            time.perf_counter() - started,
-            resumed,
-            caution,
-        )
+                with executor.share(self.step, self.step.reloader()) as on_worker:
+                    setup = TaskSetup(staging.out.name, plan, self.input.options, schema, on_worker)
+                    self.output.write(executor, self.step.activity, staging, setup, unfinished)
+            summary = self._commit(Staged(staging, executor, schema, [], 0, self._manifest), plan, tasks)
+        resumed = min(_total(finished.values())["rows"], summary.rows)
+        return replace(summary, seconds=time.perf_counter() - started, resumed_rows=resumed)
 
-    def _setup(self, staging: Staging, plan: Plan) -> TaskSetup:
-        columns = [*self.input.listing.kept_schema, *(TOKEN_COLUMNS if self.stores_tokens else [])]
-        schema = vector_folder.folder_schema(columns, self.space)
-        return TaskSetup(
-            staging.out.name, plan, self.input.options, schema, lambda: self.vectorizer, self.stores_tokens
-        )
+    @property
+    def _schema(self) -> pa.Schema:
+        own, kept = self.step.fields, self.input.listing.kept_schema
+        names = vector_folder.names_apart_from([field.name for field in own], kept.names)
+        renamed = [field.with_name(name) for field, name in zip(kept, names, strict=True)]
+        return vector_folder.folder_schema(renamed, self.step.fingerprint(), own)
 
-    def _finish(self, staging: Staging, files: list[Files], total: Counter[str], engine: Engine) -> Result:
-        """From what the tasks staged. If it is cut short, --resume does all of it again."""
-        return Result(files, total["rows"])
+    @property
+    def _manifest(self) -> dict[str, Any]:
+        own = self.step.manifest()
+        own["settings"] |= {"raw_labels": self.input.options.raw_labels}
+        return vector_folder.header(own["format"]) | own
 
-    def _commit(
-        self, staging: Staging, plan: Plan, tasks: list[list[Split]], engine: Engine
-    ) -> tuple[dict[str, int], str]:
-        found = staging.receipts(plan)
-        if len(found) < len(tasks):
-            raise MachineFailure(
-                f"the files of {counted(len(tasks) - len(found), 'finished task')} are not in "
-                f"{staging.folder}. Check that every machine sees the same folder, and that nothing else "
-                "writes to it."
-            )
-        receipts = [found[task] for task in range(len(tasks))]
+    @cached_property
+    def _identity(self) -> dict[str, str]:
+        manifest = self._manifest
+        settings = [manifest["format"], manifest["settings"], repr(self.input.options), self.output.writer]
+        return {
+            "input": digest([(s.name, s.size, s.mtime_ns) for s in self.input.listing.sources]),
+            "model": manifest.get("model", {}).get("checksum", ""),
+            "settings": digest([*settings, __version__, CUTS_VERSION]),
+        }
+
+    def _earlier_plan(self, staging: Staging) -> Plan | None:
+        """That of the run that is to go on. It refuses a folder that may not be written."""
+        output = self.output
+        return staging.check(self._identity, self.input.skips_errors, output.overwrite, output.resume)
+
+    def _finished_earlier(self, staging: Staging) -> dict[str, Any] | None:
+        """The manifest, if --resume finds no task left to run."""
+        if self.output.resume and (manifest := staging.finished_manifest(self._identity)):
+            staging.discard()  # the run may have stopped just short of this
+            return manifest
+        return staging.finish_commit() if self._earlier_plan(staging) else None
+
+    def _commit(self, staged: Staged, plan: Plan, tasks: list[list[Split]]) -> Summary:
+        staging = staged.staging
+        receipts = _all_receipts(staging, plan, len(tasks))
         total, rejects = _total(receipts), _rejects(staging, tasks, receipts)
-        if not total["rows"]:
+        if not total["used_records"]:
             raise self.input.no_records(next(rejects, None))
         unknown_tags = sum((Counter(receipt.unknown_tags) for receipt in receipts), Counter[str]())
-        caution = self.vectorizer.review(Tally(total, unknown_tags))
+        caution = self.step.review(Tally(total, unknown_tags))
         if total["rejects"]:
             with (staging.folder / vector_folder.REJECTS).open_output() as stream:
                 write_rejects(rejects, stream)
-        result = self._finish(staging, [receipt.files for receipt in receipts], total, engine)
-        counts = {
-            "records": total["rows"] + total["rejects"],
-            "rows": result.rows,
-            "rejects": total["rejects"],
-        }
-        manifest = {
-            "format": vector_folder.FORMAT,
-            "format_version": vector_folder.FORMAT_VERSION,
-            "written_by": __version__,
-            "space": self.space,
-            "width": getattr(self.vectorizer, "width", 0),
-            "settings": self.settings | {"raw_labels": self.input.options.raw_labels},
-            "counts": counts,
-        }
-        if self.model_checksum:
-            manifest["model"] = {"name": self.model_name, "checksum": self.model_checksum}
-        staging.publish(plan, list(enumerate(result.files)), manifest | result.manifest, result.extras)
-        return counts, caution
+        staged.files, staged.rows = [receipt.files for receipt in receipts], total["rows"]
+        if not staged.rows:  # as when a search finds nothing: the folder must still have its columns
+            empty = pa.RecordBatch.from_pylist([], staged.schema)
+            staged.files = [stage(staging, 0, new_id(), iter([empty]), dict)]
+        self.step.finish(staged)
+        records = total["used_records"] + total["rejects"]
+        counts = {"records": records, "rows": staged.rows, "rejects": total["rejects"]}
+        staging.publish(plan, staged.files, staged.manifest | {"counts": counts}, staged.extras)
+        return Summary(staging.out.name, staged.rows, total["rejects"], caution=caution)
 
 
-def _drop_if_under(rows: int, staging: Staging, plan: Plan, existed: bool) -> bool:
-    """Also removes the output folder, if this run made it."""
-    with suppress(OSError):  # the run's own failure says more
-        if staging.drop_if_under(rows, plan):
-            if not existed and not staging.out.entries():
-                staging.out.delete()
-            return True
-    return False
+@contextmanager
+def _keeping_finished_work(staging: Staging, plan: Plan) -> Iterator[None]:
+    """After a failure, keep what is worth resuming and say so, or else leave nothing behind."""
+    existed = staging.out.exists()
+
+    def is_dropped(fewest_records: int) -> bool:
+        with suppress(OSError):  # the run's own failure says more
+            if staging.drop_if_under(fewest_records, plan):
+                if not existed and not staging.out.entries():
+                    staging.out.delete()
+                return True
+        return False
+
+    try:
+        yield
+    except (MachineFailure, OSError) as error:
+        cause = write_failure(staging.out, error) if isinstance(error, OSError) else str(error)
+        kept = "" if is_dropped(1) else " Finished work is kept: remove the cause, then add --resume."
+        raise MachineFailure(f"{cause.rstrip('.')}.{kept}") from error
+    except DtkError as error:
+        if not is_dropped(_RECORDS_WORTH_KEEPING):
+            error.reason = f"{error.reason.rstrip('.')}. Finished work is kept for --resume."
+        raise
+    except KeyboardInterrupt:
+        note("Interrupted. Finished work is kept for --resume.")
+        raise
 
 
-def _total(receipts: Sequence[Receipt]) -> Counter[str]:
+def _all_receipts(staging: Staging, plan: Plan, n_tasks: int) -> list[Receipt]:
+    found = staging.receipts(plan)
+    if len(found) < n_tasks:
+        raise MachineFailure(
+            f"the files of {counted(n_tasks - len(found), 'finished task')} are not in {staging.folder}. "
+            "Check that every machine sees the same folder, and that nothing else writes to it."
+        )
+    return [found[task] for task in range(n_tasks)]
+
+
+def _total(receipts: Iterable[Receipt]) -> Counter[str]:
     return sum((Counter(receipt.counts) for receipt in receipts), Counter[str]())
 
 

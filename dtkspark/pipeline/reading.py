@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import math
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from dtkspark.errors import DtkError, DtkWarning, MachineFailure, unshared
@@ -14,13 +17,21 @@ from dtkspark.io.location import Location, is_remote, locate
 from dtkspark.io.readers.ahead import fetching_ahead
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
-from dtkspark.io.readers.records import KIND_NAMES, Record, Reject
+from dtkspark.io.readers.records import KIND_NAMES, Record, Reject, Value
 from dtkspark.io.readers.sources import Listing, Source, Spread, find_sources
-from dtkspark.io.readers.splits import Split, input_bytes, too_few_splits, work_bytes
+from dtkspark.io.readers.splits import Split, input_bytes, too_few_splits, whole, work_bytes
+from dtkspark.pipeline.values import AUTO, Reading, are_documents, size_of
+from dtkspark.syntax.items import evenly_spaced
+from dtkspark.syntax.tags import Labels
 
-_TASKS_A_CORE = 4
+_TASKS_PER_CORE = 4
 _MIN_TASK_BYTES = 2**16
 _MAX_TASK_BYTES = 2**23
+_SMALL_BYTES = 2**21
+_USUAL_WIDTH = 4096
+_SAMPLED_FILES = 8
+_SAMPLED_RECORDS = 256
+_SAMPLED_CHARACTERS_PER_FILE = 2**16
 
 TaskReject = tuple[int, int, int, str, str]
 """The split's index in its task, then a ``Reject``'s offset, line, reason and text."""
@@ -47,10 +58,37 @@ class Input:
         return cls(listing, options, skips_errors, partitions)
 
     def labelled_like(self, raw_labels: bool | None, what: str) -> Input:
-        """Trees must be read as those were that ``what`` came from. None if that is not known."""
-        if raw_labels is False and self.options.raw_labels:
-            raise DtkError(f"{what} came from normalised trees; leave out --raw-labels")
-        return replace(self, options=replace(self.options, raw_labels=True)) if raw_labels else self
+        return replace(self, options=labelled_like(self.options, raw_labels, what))
+
+    @property
+    def other_than_trees(self) -> list[Source]:
+        return [source for source in self.listing.sources if source.kind != "tree"]
+
+    def is_small(self, width: int = 0) -> bool:
+        """Whether one core turns it into vectors of this width in about the time of Spark's start."""
+        return work_bytes(self.listing.sources) * max(width, _USUAL_WIDTH) <= _SMALL_BYTES * _USUAL_WIDTH
+
+    def sample(self) -> list[Value]:
+        """The first values of a few files, for what the driver judges before the work."""
+        files = evenly_spaced(self.listing.sources, _SAMPLED_FILES)
+        return [value for file in files for value in _first_values(file, self.options, len(files))]
+
+    def holds_documents(self, split: Callable[[str], list[str]]) -> bool:
+        """Whether most lines or rows of text hold several sentences, by the start of a few files."""
+        files = evenly_spaced([each for each in self.listing.sources if each.kind == "text"], _SAMPLED_FILES)
+        lines: list[Value] = []
+        rows: list[Value] = []
+        for file in files:
+            is_plain = file.format == "text"
+            values = _first_values(file, replace(self.options, documents=not is_plain), len(files))
+            if is_plain and not values:  # its lines are too long to be sentences
+                return True
+            (lines if is_plain else rows).extend(values)
+        return (
+            are_documents(lines, split, are_lines=True)
+            if len(lines) > len(rows)
+            else are_documents(rows, split)
+        )
 
     def apart_from(self, dev: Input) -> Input:
         """Trees that are both learned and tuned on would choose far too little ridge."""
@@ -81,11 +119,11 @@ class Input:
     def task_bytes(self, parallelism: int) -> int:
         """Several tasks a core even out the load. The cap bounds what a retry or a resume repeats."""
         if self.partitions:
-            return max(1, -(-input_bytes(self.listing.sources) // self.partitions))
+            return max(1, math.ceil(input_bytes(self.listing.sources) / self.partitions))
         total = work_bytes(self.listing.sources)
         # A whole number of tasks for each core, so that none waits through a last, half-empty round.
-        rounds = max(-(-total // (_MAX_TASK_BYTES * parallelism)), _TASKS_A_CORE)
-        return max(-(-total // (rounds * parallelism)), _MIN_TASK_BYTES)
+        rounds = max(math.ceil(total / (_MAX_TASK_BYTES * parallelism)), _TASKS_PER_CORE)
+        return max(math.ceil(total / (rounds * parallelism)), _MIN_TASK_BYTES)
 
     def warn_of_idle_cores(self, parallelism: int) -> None:
         if self.partitions:
@@ -103,6 +141,20 @@ class Input:
             where = f"{first_reject['source']}, line {first_reject['line']}"
             return DtkError(f"no records in {names}: all were rejected. {where}: {first_reject['reason']}")
         return DtkError(f"no records in {names}; check the contents and --format")
+
+
+def labelled_like(options: ReadOptions, raw_labels: bool | None, what: str) -> ReadOptions:
+    """Trees must be read as those were that ``what`` came from. ``raw_labels`` is None if unknown."""
+    if raw_labels is False and options.raw_labels:
+        raise DtkError(f"{what} came from normalised trees; leave out --raw-labels")
+    return replace(options, raw_labels=True) if raw_labels else options
+
+
+def reading_of(options: ReadOptions, labels: Labels | None) -> Reading | None:
+    """How a step with these labels judges what a reader took for text. None if the user said what it is."""
+    if labels is None or options.format == "text" or options.read_as == "text":
+        return None
+    return Reading(labels, AUTO, options.raw_labels)
 
 
 @dataclass
@@ -133,10 +185,20 @@ class TaskReader:
     def reject(self, index: int, item: Reject) -> None:
         if not self.skips_errors:
             where = SplitReader(self.splits[index], self.options).where(item.line)
-            raise DtkError(
-                f"{where}: {item.reason.rstrip('.')}. To set such records aside, pass --on-error skip."
-            )
+            remedy = "To set such records aside, pass --on-error skip."
+            raise DtkError(f"{item.reason.rstrip('.')}. {remedy}", place=where)
         self.rejects.append((index, item.offset, item.line, item.reason, item.text))
+
+
+def _first_values(source: Source, options: ReadOptions, n_files: int) -> list[Value]:
+    values, size = [], 0
+    with suppress(DtkError, OSError):  # the job reports bad input, with its place
+        for item in islice(SplitReader(whole(source), options), _SAMPLED_RECORDS // n_files):
+            if isinstance(item, Record):
+                values.append(item.value)
+                if (size := size + size_of(item.value)) > _SAMPLED_CHARACTERS_PER_FILE:
+                    break
+    return values
 
 
 def _check_same_file(source: Source) -> None:

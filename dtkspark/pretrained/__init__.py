@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+FIRST = "en"
+"""The default of the first release, and so the model of whatever that stored without naming one."""
 SHIPPED = {"en": Path(__file__).parent / "en"}
 """Each folder is an ordinary model folder. Its card stands beside it."""
 DEFAULT = "en"

@@ -1,4 +1,4 @@
-"""The jobs on Spark. No other package imports pyspark."""
+"""Starting Spark, and running tasks on it. Only this package and ``ml`` import pyspark."""
 
 from dtkspark.spark.release import follow_spark_home
 

@@ -14,7 +14,7 @@ from dtkspark.io.location import is_remote, locate
 from dtkspark.spark.startup.options import SparkOptions
 
 if TYPE_CHECKING:
-    from dtkspark.spark.executors import Executors
+    from dtkspark.spark.executors import SparkExecutor
 
 
 @contextmanager
@@ -26,9 +26,9 @@ def ready_for_cluster_mode(options: SparkOptions, out: str) -> Iterator[None]:
     if not _in_cluster_mode():
         yield
         return
-    from dtkspark.spark.session import spark_executors
+    from dtkspark.spark.session import spark_executor
 
-    with spark_executors(options) as executors:
+    with spark_executor(options) as executors:
         if not is_remote(out):
             check_outlives_driver(executors, out)
         yield
@@ -42,7 +42,7 @@ def _in_cluster_mode() -> bool:
     return in_cluster_mode()
 
 
-def check_outlives_driver(executors: Executors, out: str) -> None:
+def check_outlives_driver(executors: SparkExecutor, out: str) -> None:
     """A model or a report is written by the driver alone, so no task would notice that it is lost."""
     location = locate(out)
     path = Path(location.path)

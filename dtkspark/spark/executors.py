@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from pyspark import SparkContext, TaskContext
 from pyspark.sql import DataFrame, SparkSession
@@ -17,9 +19,12 @@ from threadpoolctl import threadpool_limits
 
 from dtkspark.algebra.devices import device_name, using_device
 from dtkspark.messages.progress import step
+from dtkspark.pipeline.executor import Executor, Matrices
+from dtkspark.spark import tiles
 from dtkspark.spark.cores import expected_cores
 from dtkspark.spark.failures import SPARK_ERRORS, explained, sent_to_driver
 from dtkspark.spark.same_code import on_same_code
+from dtkspark.spark.sql_types import with_spark_footer
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,13 +32,14 @@ R = TypeVar("R")
 _CONNECT_PARALLELISM = 8
 # Tasks make millions of small lists and no cycles, so frequent collections only cost time.
 _GC_THRESHOLD = 100_000
+_TILES_PER_REDUCER = 8  # the driver's JVM holds several copies of two reducers' results at once
 
 
 def is_connect(spark: SparkSession | SparkContext) -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
-class Executors:
+class SparkExecutor(Executor):
     def __init__(self, entry: SparkSession | SparkContext) -> None:
         self.entry = entry
         self.is_connect = is_connect(entry)
@@ -59,17 +65,13 @@ class Executors:
 
     @property
     def shared_memory(self) -> int | None:
-        """This machine's memory in bytes, if all tasks run on it."""
         if self.is_connect or not str(self._context.master).startswith("local") or os.name != "posix":
             return None
         return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
     @contextmanager
     def share(self, value: T, reload: Callable[[], T] | None = None) -> Iterator[Callable[[], T]]:
-        """A function that gives ``value`` on a worker, which receives it once.
-
-        Spark Connect has no broadcast. There ``reload`` makes the value, or else each task carries it.
-        """
+        """A worker receives it once. Spark Connect has no broadcast, so there each task may carry it."""
         if self.is_connect:
             yield reload or (lambda: value)
             return
@@ -96,10 +98,24 @@ class Executors:
         return self.spark.range(len(items), numPartitions=len(items)).mapInArrow(on_same_code(run), schema)
 
     def map(self, label: str, items: Sequence[T], work: Callable[[T], R]) -> list[R]:
-        """``work(item)`` for each item, as one task each, in order."""
-
         with self.running(label, len(items)):
             return list(map(pickle.loads, self._collect(items, lambda item: pickle.dumps(work(item)))))
+
+    def sum(
+        self, label: str, items: Sequence[T], work: Callable[[T], Matrices], shapes: Sequence[tuple[int, int]]
+    ) -> Matrices:
+        totals = [np.zeros(shape) for shape in shapes]
+        n_reducers = math.ceil(sum(total.size for total in totals) / (tiles.SIDE**2 * _TILES_PER_REDUCER))
+        pieces = self.frame(items, lambda item: tiles.cut(work(item)), tiles.SCHEMA)
+        shuffled = pieces.repartition(max(n_reducers, 1), *tiles.KEY)
+        sums = shuffled.mapInArrow(on_same_code(tiles.add_up), tiles.SCHEMA)
+        with self.running(label, len(items)):
+            for row in sums.toLocalIterator(prefetchPartitions=True):
+                tiles.put(row, totals)
+        return totals
+
+    def for_output(self, schema: pa.Schema) -> pa.Schema:
+        return with_spark_footer(schema)
 
     def _collect(self, items: Sequence[T], work: Callable[[T], bytes]) -> list[bytes]:
         """An RDD needs no SQL engine, and sends a task only its own item. Spark Connect has none."""

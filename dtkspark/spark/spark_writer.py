@@ -16,12 +16,16 @@ from pyspark.sql import SparkSession
 from dtkspark.errors import MachineFailure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.commit import Staging, new_id, staged_name
+from dtkspark.io.location import Location, is_remote, locate
+from dtkspark.pipeline.executor import Executor, Launch
+from dtkspark.pipeline.job import Output
 from dtkspark.pipeline.task import Attempt, Task, TaskSetup
-from dtkspark.spark.executors import Executors
+from dtkspark.spark.executors import SparkExecutor
+from dtkspark.spark.hadoop import HadoopLocation
 from dtkspark.spark.release import spark_release
 from dtkspark.spark.sql_types import Handover
 
-_TASKS_A_CORE_A_WAVE = 8
+_TASKS_PER_CORE_PER_WAVE = 8
 _SPARK_PART = re.compile(r"part-(\d+)-.*\.parquet")
 _WRITE_OPTIONS = {
     "compression": "none",
@@ -53,8 +57,31 @@ def _writing_times_whole(spark: SparkSession) -> Iterator[None]:
                 spark.conf.set(key, earlier)
 
 
-def write_through_spark(
-    executors: Executors, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]
+class SparkOutput(Output):
+    """A folder that Spark writes to. Tasks hand it their rows."""
+
+    writer = "spark"
+
+    def location(self, launch: Launch, payload_mb: int) -> Location:
+        """Only Spark's JVM may be able to reach a remote one."""
+        executor = launch(False, payload_mb) if is_remote(self.path) else None
+        if isinstance(executor, SparkExecutor) and not executor.is_connect:
+            return HadoopLocation.of(executor.spark, self.path)
+        return locate(self.path)
+
+    def check_can_write(self) -> None:
+        if not is_remote(self.path):
+            super().check_can_write()
+
+    def write(
+        self, executor: Executor, label: str, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]
+    ) -> None:
+        assert isinstance(executor, SparkExecutor)
+        _write_in_waves(executor, label, staging, setup, tasks)
+
+
+def _write_in_waves(
+    executor: SparkExecutor, label: str, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]
 ) -> None:
     is_local = staging.out.is_local
     handover = Handover(setup.schema)
@@ -64,21 +91,21 @@ def write_through_spark(
         if is_local:
             setup.staging()
         attempt = Attempt(setup, task)
-        deque(attempt.batches(), maxlen=0)
+        deque(attempt.batches(setup), maxlen=0)
         return attempt
 
-    for wave in in_batches(tasks, _TASKS_A_CORE_A_WAVE * executors.parallelism):
-        attempts = executors.map("Checking records", wave, rehearse)
+    for wave in in_batches(tasks, _TASKS_PER_CORE_PER_WAVE * executor.parallelism):
+        attempts = executor.map("Checking records", wave, rehearse)
         folder = staging.folder / f"wave-{new_id()}"
         uri = f"file://{folder.path}" if is_local else folder.name
-        frame = executors.frame(
+        frame = executor.frame(
             wave,
-            lambda task: (batch.cast(arrow_schema) for batch in Attempt(setup, task).batches()),
+            lambda task: (batch.cast(arrow_schema) for batch in Attempt(setup, task).batches(setup)),
             handover.spark_schema,
         )
-        with executors.running("Writing vectors", len(wave)), _writing_times_whole(executors.spark):
+        with executor.running(label, len(wave)), _writing_times_whole(executor.spark):
             handover.restore(frame).write.options(**_WRITE_OPTIONS).parquet(uri)
-            written = executors.spark.read.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", uri)).count()
+            written = executor.spark.read.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", uri)).count()
         if written != sum(attempt.rows for attempt in attempts):
             raise MachineFailure(
                 f"Spark wrote {written:,} rows to {folder}, which is not what the tasks counted."

@@ -24,6 +24,7 @@ SEPARATORS = "/_|\\"
 """What may stand between a word and its tag."""
 
 _TOKEN = re.compile(r"\S+", re.ASCII)
+_OPENED_PHRASE = re.compile(r"\s*+\(\s*+\(?([^\s()]++)\s*+\(")
 # Nearly all prose fails this within its first word, so that asking costs next to nothing.
 _BRACKET_OR_SEPARATOR_FIRST = re.compile(r"\s*+(?:\(|[^ /_|\\]*+[/_|\\])")
 
@@ -45,6 +46,17 @@ def form_of(text: str, labels: Labels = STANDARD) -> str:
         return TREES
     tags = tags_in(text, separator_in(text, labels))
     return TAGGED if len(tags) > 1 and labels.tags.issuperset(tags) else TEXT
+
+
+def form_resembled_by(text: str, labels: Labels = STANDARD) -> str | None:
+    """The other form that a text may well be, if it is damaged or in other labels."""
+    if not _BRACKET_OR_SEPARATOR_FIRST.match(text) or form_of(text, labels) != TEXT:
+        return None
+    opening, tree = _OPENED_PHRASE.match(text), whole_tree_in(text)
+    if (opening and phrase_category(opening[1]) in labels.phrases) or (tree and len(tree.leaves()) > 2):
+        return TREES
+    tags = tags_in(text, separator_in(text, labels))
+    return TAGGED if len(tags) > 2 and not labels.tags.isdisjoint(tags) else None
 
 
 def separator_in(text: str, labels: Labels = STANDARD) -> str:
@@ -88,9 +100,10 @@ def _is_labelled_with(tree: Tree, labels: Labels) -> bool:
 
 
 def convert_all(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
-    if hasattr(items, "iloc") and getattr(items, "shape", ())[1:] == (1,):  # as ColumnTransformer passes it
-        items = items.iloc[:, 0]
-    is_single = isinstance(items, str | bytes | os.PathLike | Tree | Sentence) or _is_nltk_tree(items)
+    """Convert each item of a list, or of one column of a table. An error names the item at fault."""
+    if getattr(items, "shape", ())[1:] == (1,):  # as scikit-learn's transformers pass a column on
+        items = np.asarray(items)[:, 0]
+    is_single = isinstance(items, str | bytes | os.PathLike | Sentence) or is_tree(items)
     is_table = isinstance(items, Mapping) or hasattr(items, "columns")
     if is_single or is_table or not isinstance(items, Iterable):
         raise DtkError(
@@ -104,7 +117,7 @@ def convert_all(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
         for item in items:
             converted.append(convert(item))
     except RecordError as error:
-        raise RecordError(f"item {len(converted)}: {error}") from None
+        raise error.at_item(len(converted)) from None
     return converted
 
 
@@ -117,7 +130,7 @@ def as_tree(item: Any) -> Tree:
         return item
     if isinstance(item, str):
         return parse_tree(item)
-    if _is_nltk_tree(item):
+    if is_tree(item):
         return from_nltk(item)
     found = "a tagged sentence" if isinstance(item, Sentence | list) else type(item).__name__
     raise RecordError(f"expected a bracketed tree, not {found}; to go without trees, use a DRP")
@@ -126,7 +139,7 @@ def as_tree(item: Any) -> Tree:
 def as_sentence(item: Any) -> Sentence:
     if isinstance(item, Sentence):
         return item
-    if isinstance(item, Tree) or _is_nltk_tree(item):
+    if is_tree(item):
         return Sentence.of(as_tree(item))
     if isinstance(item, str):
         raise RecordError("expected (word, tag) pairs, not raw text; tag it first, or use a DRP")
@@ -156,7 +169,7 @@ def as_words(item: Sequence[str], tags: Container[str] = ()) -> list[str]:
         raise RecordError(
             f"expected a list of words, not of sentences: {str(item)[:60]}; give each its own row"
         )
-    if len(item) == 2 and item[1] in tags and item[1][0].isalpha():
+    if len(item) == 2 and item[1] in tags and item[1][:2].isalpha() and len(item[1]) > 1:
         raise RecordError(
             f"{list(item)} looks like a word and its tag; put a tagged sentence in a list of its own, "
             "or give these two words as one string"
@@ -164,5 +177,6 @@ def as_words(item: Sequence[str], tags: Container[str] = ()) -> list[str]:
     return list(map(str, item))
 
 
-def _is_nltk_tree(item: Any) -> bool:
-    return isinstance(item, list) and hasattr(item, "label")
+def is_tree(item: Any) -> bool:
+    """Whether it is a tree that is already parsed: ours, or NLTK's."""
+    return isinstance(item, Tree) or (isinstance(item, list) and hasattr(item, "label"))

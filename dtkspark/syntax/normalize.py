@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from itertools import accumulate
 
-from dtkspark.errors import RecordError
+from dtkspark.errors import RecordError, Setting
 from dtkspark.messages import limits
 from dtkspark.syntax.brackets import TOKEN, parse_tree
 from dtkspark.syntax.dependency_form import has_penn_phrase, is_dependency_tree
@@ -23,7 +23,8 @@ _BRACKETED_BRACKET = re.compile(r"\((-[LR]RB-)[ \t]+\(([()])\)\)")
 _BRACKETED_WORD = re.compile(r"\(\s*+([^\s()]++)\s*+\(\s*+([^\s()]++)\s*+\)\s*+\)", re.ASCII)
 _BRACKET_AS_TAG = re.compile(r"\(([()]) (\1)\)")
 _ESCAPES = {"(": "-LRB-", ")": "-RRB-"}
-_EMPTY_TREE = "the tree is empty, as when a parser fails; remove it, or pass over it with --on-error skip"
+_EMPTY_TREE = "the tree is empty, as when a parser fails; remove it"
+_RAW = Setting("raw_labels", True)
 
 
 def escape_literal_brackets(text: str) -> str:
@@ -43,7 +44,7 @@ def check_token_count(tokens: int) -> None:
     if tokens > limits.MAX_TOKENS:
         raise RecordError(
             f"{tokens:,} tokens are more than the limit of {limits.MAX_TOKENS:,}; "
-            "give one sentence a record, or use --split-sentences for raw documents"
+            "give one sentence a record, or have raw documents split into sentences"
         )
 
 
@@ -129,7 +130,7 @@ def _parse_normalized(text: str) -> Tree:
         raise RecordError(_EMPTY_TREE)
     labels[-1] = labels[-1] or "ROOT"
     if "" in labels:
-        raise RecordError("a bracket inside the tree has no label; label it, or use --raw-labels")
+        raise RecordError("a bracket inside the tree has no label; label it, or use {setting}", _RAW)
     return Tree(all_unescaped(labels, text), arities)
 
 
@@ -160,15 +161,17 @@ def _unbracketed(found: re.Match[str]) -> str:
 def missing_word(tree: Tree) -> RecordError:
     return RecordError(
         f"({tree.labels[tree.arities.index(0)][:40]}) has no word; write each word as (TAG word), "
-        "or take the tree as it is with --raw-labels"
+        "or take the tree as it is with {setting}",
+        _RAW,
     )
 
 
 def _fault(text: str, stray_word: str) -> RecordError:
     parse_tree(text)  # raises if the brackets themselves are at fault
     if not stray_word:
-        return RecordError("the tree has only -NONE- nodes; remove it, or keep them with --raw-labels")
+        return RecordError("the tree has only -NONE- nodes; remove it, or keep them with {setting}", _RAW)
     return RecordError(
         f"the word {stray_word[:40]!r} has no tag of its own; write each word as (TAG word), with brackets "
-        "in words as -LRB- and -RRB-, or take the tree as it is with --raw-labels"
+        "in words as -LRB- and -RRB-, or take the tree as it is with {setting}",
+        _RAW,
     )

@@ -6,7 +6,7 @@ from dtkspark import DRP, read_trees
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.encoders.base import Kernel
 from dtkspark.io.folders import vector_folder
-from dtkspark.io.folders.commit import Plan, Receipt, Staging
+from dtkspark.io.folders.commit import Plan, Staging
 from dtkspark.io.location import locate
 
 
@@ -40,16 +40,16 @@ def store(tmp_path_factory):
         schema = vector_folder.folder_schema(list(kept.schema), fingerprint)
         table = pa.table([*columns, vector_folder.vector_column(np.float32(matrix))], schema=schema)
         path, plan = tmp_path_factory.mktemp("vectors"), Plan({}, 0, False)
-        staging, receipts = Staging(locate(path)), []
+        staging, files = Staging(locate(path)), []
         staging.begin(plan, resumed=False)
         for task, part in enumerate(np.array_split(np.arange(rows), 3)):
             file = path / vector_folder.STAGING / str(task)
             with vector_folder.part_writer(file, schema) as writer:
                 writer.write_table(table.take(part), row_group_size=17)
-            receipts.append(Receipt(plan.run, task, "", {file.name: file.stat().st_size}, {}, [], {}))
+            files.append({file.name: file.stat().st_size})
         manifest = {"format": vector_folder.FORMAT, "format_version": 1, "space": fingerprint}
         manifest |= {"width": matrix.shape[1], "settings": settings, "counts": {"rows": rows, "rejects": 0}}
-        staging.commit(plan, receipts, manifest)
+        staging.publish(plan, files, manifest, {})
         return path
 
     return write

@@ -5,8 +5,8 @@ from sklearn.preprocessing import normalize
 
 from dtkspark import DtkError, DtkWarning, SubpathEncoder, TreeEncoder, cluster
 from dtkspark.analysis.clusters.kmeans import leading_directions, silhouette, units
-from dtkspark.analysis.clusters.steps import Sample
-from dtkspark.analysis.clusters.totals import Totals
+from dtkspark.analysis.clusters.passes import RowSample
+from dtkspark.analysis.clusters.totals import ClusterTotals
 
 pytestmark = pytest.mark.filterwarnings("ignore:the clusters get no fragments")
 
@@ -75,7 +75,7 @@ def test_the_reduction_keeps_what_an_exact_one_keeps(drp, trees):
 
 
 def test_a_sample_is_even_and_does_not_depend_on_the_tasks():
-    sample = Sample(0.01, seed=5)
+    sample = RowSample(0.01, seed=5)
     whole = sample.among(range(100_000))
     assert len(whole) == pytest.approx(1000, abs=5)
     assert np.bincount(whole % 4).min() > 200
@@ -84,9 +84,9 @@ def test_a_sample_is_even_and_does_not_depend_on_the_tasks():
 
 def test_tallies_add_up_to_the_nearest_rows(planted):
     matrix, texts = planted[0], list(map(str, range(400)))
-    centres, total = units(matrix[:3]), Totals(3, 160)
+    centres, total = units(matrix[:3]), ClusterTotals(3, 160)
     for start in range(0, 400, 70):
-        part = Totals(3, 160)
+        part = ClusterTotals(3, 160)
         part.assign(centres, start, texts[start : start + 70], matrix[start : start + 70])
         total.add(part)
     cosines = normalize(np.float64(matrix)) @ centres.T

@@ -49,11 +49,9 @@ def test_the_outputs_agree(done, drp, spark):
         assert each["name"] in report
 
 
-def test_mllib_does_as_well_as_the_local_engine(done, drp):
-    summary = json.loads((done / "out" / "clusters.json").read_text())
-    local = cluster(done / "vectors", drp, k=4, reduce=16)
-    cohesion = sum(each["size"] * each["cohesion"] for each in summary["clusters"])
-    assert cohesion > 0.98 * local.sizes @ np.linalg.norm(local.centroids, axis=1)
+def test_the_command_on_spark_and_the_function_find_the_same_groups(done, drp):
+    labels = pq.read_table(done / "out" / "assignments")["cluster"].to_pylist()
+    assert labels == cluster(done / "vectors", drp, k=4, reduce=16).labels.tolist()
 
 
 def test_the_other_tools_read_what_the_jobs_wrote(done, drp):
@@ -64,7 +62,7 @@ def test_the_other_tools_read_what_the_jobs_wrote(done, drp):
 
 
 def test_planted_groups_replace_earlier_output(done, cli, store, planted, tmp_path, monkeypatch):
-    monkeypatch.setattr("dtkspark.spark.jobs.cluster._BYTES_A_WAVE", 2 * 5 * 160 * 8)
+    monkeypatch.setattr("dtkspark.analysis.clusters.passes._BYTES_PER_WAVE", 2 * 5 * 160 * 8)
     matrix, groups = np.vstack([np.zeros(160), planted[0]]), [-1, *planted[1]]
     folder, out = store(matrix, cluster=range(401)), shutil.copytree(done / "out", tmp_path / "out")
     result = cli("cluster", folder, "--out", out, "--overwrite", "--partitions", 3, "--reduce", 8)

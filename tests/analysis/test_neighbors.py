@@ -6,8 +6,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from dtkspark import DRP, DtkError, DtkWarning, SentenceEncoder, StringEncoder, TreeEncoder, neighbors
-from dtkspark.analysis.queries import PENN, read_query
+from dtkspark.analysis.queries import read_query
 from dtkspark.io.folders.vector_folder import VectorFolder
+from dtkspark.syntax.tags import STANDARD
 
 
 def brute_force(matrix, query, top):
@@ -98,11 +99,15 @@ def test_folders_of_other_encoders(store, trees):
         ("(S (NP John) (VP runs))", "tree"),
         ("(A) Section of a limb.", "sentence"),
         ("(see below)", "sentence"),
+        ("(AP Photo)", "sentence"),
+        ("(see (Figure 1))", "sentence"),
+        ("(Reuters (UK edition)) - Shares fell.", "sentence"),
+        ("(NN rain)", "tree"),
         ("Rain (again)", "sentence"),
     ],
 )
 def test_how_a_query_is_read(text, kind):
-    assert read_query(text, PENN, raw_labels=False).kind == kind
+    assert read_query(text, STANDARD, raw_labels=False).kind == kind
 
 
 @pytest.mark.parametrize(

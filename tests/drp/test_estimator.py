@@ -59,7 +59,7 @@ def test_nothing_gives_nothing(drp):
     [
         ("One string.", "expected a list"),
         ([TAGGED, ("an", "ox")], r"item 1: .*\(word, tag\)"),
-        ([None], "item 0"),
+        ([3], "item 0"),
         ([[("a", 1)]], "item 0"),
         (TAGGED, "item 0"),
     ],
@@ -150,15 +150,17 @@ assert "pyspark" not in sys.modules
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "read_as"),
     [
-        "( (S (NP-SBJ (-NONE- *)) (NP (DT The) (NEW gate)) (VP (VBD creaked))) )",
-        "The|DT gate|NEW creaked|VBD",
+        ("( (S (NP-SBJ (-NONE- *)) (NP (DT The) (NEW gate)) (VP (VBD creaked))) )", "auto"),
+        ("The|DT gate|NEW creaked|VBD", "tagged"),
     ],
 )
-def test_a_trace_or_an_unknown_tag_does_not_turn_a_format_into_prose(drp, text):
+def test_a_trace_or_an_unknown_tag_does_not_turn_a_format_into_prose(drp, text, read_as):
     with pytest.warns(DtkWarning, match="NEW"):
-        as_string, as_pairs = drp.transform([text, [("The", "DT"), ("gate", "NEW"), ("creaked", "VBD")]])
+        as_string, as_pairs = drp.transform(
+            [text, [("The", "DT"), ("gate", "NEW"), ("creaked", "VBD")]], read_as=read_as
+        )
     np.testing.assert_array_equal(as_string, as_pairs)
 
 

@@ -2,7 +2,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from dtkspark import DRP, DtkError, FragmentVectorizer, search
+from dtkspark import DRP, DtkError, FragmentVectorizer, read_vectors, search
 from dtkspark.drp.contract import UNTAGGED, Recipe
 from dtkspark.drp.estimator import drp_of, model_of
 from dtkspark.drp.readings import Readings
@@ -67,6 +67,22 @@ def test_a_new_recipe_is_one_entry_and_may_tag_for_itself(counting, train, tmp_p
     items = ["It rained.", ["It", "rained"], [("Rain", "NN")], "(NP (DT the) (NN rain))"]
     assert DRP.load(tmp_path / "model").transform(items).tolist() == [[3, 3], [2, 2], [1, 0], [2, 0]]
     assert not list((tmp_path / "model").glob("text.*"))
+
+
+def test_a_new_recipe_works_through_the_commands(counting, cli, demo_data, tmp_path):
+    trees, model = demo_data / "dev.trees", tmp_path / "model"
+    assert (
+        "Fitted on 40 rows"
+        in cli("fit", trees, "--recipe", "counting", "--dim", 2, "--no-spark", "--out", model).out
+    )
+    (tmp_path / "in.txt").write_text("It rained.\nGo\n")
+    cli("apply", tmp_path / "in.txt", "--model", model, "--no-spark", "--out", tmp_path / "vectors")
+    assert read_vectors(tmp_path / "vectors")[1].tolist() == [[3, 3], [1, 1]]
+    assert (
+        "Scored 40 rows"
+        in cli("evaluate", trees, "--model", model, "--no-spark", "--out", tmp_path / "scores").out
+    )
+    assert "Trained" in DRP.load(model)._repr_html_()
 
 
 def test_any_predictor_that_parses_serves_parse_count_and_search(counting, train):

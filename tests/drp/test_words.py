@@ -28,7 +28,6 @@ def test_words_are_tagged_but_not_cut_again(drp, kind):
         ([("Otters", "NNS"), ("swim", "VBP")], "expected a list of .word, tag. pairs"),
         ([["Otters", "NNS"], ["swim", "VBP"]], "looks like a word and its tag"),
         ([["It rained.", "It stopped."]], "not of sentences"),
-        (np.array([["It rained."]]), "not of sentences"),
         ([["It", ""]], "a word is empty"),
     ],
 )
@@ -52,15 +51,17 @@ def test_words_are_spelled_as_the_treebank_spells_them(drp):
 
 def test_the_limit_on_words_is_exact(drp, monkeypatch):
     monkeypatch.setattr(model, "MAX_TOKENS", 3)
-    failures = model_of(drp).rows([["a"] * 3, ["a"] * 4, "a a a a", " "]).failures
-    assert sorted(failures) == [1, 2, 3] and "no words" in failures[3] and "tokens" in failures[1]
+    assert drp.transform([["a"] * 3, "a a a", " "]).any(axis=1).tolist() == [True, True, False]
+    for too_long in ["a"] * 4, "a a a a":
+        with pytest.raises(DtkError, match=r"item 1: over .* tokens"):
+            drp.transform(["a", too_long])
 
 
 def test_batches_change_neither_the_vectors_nor_the_tally(drp, monkeypatch):
     items = ["It rained.", Sentence(["Rain"], ["NOUN"]), ["Otters", "swim"], Sentence(["Go"], ["VERB"])]
-    together = model_of(drp).rows(items)
-    monkeypatch.setattr(model, "_FLOATS_A_BATCH", 1024)
-    apart = model_of(drp).rows(items)
-    np.testing.assert_array_equal(apart.vectors, together.vectors)
-    assert apart.tally.unknown_tags == {"NOUN": 1, "VERB": 1}
-    assert apart.tally.counts == {"tokens": 7}
+    together, _ = model_of(drp).vectors(items)
+    monkeypatch.setattr(model, "_FLOATS_PER_BATCH", 1024)
+    apart, tally = model_of(drp).vectors(items)
+    np.testing.assert_array_equal(apart, together)
+    assert tally.unknown_tags == {"NOUN": 1, "VERB": 1}
+    assert tally.counts == {"tokens": 7}

@@ -8,8 +8,8 @@ import pytest
 
 import dtkspark
 from dtkspark import FragmentVectorizer, read_counts, read_trees
-from dtkspark.features import count_job
-from dtkspark.pipeline import groups, pooled_job, task
+from dtkspark.io.folders import count_folder
+from dtkspark.pipeline import groups, task
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "counts-v1"
 HERE = "--no-spark", "--quiet"
@@ -45,7 +45,7 @@ def test_count_agrees_with_python_and_its_vocabulary_serves_new_text(cli, table,
 
 @pytest.mark.parametrize("partitions", [1, 5])
 def test_a_group_is_whole_however_it_was_cut(cli, table, tmp_path, monkeypatch, partitions):
-    monkeypatch.setattr(pooled_job, "_GROUPS_A_RUN", 7)
+    monkeypatch.setattr(groups, "_GROUPS_PER_RUN", 7)
     monkeypatch.setattr(groups, "_ROW_GROUPS_AT_ONCE", 2)
     (source, rows), flags = table, ["--group-by", "author", "--keep", "words,n", "--partitions", partitions]
     cli("count", *source, "--out", tmp_path / "out", *flags, *HERE)
@@ -62,7 +62,7 @@ def test_resume_counts_nothing_twice(cli, table, tmp_path, monkeypatch):
 
     command = "count", *table[0], "--out", tmp_path / "out", "--partitions", 3, *HERE
     with monkeypatch.context() as patch:
-        patch.setattr(count_job, "write_vocabulary", full)
+        patch.setattr(count_folder, "write_vocabulary", full)
         assert "--resume" in cli(*command, code=1).err
     monkeypatch.setattr(task.TaskSetup, "write", full)
     for _ in range(2):

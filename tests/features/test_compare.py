@@ -8,7 +8,7 @@ from scipy.stats import false_discovery_control
 
 from dtkspark import DtkError, DtkWarning, compare, read_trees, search
 from dtkspark.features.comparison.diversity import diversities
-from dtkspark.features.comparison.sample import Sample
+from dtkspark.features.comparison.sample import TreeSample
 from dtkspark.features.comparison.significance import Moments, p_values, q_values
 from dtkspark.syntax.brackets import parse_tree
 
@@ -74,7 +74,7 @@ def test_diversity_is_one_minus_the_mean_cosine_at_equal_length():
 
     labels = ["NP", "NP", "VP", "PP", "NP", "VP"]
     short, long = [tree(each, 3) for each in labels], [tree("NP", 9)] * 6
-    first, second = diversities(Sample(short, np.arange(6)), Sample(short + long, np.arange(12)))
+    first, second = diversities(TreeSample(short, np.arange(6)), TreeSample(short + long, np.arange(12)))
     assert first.value == second.value == pytest.approx(np.mean([a != b for a, b in combinations(labels, 2)]))
     assert first.low < first.value < first.high
-    assert diversities(Sample(short, np.arange(6)), Sample(long, np.arange(6))) is None
+    assert diversities(TreeSample(short, np.arange(6)), TreeSample(long, np.arange(6))) is None

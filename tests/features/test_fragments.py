@@ -152,7 +152,7 @@ def test_a_clone_and_a_pickle_keep_the_model():
 )
 def test_bad_documents_are_named(documents, message):
     with pytest.raises(DtkError, match=message):
-        FragmentVectorizer().fit(documents)
+        FragmentVectorizer(read_as="trees" if "closed" in message else "auto").fit(documents)
 
 
 @pytest.mark.parametrize(

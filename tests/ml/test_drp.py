@@ -6,9 +6,10 @@ from pyspark.sql.functions import col
 import dtkspark
 from dtkspark import DtkError, DtkWarning, ml
 from dtkspark.drp.estimator import model_of
+from dtkspark.drp.steps import SentenceVectors
 from dtkspark.messages.limits import MAX_TOKENS
-from dtkspark.ml.cells import bad_row, for_model
-from dtkspark.ml.transform import _vectors
+from dtkspark.ml.cells import Cell, bad_row, for_model
+from dtkspark.ml.transform import vectors_of
 from tests.ml.support import PAIRS, TREE, assert_close, output, rows_of
 
 WORDS, TAGS = map(list, zip(*PAIRS, strict=True))
@@ -64,9 +65,8 @@ def test_a_model_folder_is_a_stage(spark, small_model, drp):
 
 
 def on_worker(drp, values, tags=None, form="auto"):
-    vectors, failures = _vectors(
-        model_of(drp), partial(for_model, form), values, tags or values, tags is not None
-    )
+    cells = [Cell(*each, tags is not None) for each in zip(values, tags or values, strict=True)]
+    vectors, failures = vectors_of(SentenceVectors(model_of(drp)), partial(for_model, form), cells)
     return vectors.to_pylist(), failures
 
 
@@ -79,28 +79,25 @@ def test_a_string_is_read_as_in_process(drp):
 def test_a_stated_format_is_not_second_guessed(drp):
     [as_text], _ = on_worker(drp, [TREE], form="text")
     assert as_text != on_worker(drp, [TREE], form="trees")[0][0]
-    assert list(on_worker(drp, ["Otters eat fish", TREE], form="trees")[1]) == [0]
+    assert list(on_worker(drp, ["Otters eat fish", TREE, TREE[:-1]], form="trees")[1]) == [0, 2]
 
 
 @pytest.mark.parametrize(
     ("value", "tags", "reason"),
     [
         (None, None, "null"),
-        ("\t", None, "blank"),
-        (TREE[:-1], None, "bracket"),
         ("word " * (MAX_TOKENS + 1), None, "over 50,000 tokens"),
-        ([], None, "no tokens"),
         (["Otters", None], None, "a token is null"),
         (WORDS, TAGS[:2], "3 tokens but 2 tags"),
         (WORDS, ["NNS", None, "NN"], "a tag is null"),
         (WORDS, ["NOUN", "VERB", "NOUN"], "tags are unknown to the model: NOUN VERB"),
     ],
-    ids=range(9),
+    ids=range(6),
 )
 def test_a_bad_sentence_has_a_reason_and_leaves_its_neighbour_alone(drp, value, tags, reason):
     good = WORDS if tags else TREE
     (bad, vector), failures = on_worker(drp, [value, good], tags and [tags, TAGS])
-    assert bad is None and reason in failures[0] and "--" not in str(bad_row("text", value, failures[0]))
+    assert bad is None and reason in str(failures[0]) and "--" not in str(bad_row("text", value, failures[0]))
     assert_close([vector], drp.transform([PAIRS]))
 
 

@@ -49,11 +49,11 @@ def test_the_forms_of_a_sentence(spark):
         assert_close(output(ml.StringEncoder(dim=64, inputCol=column), frame), expected)
 
 
-def test_trees_are_normalised_only_on_request(spark):
+def test_trees_are_normalised_unless_the_labels_are_to_stay_raw(spark):
     marked = "( (S (NP-SBJ (NNS Otters)) (VP (VBP eat) (NP (NN fish)) (NP (-NONE- *)))))"
     stages = [
-        ml.TreeEncoder(dim=64, inputCol="t.1", outputCol="given"),
-        ml.TreeEncoder(dim=64, inputCol="nested.tree", outputCol="clean.tree", rawLabels=False),
+        ml.TreeEncoder(dim=64, inputCol="t.1", outputCol="given", rawLabels=True),
+        ml.TreeEncoder(dim=64, inputCol="nested.tree", outputCol="clean.tree"),
     ]
     frame = rows_of(spark, [(marked, (marked,))], "`t.1` string, nested struct<tree:string>")
     for stage, tree in zip(stages, (marked, TREE), strict=True):
@@ -77,7 +77,7 @@ def dirty(spark):
 
 
 def test_bad_rows_give_null_or_are_dropped(dirty, monkeypatch):
-    monkeypatch.setattr(transform, "rows_a_batch", lambda _: 3)  # so that a batch is answered in pieces
+    monkeypatch.setattr(transform, "vectors_per_batch", lambda _: 3)  # so that a batch is answered in pieces
     settings = {"dim": 64, "decay": 1.0, "composition": "convolution"}
     stage = ml.TreeEncoder(inputCol="tree", outputCol="out", handleInvalid="keep", **settings)
     expected = dtkspark.TreeEncoder(**settings).transform([TREE] * len(BAD))

@@ -8,7 +8,7 @@ from pyspark.ml.tuning import ParamGridBuilder
 import dtkspark
 from dtkspark import DtkError, ml
 from dtkspark.encoders.registry import ENCODERS
-from dtkspark.ml.params import camel_case
+from dtkspark.errors import camel_case
 
 
 def test_the_class_paths_that_saved_pipelines_hold():

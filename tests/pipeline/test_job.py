@@ -1,15 +1,14 @@
-"""A job needs no Spark: any engine that calls each task will do."""
+"""A job needs no Spark: any executor that calls each task will do."""
 
 import json
 
 import pytest
 
 from dtkspark import DtkError, read_vectors
-from dtkspark.io.folders.commit import Staging
-from dtkspark.io.location import locate
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.pipeline import task
-from dtkspark.pipeline.job import Engine, Output, VectorJob
+from dtkspark.pipeline import staged
+from dtkspark.pipeline.executor import Executor
+from dtkspark.pipeline.job import Job, Output
 from dtkspark.pipeline.reading import Input
 from tests.pipeline.test_steps import Lengths
 
@@ -19,22 +18,26 @@ class Reviewed(Lengths):
         self.tally = tally
 
 
+class Stopping(Executor):
+    def __init__(self, stop_at):
+        self.stop_at, self.ran = stop_at, []
+
+    def map(self, label, items, work):
+        for each in items:
+            if each[0] == self.stop_at:
+                raise OSError("the executor stopped")
+            work(each)
+            self.ran.append(each[0])
+
+
 def run(folder, lines, resume=False, stop_at=None, skips_errors=False, **options):
-    """Gives the summary, the tasks that ran, and the vectorizer."""
+    """Gives the summary, the tasks that ran, and the step."""
     if not resume:
         (folder / "in.txt").write_text("".join(line + "\n" for line in lines))
     source = Input.find([str(folder / "*.txt")], ReadOptions("text", **options), skips_errors, partitions=3)
-    job = VectorJob(source, Output(str(folder / "out"), resume=resume), Reviewed(), "lengths", {})
-    staging, ran = Staging(locate(job.output.path)), []
-
-    def write(setup, tasks):
-        for each in tasks:
-            if each[0] == stop_at:
-                raise OSError("the engine stopped")
-            setup.write(each)
-            ran.append(each[0])
-
-    return job.check(staging) or job.run(staging, Engine(), write), ran, job.vectorizer
+    step, executor = Reviewed(), Stopping(stop_at)
+    summary = Job(source, step, Output(str(folder / "out"), resume=resume)).run(lambda *_: executor)
+    return summary, executor.ran, step
 
 
 LINES = ["x" * length for length in range(1, 21)]
@@ -43,18 +46,19 @@ LINES = ["x" * length for length in range(1, 21)]
 def test_a_stopped_job_goes_on_with_the_unfinished_tasks(tmp_path):
     with pytest.raises(DtkError, match="add --resume"):
         run(tmp_path, LINES, stop_at=1)
-    summary, ran, vectorizer = run(tmp_path, LINES, resume=True)
+    summary, ran, step = run(tmp_path, LINES, resume=True)
     table, vectors = read_vectors(tmp_path / "out")
     assert (table["text"].to_pylist(), vectors.ravel().tolist()) == (LINES, list(range(1, 21)))
     assert ran == [1, 2] and 0 < summary.resumed_rows < summary.rows == 20
-    assert vectorizer.tally.counts["items"] == 20
+    assert step.tally.counts["items"] == 20
     assert run(tmp_path, LINES, resume=True)[1] == []
 
 
 def test_a_bad_record_is_named_by_its_line_in_the_file(tmp_path):
     lines = [*LINES[:18], "huge", *LINES[18:]]
-    with pytest.raises(DtkError, match=r"in\.txt, line 19: huge"):
+    with pytest.raises(DtkError, match=r"in\.txt, line 19: huge") as raised:
         run(tmp_path, lines)
+    assert raised.value.place == f"{tmp_path / 'in.txt'}, line 19"
     assert not (tmp_path / "out").exists()
     summary, _, _ = run(tmp_path, lines, skips_errors=True)
     reject = json.loads((tmp_path / "out" / "_rejects.jsonl").read_text())
@@ -68,11 +72,11 @@ def test_the_stored_offset_holds_the_document_and_the_position(tmp_path):
 
 
 def test_no_row_is_lost_between_batches_or_between_files(tmp_path, monkeypatch):
-    monkeypatch.setattr(task, "rows_a_batch", lambda _: 1)
-    monkeypatch.setattr(task, "_GROUPS_A_FILE", 2)
-    summary, _, vectorizer = run(tmp_path, LINES)
+    monkeypatch.setattr(Reviewed, "rows_per_batch", 1)
+    monkeypatch.setattr(staged, "_ROW_GROUPS_PER_FILE", 2)
+    summary, _, step = run(tmp_path, LINES)
     assert read_vectors(tmp_path / "out")[0]["text"].to_pylist() == LINES
-    assert summary.rows == vectorizer.tally.counts["items"] == 20
+    assert summary.rows == step.tally.counts["items"] == 20
 
 
 def test_each_file_of_a_task_has_its_own_name_and_line_numbers(tmp_path):

@@ -58,7 +58,7 @@ def test_the_stage_agrees_with_python_after_saving(spark, texts, tmp_path):
     from dtkspark.ml import FragmentVectorizer
 
     texts = [None, *texts[:10]]
-    frame = spark.createDataFrame([(each,) for each in [*texts, "(S (NP (NN a)) (VP"]], "text string")
+    frame = spark.createDataFrame([(each,) for each in [*texts, "word " * 50_001]], "text string")
     stage = FragmentVectorizer(inputCol="text", outputCol="counts", minDF=2, handleInvalid="skip")
     Pipeline(stages=[stage]).fit(frame).save(str(tmp_path / "saved"))
     model, vectorizer = PipelineModel.load(str(tmp_path / "saved")), dtkspark.FragmentVectorizer(min_df=2)

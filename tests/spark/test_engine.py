@@ -1,22 +1,20 @@
 """When a job starts Spark: not for a small input, and early for very many files."""
 
+import json
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
+from pyspark import SparkContext
+from pyspark.sql import SparkSession
 
-from dtkspark import read_vectors
+from dtkspark import DRP, DtkError, cluster, read_trees, read_vectors
 from dtkspark.io.readers import sources
-from dtkspark.io.readers.options import ReadOptions
-from dtkspark.pipeline.job import Output, VectorJob
-from dtkspark.pipeline.reading import Input
-from dtkspark.spark import engine
-from dtkspark.spark.executors import Executors
-from dtkspark.spark.startup.options import SparkOptions
-from tests.pipeline.test_steps import Lengths
+from dtkspark.spark import cluster_mode, launcher
+from dtkspark.spark.executors import SparkExecutor
 
 WITHOUT_PYSPARK = """
 import sys
@@ -43,38 +41,66 @@ def test_a_small_job_gives_sparks_rows_without_spark(spark, cli, small_model, de
     assert np.array_equal([row.vector for row in sorted(rows, key=lambda row: row.offset)], vectors)
 
 
-def test_any_word_of_spark_or_a_larger_input_starts_it(tmp_path, monkeypatch):
-    monkeypatch.delitem(sys.modules, "pyspark")  # as in a process that has no session
-    for name in engine._SPARK_VARIABLES:
+@pytest.fixture
+def no_session(tmp_path, monkeypatch):
+    """As in a process that has no Spark. Asking for one is an error."""
+
+    def refuse(*_):
+        raise DtkError("Spark was started")
+
+    monkeypatch.setattr(SparkSession, "getActiveSession", lambda: None)
+    monkeypatch.setattr(SparkContext, "_active_spark_context", None)
+    for name in launcher._SPARK_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
-    monkeypatch.setattr(engine, "_on_spark", lambda *_: "on Spark")
+    monkeypatch.setattr(launcher.Launcher, "_start", refuse)
+
+
+def test_any_word_of_spark_or_a_larger_input_starts_it(no_session, cli, small_model, tmp_path, monkeypatch):
     (tmp_path / "small").write_text("Moths fly.\n")
     (tmp_path / "large").write_text("Moths fly.\n" * 200_000)
 
-    def is_on_spark(name="small", partitions=None, writer="arrow", **options):
-        source = replace(Input.find([tmp_path / name], ReadOptions()), partitions=partitions)
-        job = VectorJob(source, Output(str(tmp_path / "out"), True, writer=writer), Lengths(), "lengths", {})
-        return engine.run_job(job, SparkOptions(**options)) == "on Spark"
+    def run(*flags, name="small", code=1):
+        job = "apply", tmp_path / name, "--model", small_model, "--out", tmp_path / "out", "--overwrite"
+        return cli(*job, *flags, code=code).err
 
-    assert not is_on_spark()
-    for asked in ({"master": "local"}, {"conf": {"a": "b"}}, {"verbose": True}, {"partitions": 2}):
-        assert is_on_spark(**asked)
-    assert is_on_spark("large") and is_on_spark(writer="spark")
+    run(code=0)
+    for flags in ("--master=local", "--conf=a=b", "--verbose", "--partitions=2", "--writer=spark"):
+        assert "Spark was started" in run(flags)
+    assert "Spark was started" in run(name="large")
     for name in ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"):
         with monkeypatch.context() as patch:
+            patch.setattr(cluster_mode, "_in_cluster_mode", lambda: False)
             patch.setenv(name, "1")
-            assert is_on_spark()
+            assert "Spark was started" in run()
     (tmp_path / "spark-defaults.conf").touch()
-    assert is_on_spark()
+    assert "Spark was started" in run()
+    run("--no-spark", code=0)
+
+
+def test_fit_evaluate_and_cluster_need_no_java_on_small_input(no_session, cli, demo_data, tmp_path):
+    train, dev, model = demo_data / "train.trees", demo_data / "dev.trees", tmp_path / "model"
+    cli("fit", train, "--dev", dev, "--dim", 64, "--out", model)
+    drp = DRP(dim=64).fit(read_trees(train), dev=read_trees(dev))
+    np.testing.assert_allclose(
+        DRP.load(model).transform(["Moths fly."]), drp.transform(["Moths fly."]), atol=1e-4
+    )
+    cli("evaluate", dev, "--model", model, "--out", tmp_path / "scores")
+    metrics = json.loads((tmp_path / "scores" / "metrics.json").read_text())
+    assert metrics["cosine"] == pytest.approx(drp.score(read_trees(dev)), abs=1e-4)
+    assert metrics["brackets"] is None
+    cli("apply", train, "--model", model, "--out", tmp_path / "vectors")
+    cli("cluster", tmp_path / "vectors", "--model", model, "--k", 4, "--out", tmp_path / "groups")
+    labels = pq.read_table(tmp_path / "groups" / "assignments")["cluster"].to_pylist()
+    assert labels == cluster(tmp_path / "vectors", model, k=4).labels.tolist()
 
 
 @pytest.mark.parametrize(("flags", "labels"), [((), ["Looking at 6 files"]), (("--no-spark",), [])])
 def test_executors_look_at_very_many_files(spark, cli, tmp_path, monkeypatch, flags, labels):
     monkeypatch.setattr(sources, "FILES_WORTH_SPREADING", 4)
     monkeypatch.setattr(sources, "_FILES_A_TASK", 3)
-    seen, run = [], Executors.map
-    monkeypatch.setattr(Executors, "map", lambda self, *given: seen.append(given[0]) or run(self, *given))
+    seen, run = [], SparkExecutor.map
+    monkeypatch.setattr(SparkExecutor, "map", lambda self, *given: seen.append(given[0]) or run(self, *given))
     (folder := tmp_path / "in").mkdir()
     for number in range(6):
         (folder / str(number)).write_text(f"(S (CD {number}) (NNS moths))")

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from dtkspark import DRP, read_trees
+from dtkspark.drp.file_treebank import sum_products
 from dtkspark.drp.statistics import Products
-from dtkspark.spark.executors import Executors
-from dtkspark.spark.treebanks.tiles import sum_products
+from dtkspark.pipeline.executor import Executor
+from dtkspark.spark.executors import SparkExecutor
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -23,7 +24,8 @@ def assert_same_model(folder, expected, sentences):
     np.testing.assert_allclose(fitted.transform(sentences), expected.transform(sentences), atol=1e-3)
 
 
-def test_tiles_add_up_to_the_whole_products(spark):
+@pytest.mark.parametrize("is_on_spark", [True, False])
+def test_the_tasks_products_add_up_to_the_whole(spark, is_on_spark):
     def rows(seed):
         random = np.random.default_rng(seed)
         return random.standard_normal((5, 600)), random.standard_normal((5, 1030))
@@ -33,7 +35,7 @@ def test_tiles_add_up_to_the_whole_products(spark):
         products.add(*rows(seed))
         return products
 
-    total = sum_products(Executors(spark), [0, 1, 2], work, (600, 1030))
+    total = sum_products(SparkExecutor(spark) if is_on_spark else Executor(), [0, 1, 2], work, (600, 1030))
     s, t = (np.vstack(side) for side in zip(*map(rows, range(3)), strict=True))
     np.testing.assert_allclose(total.gram, np.tril(s.T @ s), atol=1e-12)
     np.testing.assert_allclose(total.cross, s.T @ t, atol=1e-12)

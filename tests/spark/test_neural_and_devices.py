@@ -7,7 +7,7 @@ import pytest
 from dtkspark import DRP, read_trees, read_vectors
 from dtkspark.algebra.devices import TORCH_ON_CPU, accelerator, using_device
 from dtkspark.drp.saving import open_model
-from dtkspark.spark.executors import Executors
+from dtkspark.spark.executors import SparkExecutor
 
 torch = pytest.importorskip("torch", reason="needs the neural extra")
 pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.filterwarnings("ignore:the network is barely")]
@@ -47,12 +47,12 @@ def test_neural_fit_resumes_then_applies_and_evaluates(cli, files, tmp_path):
 
 def test_a_worker_builds_the_network_once(spark, demo_data):
     model, _ = open_model(demo_data.parents[1] / "tests" / "fixtures" / "v1" / "neural")
-    executors = Executors(spark)
+    executors = SparkExecutor(spark)
     with executors.share(model) as shared:
 
         def work(_):
             was_built = "_packed" in vars(shared().predictor.parser)
-            shared().rows(["It rained."])
+            shared().vectors(["It rained."])
             return os.getpid(), was_built, torch.get_num_threads()
 
         workers, were_built, threads = zip(*executors.map("Predicting", range(8), work), strict=True)
@@ -62,8 +62,8 @@ def test_a_worker_builds_the_network_once(spark, demo_data):
 
 def test_tasks_compute_on_the_chosen_device(cli, spark, files, small_model, tmp_path):
     with using_device(TORCH_ON_CPU):
-        assert Executors(spark).map("Asking", [0], lambda _: str(accelerator())) == ["cpu"]
-    assert Executors(spark).map("Asking", [0, 1], lambda _: accelerator()) == [None, None]
+        assert SparkExecutor(spark).map("Asking", [0], lambda _: str(accelerator())) == ["cpu"]
+    assert SparkExecutor(spark).map("Asking", [0, 1], lambda _: accelerator()) == [None, None]
 
     (train, dev, test), flags = files, ["--device", TORCH_ON_CPU, "--out"]
     cli("fit", train, "--dev", dev, "--dim", 512, *flags, tmp_path / "model")

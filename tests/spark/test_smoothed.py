@@ -6,10 +6,9 @@ import pytest
 from dtkspark import SmoothedTreeEncoder, read_trees, read_vectors
 from dtkspark.encoders.base import Kernel
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.pipeline.job import Output
+from dtkspark.pipeline.job import Job, Output
 from dtkspark.pipeline.reading import Input
-from dtkspark.spark.jobs.encode import encode
-from dtkspark.spark.session import SparkOptions
+from dtkspark.spark.executors import SparkExecutor
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -33,12 +32,12 @@ def test_encode_writes_the_encoders_vectors_and_no_paths(cli, demo_data, files, 
     assert str(tmp_path) not in json.dumps(manifest["settings"])
 
 
-def test_executors_need_not_see_the_files(demo_data, files, tmp_path):
+def test_executors_need_not_see_the_files(spark, demo_data, files, tmp_path):
     corpus, out = demo_data / "dev.trees", tmp_path / "out"
     encoder = SmoothedTreeEncoder(dim=512, word_vectors=files[0], head_rules=files[1], normalize=True)
     expected = encoder.transform(read_trees(corpus))
     for file in files:
         file.unlink()
     source = Input.find([str(corpus)], ReadOptions(), False, 2)
-    encode(encoder, source, Output(str(out)), SparkOptions("local[2]"))
+    Job(source, Kernel(encoder), Output(str(out))).run(lambda *_: SparkExecutor(spark))
     np.testing.assert_array_equal(read_vectors(out)[1], expected)

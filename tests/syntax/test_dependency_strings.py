@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from dtkspark import dependency_tree
 from dtkspark.analysis.fragments import spell
-from dtkspark.analysis.queries import PENN, read_query
+from dtkspark.analysis.queries import read_query
 from dtkspark.syntax.brackets import parse_tree
 from dtkspark.syntax.function_words import is_function_word
 from dtkspark.syntax.normalize import escape_literal_brackets, is_raw, read_tree
+from dtkspark.syntax.tags import STANDARD
 
 LABELS = st.text("() \t\n⦅⦆␣␛␊-=:\\a\u00a0", min_size=1, max_size=4)
 
@@ -60,7 +61,7 @@ def test_only_trees_of_phrases_are_normalised(text, normalised):
     ],
 )
 def test_a_query_needs_no_model_to_be_known_as_a_fragment(query, kind):
-    assert read_query(query, PENN, raw_labels=False).kind == kind
+    assert read_query(query, STANDARD, raw_labels=False).kind == kind
 
 
 def test_universal_tags_alone_choose_function_words():

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from dtkspark.analysis.clusters.kmeans import Floats, by_size, spherical_kmeans
+from dtkspark.analysis.clusters.passes import Passes
 from dtkspark.analysis.clusters.result import Clusters
-from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, Sample, analyse, decoder_for
-from dtkspark.analysis.clusters.totals import Totals
+from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, analyse, decoder_for
 from dtkspark.analysis.explain import TreebankLike
-from dtkspark.analysis.rows import InMemory, Rows, open_rows
+from dtkspark.analysis.rows import InMemory, open_rows
 from dtkspark.analysis.vector_space import ModelLike
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 
@@ -45,29 +45,10 @@ def cluster(
     settings.check(rows.rows)
     if treebank is None and isinstance(rows, InMemory) and space and not space.drp:
         treebank = rows.items if type(space.encoder) is TreeEncoder else None
-    engine = _LocalEngine(rows)
-    clusters = analyse(engine, rows, settings, decoder_for(space, treebank))
-    clusters.labels = np.concatenate(engine.labels)
+    clusters, labels = analyse(Passes(rows), settings, decoder_for(space, treebank), _labels)
+    clusters.labels = np.concatenate(labels)
     return clusters
 
 
-@dataclass
-class _LocalEngine:
-    rows: Rows
-    labels: list[NDArray[np.int32]] = field(default_factory=list)
-
-    def collect(self, sample: Sample) -> Floats:
-        batches = self.rows.select(sample.among(range(self.rows.rows)))
-        return np.concatenate([sample.reduce(vectors) for _, vectors in batches])
-
-    def fit(self, sample: Sample, k: int) -> Floats:
-        rows = self.collect(sample)
-        centres = spherical_kmeans(rows, k, np.random.default_rng(sample.seed))
-        return by_size(centres, np.bincount((rows @ centres.T).argmax(axis=1), minlength=len(centres)))
-
-    def assign(self, centres: Floats) -> Totals:
-        totals, read = Totals(*centres.shape), 0
-        for table, vectors in self.rows.select(range(self.rows.rows)):
-            self.labels.append(totals.assign(centres, read, table["text"].to_pylist(), vectors)[0])
-            read += len(table)
-        return totals
+def _labels(task: int, assignments: Iterator[pa.Table]) -> NDArray[np.int32]:
+    return np.concatenate([table["cluster"].to_numpy() for table in assignments])

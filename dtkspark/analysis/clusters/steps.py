@@ -1,11 +1,11 @@
-"""The steps of a cluster analysis, which an engine runs in this process or on Spark."""
+"""The steps of a cluster analysis, which the function and the command share."""
 
 from __future__ import annotations
 
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,31 +15,32 @@ from dtkspark.analysis.clusters.kmeans import (
     Labels,
     Trial,
     bend,
+    by_size,
     leading_directions,
     mean_cosine,
     silhouette,
     spherical_kmeans,
     units,
 )
+from dtkspark.analysis.clusters.passes import Keeper, Passes, RowSample
 from dtkspark.analysis.clusters.result import Clusters
-from dtkspark.analysis.clusters.totals import Totals
+from dtkspark.analysis.clusters.totals import ClusterTotals
 from dtkspark.analysis.explain import Decoder, Explanation, NoFragments, TreebankLike
-from dtkspark.analysis.rows import Rows
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.messages.checks import check_whole
 from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import step
 
+T = TypeVar("T")
 MAX_K = 500
 REDUCED_WIDTH = 128
 _CANDIDATES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32)
 _FLOATS_FITTED = 2**25
 _FLOATS_GLANCED = 2**24
 _ROWS_GLANCED = 4096
-_ROWS_A_CLUSTER = 10  # the fewest with which a k is tried unasked
+_ROWS_PER_CLUSTER = 10  # the fewest with which a k is tried unasked
 _FRAGMENTS = 6
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class ClusterSettings:
                 "reducing to one number leaves no direction to cluster by; give more, or 0 to keep all"
             )
         if self.sample is not None:
-            check_whole("sample", self.sample, _ROWS_A_CLUSTER * (self.k or _CANDIDATES[-1]))
+            check_whole("sample", self.sample, _ROWS_PER_CLUSTER * (self.k or _CANDIDATES[-1]))
         check_whole("seed", self.seed, 0, 2**31 - 1)
         if rows < (self.k or 2):
             remedy = "give more rows, or lower k" if rows > 1 else "give more rows"
@@ -67,40 +68,8 @@ class ClusterSettings:
     def fitted_shape(self, rows: int, width: int) -> tuple[int, int]:
         """About how many rows k-means sees, and how wide they are."""
         width = min(self.reduce or width, width)
-        most = self.sample or max(_FLOATS_FITTED // width, _ROWS_A_CLUSTER * (self.k or _CANDIDATES[-1]))
+        most = self.sample or max(_FLOATS_FITTED // width, _ROWS_PER_CLUSTER * (self.k or _CANDIDATES[-1]))
         return min(rows, most), width
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A share of the rows, reduced. Membership is by number alone, so any task can tell its own part."""
-
-    share: float
-    seed: int
-    basis: Floats | None = None
-
-    def among(self, rows: range) -> NDArray[np.int64]:
-        """Steps of 1/φ around a circle spread evenly, and fall in step with no period in the corpus."""
-        numbers = np.arange(rows.start, rows.stop)
-        places = (numbers.astype(np.uint64) + np.uint64(self.seed << 32)) * _GOLDEN / 2.0**64
-        return numbers if self.share >= 1 else numbers[places < self.share]
-
-    def project(self, vectors: NDArray[np.floating]) -> Floats:
-        return units(vectors) if self.basis is None else units(units(vectors) @ self.basis)
-
-    def reduce(self, vectors: NDArray[np.floating]) -> Floats:
-        """Rows of length 1. Those with no direction are dropped."""
-        rows = self.project(vectors)
-        return rows[rows.any(axis=1)]
-
-
-class Engine(Protocol):
-    def collect(self, sample: Sample) -> Floats: ...
-
-    def fit(self, sample: Sample, k: int) -> Floats:
-        """The centres of up to k clusters, the largest first."""
-
-    def assign(self, centres: Floats) -> Totals: ...
 
 
 def decoder_for(space: VectorSpace | None, treebank: TreebankLike | None) -> Decoder | None:
@@ -116,32 +85,37 @@ def decoder_for(space: VectorSpace | None, treebank: TreebankLike | None) -> Dec
         return None
 
 
-def analyse(engine: Engine, source: Rows, settings: ClusterSettings, decoder: Decoder | None) -> Clusters:
-    """A glance at a few thousand rows gives the reduction, k and the map. The engine does the rest."""
-    rows, width, rng = source.rows, source.width, np.random.default_rng(settings.seed)
+def analyse(
+    passes: Passes, settings: ClusterSettings, decoder: Decoder | None, keep: Keeper[T]
+) -> tuple[Clusters, list[T]]:
+    """The clusters, and what ``keep`` made of each task's assignments.
+
+    A glance at a few thousand rows gives the reduction, k and the map. k-means runs here, on a larger sample.
+    """
+    rows, width, rng = passes.vectors.rows, passes.vectors.width, np.random.default_rng(settings.seed)
     fitted_rows, fitted_width = settings.fitted_shape(rows, width)
-    glance = engine.collect(Sample(min(_ROWS_GLANCED, _FLOATS_GLANCED / width) / rows, settings.seed))
+    glance = passes.collect(RowSample(min(_ROWS_GLANCED, _FLOATS_GLANCED / width) / rows, settings.seed))
     if len(glance) < 2:
         raise DtkError(
             "nearly all the vectors are zero, so there is nothing to cluster; check the input and the model"
         )
     with step("Trying values of k"):
         basis = leading_directions(glance, fitted_width, rng) if fitted_width < width else None
-        sample = Sample(fitted_rows / rows, settings.seed, basis)
+        sample = RowSample(fitted_rows / rows, settings.seed, basis)
         trials = _trials(glance, sample, settings.k)
     k = settings.k or max(bend(trials), 2)
-    centres = restored(engine.fit(sample, k), basis)
+    centres = restored(_centres(passes.collect(sample), k, settings.seed), basis)
     if len(centres) < 2:
         raise DtkError("the vectors all point the same way, so there is nothing to cluster; check the input")
     if len(centres) < k:
         message = f"too few vectors differ for {k} clusters, so there are {len(centres)}"
         warnings.warn(message, DtkWarning, stacklevel=3)
-    totals = engine.assign(centres)
+    totals, kept = passes.assign(centres, keep)
     with step("Describing the clusters"):
         fragments = [Explanation()] * len(centres)
         if decoder:
             fragments = decoder.decode(_contrasts(totals), _FRAGMENTS, only_positive=True)
-        return Clusters(
+        clusters = Clusters(
             names=_names(fragments),
             sizes=totals.sizes,
             centroids=(totals.sums / np.maximum(totals.sizes, 1)[:, None]).astype(np.float32),
@@ -159,6 +133,14 @@ def analyse(engine: Engine, source: Rows, settings: ClusterSettings, decoder: De
             },
             _has_fragments=decoder is not None,
         )
+    return clusters, kept
+
+
+def _centres(rows: Floats, k: int, seed: int) -> Floats:
+    """Those of up to k clusters, the largest first."""
+    with step(f"k-means, k = {k}"):
+        centres = spherical_kmeans(rows, k, np.random.default_rng(seed))
+    return by_size(centres, np.bincount((rows @ centres.T).argmax(axis=1), minlength=len(centres)))
 
 
 def restored(centres: Floats, basis: Floats | None) -> Floats:
@@ -166,10 +148,10 @@ def restored(centres: Floats, basis: Floats | None) -> Floats:
     return units(centres if basis is None else centres @ basis.T)
 
 
-def _trials(glance: Floats, sample: Sample, given: int | None) -> list[Trial]:
+def _trials(glance: Floats, sample: RowSample, given: int | None) -> list[Trial]:
     """Each k is fitted on the reduced rows, and judged on the full ones."""
     reduced, trials = sample.reduce(glance), {}
-    candidates = [k for k in _CANDIDATES if k * _ROWS_A_CLUSTER <= len(glance)] or [2]
+    candidates = [k for k in _CANDIDATES if k * _ROWS_PER_CLUSTER <= len(glance)] or [2]
     for k in sorted({1, *candidates, given or 1}):
         rng = np.random.default_rng([sample.seed, k])
         centres = restored(spherical_kmeans(reduced, k, rng), sample.basis)
@@ -178,7 +160,7 @@ def _trials(glance: Floats, sample: Sample, given: int | None) -> list[Trial]:
     return list(trials.values())
 
 
-def _contrasts(totals: Totals) -> NDArray[np.float64]:
+def _contrasts(totals: ClusterTotals) -> NDArray[np.float64]:
     """Each cluster's mean, less that of all other rows."""
     inside = totals.sums / np.maximum(totals.sizes, 1)[:, None]
     others = totals.sizes.sum() - totals.sizes

@@ -18,7 +18,7 @@ Typical = tuple[float, int, str]
 """A row's cosine with its centre, its number and its text."""
 
 
-class Totals:
+class ClusterTotals:
     """Its size does not grow with the rows, and totals of different rows add up."""
 
     def __init__(self, k: int, width: int) -> None:
@@ -45,7 +45,7 @@ class Totals:
             self._offer(label, ((rank, first_row + row, _cut(texts[row])) for rank, row in found))
         return labels, cosines
 
-    def add(self, other: Totals) -> None:
+    def add(self, other: ClusterTotals) -> None:
         self.sizes += other.sizes
         self.sums += other.sums
         for label, typical in enumerate(other.typical):

@@ -65,7 +65,7 @@ class Regression(ABC):
     def _predictor(self, weights: NDArray[np.float32]) -> TablePredictor: ...
 
     def products(self, examples: Iterator[Example], held_out: float = 0.0) -> Products:
-        kept = (e for e in examples if not held_out or e.lot(self.settings.seed) >= held_out)
+        kept = (e for e in examples if not held_out or e.sample_key(self.settings.seed) >= held_out)
         return Products.of(self.shape, map(self._weighted_rows, in_batches(kept, BLOCK_ROWS)))
 
     def solve(

@@ -14,10 +14,10 @@ from scipy.sparse import diags
 from scipy.special import stdtrit
 
 from dtkspark.encoders.forest import FlatTrees
-from dtkspark.features.comparison.sample import Sample
+from dtkspark.features.comparison.sample import TreeSample
 from dtkspark.features.counts import count_fragments
 from dtkspark.features.families import Found, Nodes
-from dtkspark.pipeline.pooling import Doubles, Ints, adder_of
+from dtkspark.pipeline.groups import Doubles, Ints, adder_of
 
 _LENGTH_STEP = 1.1
 _FOLDS = 20
@@ -31,7 +31,7 @@ class Diversity(NamedTuple):
     """A 95% interval, from a jackknife over documents."""
 
 
-def diversities(a: Sample, b: Sample) -> tuple[Diversity, Diversity] | None:
+def diversities(a: TreeSample, b: TreeSample) -> tuple[Diversity, Diversity] | None:
     """None if the corpora have too few sentences of equal length."""
     bands = [(np.log(each.lengths) / np.log(_LENGTH_STEP)).astype(np.int64) for each in (a, b)]
     n_bands = max(each.max() for each in bands) + 1
@@ -51,7 +51,7 @@ def _phrases(nodes: Nodes) -> Found:
     yield own, nodes.productions.at(own)
 
 
-def _cosines(sample: Sample, bands: Ints, n_bands: int) -> tuple[Doubles, Ints]:
+def _cosines(sample: TreeSample, bands: Ints, n_bands: int) -> tuple[Doubles, Ints]:
     """By band of length: the summed cosines between each two folds of documents, and each fold's size."""
     counts = count_fragments(FlatTrees.of(sample.trees), np.arange(len(bands)), len(bands), [_phrases])[
         0

@@ -14,12 +14,12 @@ from scipy.sparse import vstack
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.features.comparison.diversity import Diversity, diversities
 from dtkspark.features.comparison.folding import leaders
-from dtkspark.features.comparison.sample import Sample, Sampler
+from dtkspark.features.comparison.sample import Sampler, TreeSample
 from dtkspark.features.comparison.significance import Moments, log_ratios, p_values, q_values
 from dtkspark.features.counts import Counts
 from dtkspark.features.vocabulary import Limits
 from dtkspark.messages.plurals import counted
-from dtkspark.pipeline.pooling import Ints
+from dtkspark.pipeline.groups import Ints
 from dtkspark.syntax.dependency_form import are_mostly_dependency_trees
 
 LEVEL = 0.05
@@ -43,7 +43,7 @@ class Findings:
     table: pa.Table
     names: Sequence[str]
     moments: Sequence[Moments]
-    samples: Sequence[Sample]
+    samples: Sequence[TreeSample]
     n_tested: int
 
     @cached_property
@@ -90,7 +90,7 @@ def find_differences(
     return findings
 
 
-def _check_one_kind_of_tree(names: Sequence[str], samples: Sequence[Sample]) -> None:
+def _check_one_kind_of_tree(names: Sequence[str], samples: Sequence[TreeSample]) -> None:
     kinds = [are_mostly_dependency_trees(sample.trees[:_TREES_LOOKED_AT]) for sample in samples]
     if kinds[0] != kinds[1]:
         raise DtkError(
@@ -99,7 +99,7 @@ def _check_one_kind_of_tree(names: Sequence[str], samples: Sequence[Sample]) -> 
         )
 
 
-def _table(fragments: pa.Array, moments: Sequence[Moments], samples: Sequence[Sample]) -> pa.Table:
+def _table(fragments: pa.Array, moments: Sequence[Moments], samples: Sequence[TreeSample]) -> pa.Table:
     p, ratios = p_values(*moments), log_ratios(*moments)
     q, texts = q_values(p), fragments.to_pylist()
     # Of fragments that always occur together, the one that says most comes first.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from dtkspark.pipeline.pooling import Doubles, Ints
+from dtkspark.pipeline.groups import Doubles, Ints
 
 _ALIKE = 0.6
 

@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dtkspark.drp.documents import read_documents
 from dtkspark.drp.estimator import DRP, resolve_model
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.features.comparison.findings import TESTED, check_sizes, find_differences
 from dtkspark.features.comparison.page import comparison_page
-from dtkspark.features.counts import FragmentCounter
-from dtkspark.features.families import CONSTRUCTIONS
+from dtkspark.features.comparison.step import Comparer
 from dtkspark.io.folders.ownership import check_new_file
 from dtkspark.io.location import PathLike, locate
-from dtkspark.pipeline.pooling import pool_all
+from dtkspark.pipeline.values import AUTO, Reading, text_of
 
 _REMEDY = "Give more documents, or cut long ones into parts, such as chapters, that can stand alone."
 
@@ -30,6 +28,8 @@ def compare(
     names: Sequence[str] = ("A", "B"),
     page: PathLike | None = None,
     overwrite: bool = False,
+    read_as: str = AUTO,
+    raw_labels: bool = False,
 ) -> pa.Table:
     """The constructions whose rates differ between two corpora, the best evidence first.
 
@@ -39,6 +39,7 @@ def compare(
         model: a neural ``DRP`` or its folder, which parses all but trees. By default, the English model.
         names: what the page and the messages call the corpora.
         page: an HTML file to write, with drawn fragments and each corpus's syntactic diversity.
+        read_as, raw_labels: as for ``FragmentVectorizer``.
 
     Returns:
         Each ``fragment``; ``rate_a`` and ``rate_b`` per 1,000 words; their ``log_ratio`` in base 2,
@@ -49,18 +50,18 @@ def compare(
         raise DtkError(f"names must be a pair, such as ('before', 'after'), not {names!r}")
     if page is not None:
         check_new_file(locate(page), overwrite)
-    counter, corpora = FragmentCounter(resolve_model(model), CONSTRUCTIONS, keeps_samples=True), []
+    step, corpora = Comparer(resolve_model(model)), []
     for name, documents in zip(names, (documents_a, documents_b), strict=True):
         try:
-            corpora.append(read_documents(documents, counter.model))
+            corpora.append(Reading(step.labels, read_as, raw_labels).documents(documents))
         except RecordError as error:
-            raise RecordError(f"{name}, {error}") from None
-    sizes = [sum(map(bool, documents)) for documents in corpora]
+            raise error.at(f"{name}, {error.place}") from None
+    sizes = [sum(step.has_words(text_of(each)) for each in documents) for documents in corpora]
     check_sizes(names, sizes, _REMEDY)
     blocks = [
-        (np.full(len(block.sentences), side), block.totals)
+        (np.full(len(batch.records), side), batch.result.values)
         for side, documents in enumerate(corpora)
-        for block in pool_all(documents, counter)
+        for batch in step.over(documents, splits=True)
     ]
     fragments = TESTED.choose(((counts.names, counts.frequencies) for _, counts in blocks), sum(sizes))
     findings = find_differences(blocks, fragments, names, _REMEDY)

@@ -16,11 +16,13 @@ from dtkspark.features.counts import Counts, count_fragments, draw
 from dtkspark.features.families import CONSTRUCTIONS
 from dtkspark.features.patterns import Pattern
 from dtkspark.features.searching import hits_in
-from dtkspark.pipeline.pooling import Ints, in_parts, size_of
+from dtkspark.io.batching import in_batches
+from dtkspark.pipeline.groups import Ints
 from dtkspark.syntax.brackets import parse_tree
 from dtkspark.syntax.tree import WORD, Tree
 
 SAMPLE_SIZE = 8000
+_TREES_AT_ONCE = 4096
 _EXAMPLES = 3
 _HANDY_LENGTH = 16
 
@@ -39,13 +41,15 @@ class Sampler:
         if len(self._held) > 2 * SAMPLE_SIZE:
             self._held = sorted(self._held)[:SAMPLE_SIZE]
 
-    def sample(self) -> Sample:
+    def sample(self) -> TreeSample:
         held = sorted(self._held)[:SAMPLE_SIZE]
-        return Sample([parse_tree(tree) for _, (_, tree), _ in held], np.array([each[2] for each in held]))
+        return TreeSample(
+            [parse_tree(tree) for _, (_, tree), _ in held], np.array([each[2] for each in held])
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TreeSample:
     trees: list[Tree]
     documents: Ints
 
@@ -62,7 +66,7 @@ class Sample:
                 *count_fragments(FlatTrees.of(trees), rows, len(trees), CONSTRUCTIONS), rows, []
             ).numbered(fragments)
 
-        return vstack([each for _, each in in_parts(self.trees, size_of, count, _never, SAMPLE_SIZE)], "csr")
+        return vstack(list(map(count, in_batches(self.trees, _TREES_AT_ONCE))), "csr")
 
     def examples(self, fragment: str, rows: Ints) -> list[str]:
         """Of these sentences, a few of a handy length from different documents, with the fragment marked."""
@@ -84,7 +88,3 @@ def _from_different(trees: Sequence[Tree], rows: Ints, documents: Ints) -> Itera
             yield trees[row]
             if len(seen) == _EXAMPLES:
                 return
-
-
-def _never(tree: Tree, reason: str) -> None:
-    raise AssertionError(reason)

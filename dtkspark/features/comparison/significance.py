@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import ndtr, stdtr
 
-from dtkspark.pipeline.pooling import Doubles, Ints
+from dtkspark.pipeline.groups import Doubles, Ints
 
 _PER_WORDS = 1000
 _TINY = 1e-12

@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from dtkspark._version import __version__
 from dtkspark.errors import DtkError
 from dtkspark.io.folders import vector_folder
-from dtkspark.io.folders.commit import Plan, Receipt, Staging, new_id, staged_name
+from dtkspark.io.folders.commit import Plan, Staging, new_id, staged_name
 from dtkspark.io.folders.ownership import check_only_holds, output_marks
 from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.io.location import Location
@@ -25,7 +24,8 @@ FORMAT = "dtkspark-clusters"
 FORMAT_VERSION = 1
 SUMMARY, REPORT, ASSIGNMENTS, CENTROIDS = "clusters.json", "report.html", "assignments", "centroids"
 _OURS = re.compile(rf"{ASSIGNMENTS}|{CENTROIDS}|(clusters\.json|report\.html)(\.[0-9a-f]{{8}}\.tmp)?")
-_BYTES_A_GROUP = 2**24
+_OF_SPACE = "space", "width", "settings", "model"
+_BYTES_PER_ROW_GROUP = 2**24
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class ClusterFolder:
     def commit(
         self,
         source: VectorFolder,
-        receipts: list[Receipt],
+        files: list[dict[str, int]],
         centroids: NDArray[np.float32],
         summary: dict[str, Any],
         report: bytes,
@@ -86,16 +86,16 @@ class ClusterFolder:
         columns = [[source.location.name] * len(names), range(len(names)), names]
         schema = vector_folder.folder_schema([], source.manifest["space"])
         table = pa.table([*columns, vector_folder.vector_column(centroids)], schema=schema)
-        receipt = stage_part(self._centroids, self.plan, 0, [table])
-        space = {name: source.manifest[name] for name in ("space", "width", "settings")}
+        of_centroids = stage_part(self._centroids, 0, [table])
+        space = {name: source.manifest[name] for name in _OF_SPACE if name in source.manifest}
         (self.out / SUMMARY).delete()
-        header = _header(vector_folder.ASSIGNMENTS_FORMAT, FORMAT_VERSION)
-        self.assignments.commit(self.plan, receipts, header | _counts(source.rows))
-        header = _header(vector_folder.FORMAT, vector_folder.FORMAT_VERSION)
-        self._centroids.commit(self.plan, [receipt], header | space | _counts(len(names)))
+        header = vector_folder.header(vector_folder.ASSIGNMENTS_FORMAT, FORMAT_VERSION)
+        self.assignments.publish(self.plan, files, header | _counts(source.rows), {})
+        header = vector_folder.header(vector_folder.FORMAT, vector_folder.FORMAT_VERSION)
+        self._centroids.publish(self.plan, [of_centroids], header | space | _counts(len(names)), {})
         (self.out / REPORT).write_bytes(report)
         origin = {"vectors": source.location.name, "space": source.manifest["space"]}
-        (self.out / SUMMARY).write_json(_header(FORMAT, FORMAT_VERSION) | origin | summary)
+        (self.out / SUMMARY).write_json(vector_folder.header(FORMAT, FORMAT_VERSION) | origin | summary)
 
     def _is_ours(self, names: list[str]) -> bool:
         """A run that was killed has no summary, but has begun its assignments."""
@@ -106,17 +106,16 @@ class ClusterFolder:
         return vector_folder.holds_assignments(folder) if vector_folder.MANIFEST in marks else bool(marks)
 
 
-def stage_part(staging: Staging, plan: Plan, task: int, tables: Iterable[pa.Table]) -> Receipt:
-    """One attempt's file. There is at least one table."""
-    attempt, groups, rows = new_id(), _row_groups(tables), 0
+def stage_part(staging: Staging, task: int, tables: Iterable[pa.Table]) -> dict[str, int]:
+    """Write one attempt's file, and give its name and size. There is at least one table."""
+    attempt, groups = new_id(), _row_groups(tables)
     name, group = staged_name(task, attempt, "part"), next(groups, None)
     assert group is not None
     with (staging.folder / name).open_output() as stream, pq.ParquetWriter(stream, group.schema) as writer:
         while group is not None:
             writer.write_table(group)
-            rows, group = rows + len(group), next(groups, None)
-    files = {name: (staging.folder / name).info().size}
-    return Receipt(plan.run, task, attempt, files, {"rows": rows, "rejects": 0}, [], {})
+            group = next(groups, None)
+    return {name: (staging.folder / name).info().size}
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -125,15 +124,11 @@ def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     for table in tables:
         waiting.append(table)
         size += table.nbytes
-        if size >= _BYTES_A_GROUP:
+        if size >= _BYTES_PER_ROW_GROUP:
             yield pa.concat_tables(waiting)
             waiting, size = [], 0
     if waiting:
         yield pa.concat_tables(waiting)
-
-
-def _header(name: str, version: int) -> dict[str, Any]:
-    return {"format": name, "format_version": version, "written_by": __version__}
 
 
 def _counts(rows: int) -> dict[str, Any]:

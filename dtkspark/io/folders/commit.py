@@ -171,16 +171,8 @@ class Staging:
             if name != PLAN and name.partition(".")[0] + "." not in stems:
                 (self.folder / name).delete()
 
-    def commit(self, plan: Plan, receipts: list[Receipt], manifest: dict[str, Any]) -> dict[str, Any]:
-        """``publish`` the receipts' files."""
-        return self.publish(plan, [(receipt.task, receipt.files) for receipt in receipts], manifest, {})
-
     def publish(
-        self,
-        plan: Plan,
-        files: list[tuple[int, dict[str, int]]],
-        manifest: dict[str, Any],
-        extras: dict[str, str],
+        self, plan: Plan, files: list[dict[str, int]], manifest: dict[str, Any], extras: dict[str, str]
     ) -> dict[str, Any]:
         """Each task's files, the extras, and ``REJECTS`` if it is staged. Gives the full manifest."""
         moves, parts = dict(extras), []
@@ -188,7 +180,7 @@ class Staging:
             manifest = manifest | {
                 "extras": {to: (self.folder / name).info().size for name, to in extras.items()}
             }
-        for task, own in files:
+        for task, own in enumerate(files):
             for piece, (name, size) in enumerate(own.items()):
                 moves[name] = f"part-{task:05d}-{piece}-{plan.run}.parquet"
                 parts.append({"name": moves[name], "bytes": size})
@@ -220,13 +212,13 @@ class Staging:
         self.discard()
         return dict(record["manifest"])
 
-    def drop_if_under(self, rows: int, plan: Plan) -> bool:
-        """Remove a failed run that finished fewer rows than this. True if nothing of it is left to resume."""
+    def drop_if_under(self, records: int, plan: Plan) -> bool:
+        """Remove a failed run that finished fewer records than this. True if nothing is left to resume."""
         current = self.read_plan()
         if current and current.run != plan.run:
             return True  # the folder is another job's by now
-        finished = sum(receipt.counts["rows"] for receipt in self.receipts(plan).values())
-        if finished >= rows or (self.folder / COMMIT).exists():
+        finished = sum(receipt.counts["used_records"] for receipt in self.receipts(plan).values())
+        if finished >= records or (self.folder / COMMIT).exists():
             return False
         self.discard()
         return True

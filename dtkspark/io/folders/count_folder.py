@@ -57,6 +57,11 @@ def read_vocabulary(path: PathLike) -> pa.Array:
     return vocabulary_in(VectorFolder.open(path, COUNTS_FORMAT).location / VOCABULARY)
 
 
+def model_that_counted(path: PathLike) -> str:
+    """The name or path of the model that a count folder was made with."""
+    return str(VectorFolder.open(path, COUNTS_FORMAT).manifest.get("model", {}).get("name", ""))
+
+
 def read_counts(path: PathLike) -> tuple[pa.Table, Any, NDArray[np.object_]]:
     """A folder that ``dtkspark count`` wrote: its other columns, a SciPy CSR matrix, and the fragments."""
     folder = VectorFolder.open(path, COUNTS_FORMAT)

@@ -18,7 +18,7 @@ import numpy as np
 from dtkspark._version import __version__
 from dtkspark.errors import DtkError
 from dtkspark.io.digests import digest
-from dtkspark.io.folders.ownership import check_only_holds
+from dtkspark.io.folders.ownership import OVERWRITE, check_only_holds
 from dtkspark.io.location import Location
 
 FORMAT = "dtkspark-model"
@@ -47,8 +47,7 @@ def check_writable(folder: Location, overwrite: bool) -> None:
         raise DtkError(f"{folder} holds a {HEADER} that is not dtkspark's; choose another folder")
     if not overwrite:
         raise DtkError(
-            f"{folder} already holds a model; choose another folder, "
-            "or pass --overwrite (in Python, overwrite=True)"
+            f"{folder} already holds a model; choose another folder, or pass {{setting}}", OVERWRITE
         )
 
 

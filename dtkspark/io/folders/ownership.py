@@ -7,9 +7,10 @@ from collections.abc import Collection
 
 from pyarrow.fs import FileType
 
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, Setting
 from dtkspark.io.location import Location
 
+OVERWRITE = Setting("overwrite", True)
 _HEADERS = ("_manifest.json", "model.json", "metrics.json", "clusters.json")
 STAGING, PLAN, COMMIT, REJECTS = "_staging", "plan.json", "commit.json", "_rejects.jsonl"
 _STAGED = re.compile(
@@ -50,7 +51,7 @@ def check_new_file(file: Location, overwrite: bool) -> None:
     if file.is_folder():
         raise DtkError(f"{file} is a folder; name a file")
     if file.exists() and not overwrite:
-        raise DtkError(f"{file} exists; choose another path, or pass --overwrite (in Python, overwrite=True)")
+        raise DtkError(f"{file} exists; choose another path, or pass {{setting}}", OVERWRITE)
     file.parent.check_can_write()
 
 

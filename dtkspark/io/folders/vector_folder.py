@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,22 +16,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from dtkspark._version import __version__
 from dtkspark.errors import DtkError, MachineFailure, StoreFailure
 from dtkspark.io.folders.ownership import REJECTS, STAGING
 from dtkspark.io.location import Location, PathLike, as_paths, locate
 
 FORMAT = "dtkspark-vectors"
 ASSIGNMENTS_FORMAT = "dtkspark-assignments"
-COUNTS_FORMAT, MATCHES_FORMAT, COMPARISON_FORMAT = (
-    "dtkspark-counts",
-    "dtkspark-matches",
-    "dtkspark-comparison",
-)
+COUNTS_FORMAT = "dtkspark-counts"
+MATCHES_FORMAT = "dtkspark-matches"
+COMPARISON_FORMAT = "dtkspark-comparison"
+TABLE_FORMAT = "dtkspark-table"
 CONTENTS = {
     FORMAT: "vectors",
     COUNTS_FORMAT: "fragment counts",
     MATCHES_FORMAT: "the matches of a search",
     COMPARISON_FORMAT: "a comparison",
+    TABLE_FORMAT: "a table",
 }
 """The folders that share this layout, its commit and its version number."""
 EXTRAS = VOCABULARY, COMPARISON, REPORT = "_vocabulary.parquet", "comparison.parquet", "report.html"
@@ -43,10 +44,16 @@ PART = re.compile(r"part-\d{5,}-\d+-[0-9a-f]{8}\.parquet")
 VECTOR = pa.field("vector", pa.list_(pa.field("element", pa.float32(), nullable=False)), nullable=False)
 _KEYS = [pa.field("source", pa.string(), False), pa.field("offset", pa.int64(), False), ("text", pa.string())]
 SPACE_KEY = b"dtkspark.space"
+_SMALL_FLOATS = 2**28
 _MISCOUNTED = "it does not hold the rows that its manifest counts"
 
 RowNumbers = Sequence[int] | NDArray[np.int64]
 """Places in a folder's input order, from 0 and rising."""
+
+
+def header(kind: str, version: int = FORMAT_VERSION) -> dict[str, Any]:
+    """The first keys of a manifest, by which a folder is known as ours."""
+    return {"format": kind, "format_version": version, "written_by": __version__}
 
 
 def folder_schema(
@@ -61,15 +68,20 @@ def vector_column(vectors: NDArray[np.float32]) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, vectors.reshape(-1), type=VECTOR.type)
 
 
-def with_columns(table: pa.Table, place: int, **columns: Any) -> pa.Table:
-    """Adds results to rows of a folder. A kept column that has a result's name becomes ``input_NAME``."""
-    names = table.column_names
+def names_apart_from(results: Collection[str], kept: Sequence[str]) -> list[str]:
+    """The names of kept columns, of which one that has a result's name becomes ``input_NAME``."""
+    names = list(kept)
     for index, name in enumerate(names):
-        if name.lower() in columns:
+        if name.lower() in results:
             while name.lower() in map(str.lower, names):  # Spark ignores case
                 name = f"input_{name}"
             names[index] = name
-    table = table.rename_columns(names).replace_schema_metadata()
+    return names
+
+
+def with_columns(table: pa.Table, place: int, **columns: Any) -> pa.Table:
+    """Rows of a folder, with results added at this place."""
+    table = table.rename_columns(names_apart_from(columns, table.column_names)).replace_schema_metadata()
     for name, values in reversed(columns.items()):
         table = table.add_column(place, name, pa.array(values))
     return table
@@ -137,6 +149,11 @@ class VectorFolder:
     @property
     def width(self) -> int:
         return int(self.manifest["width"])
+
+    @property
+    def is_small(self) -> bool:
+        """Whether one core goes through it in about the time that Spark takes to start."""
+        return self.rows * self.width <= _SMALL_FLOATS
 
     @contextmanager
     def open_part(self, name: str) -> Iterator[pq.ParquetFile]:

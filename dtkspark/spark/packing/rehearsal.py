@@ -16,6 +16,6 @@ def rehearse() -> None:
     documents = ["It rained. The otters swam in the river, and we watched them."]
     with warnings.catch_warnings(action="ignore"):  # so small a treebank earns some
         linear = DRP(dim=512).fit(read_trees(_DATA / "dev.trees"), dev=read_trees(_DATA / "test.trees"))
-        for model in (linear, DRP.pretrained("en")):
+        for model in (linear, DRP.pretrained()):
             model.transform_documents(documents)
         FragmentVectorizer().fit_transform(documents)

@@ -10,7 +10,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.spark.executors import Executors
+from dtkspark.spark.executors import SparkExecutor
 from dtkspark.spark.failures import SPARK_ERRORS, root_cause
 from dtkspark.spark.release import spark_release
 from dtkspark.spark.startup.options import SparkOptions
@@ -37,7 +37,7 @@ def connect(url: str, options: SparkOptions) -> SparkSession:
     try:
         _ = spark.version
     except SPARK_ERRORS as error:
-        stop(Executors(spark))
+        stop(SparkExecutor(spark))
         address = url.partition(";")[0].rstrip("/")  # a token may follow
         raise DtkError(
             f"cannot use the Spark Connect server at {address} ({root_cause(str(error))}); "
@@ -67,7 +67,7 @@ def _set_on_server(spark: SparkSession, key: str, value: str) -> None:
     warnings.warn(message, DtkWarning, stacklevel=2)
 
 
-def stop(executors: Executors) -> None:
+def stop(executors: SparkExecutor) -> None:
     """If Spark has died, the error that says so is already on its way."""
     with warnings.catch_warnings(action="ignore"), suppress(*SPARK_ERRORS, ConnectionError):
         if executors.is_connect:

@@ -41,7 +41,7 @@ def launch(options: SparkOptions, payload_mb: int, log: Path | None) -> SparkCon
         os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
         ours |= {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK}
         ours |= {"spark.ui.enabled": "false"}
-    if (master == "local" or master.startswith("local[")) and not options.computes_in_jvm:
+    if master == "local" or master.startswith("local["):
         # This JVM only schedules, so its optimising compiler would take more CPU time than it saves.
         ours["spark.driver.defaultJavaOptions"] = "-XX:TieredStopAtLevel=1"
     theirs = _keys_in_spark_defaults()

@@ -13,8 +13,6 @@ class SparkOptions:
     master: str | None = None
     conf: Mapping[str, str] = field(default_factory=dict)
     verbose: bool = False
-    computes_in_jvm: bool = False
-    """True for MLlib's work. Most jobs compute in Python workers."""
 
 
 def conf_folder() -> Path:

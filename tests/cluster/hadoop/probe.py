@@ -5,7 +5,7 @@ import os
 import sys
 from importlib.util import find_spec
 
-from dtkspark.spark.session import SparkOptions, spark_executors
+from dtkspark.spark.session import SparkOptions, spark_executor
 
 
 def look(paths):
@@ -26,6 +26,6 @@ def look(paths):
     }
 
 
-with spark_executors(SparkOptions()) as executors:
+with spark_executor(SparkOptions()) as executors:
     [found] = executors.map("Looking", [sys.argv[1:]], look)
     print("Found:", json.dumps(found | {"planned cores": executors.parallelism}))

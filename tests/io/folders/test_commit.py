@@ -34,7 +34,9 @@ def stage(staging, plan, task, value):
     vector = vector_folder.vector_column(np.array([[value]], np.float32))
     with file.open_output() as stream, vector_folder.part_writer(stream, SCHEMA) as writer:
         writer.write_batch(pa.record_batch([["in"], [task], ["text"], vector], schema=SCHEMA))
-    receipt = Receipt(plan.run, task, attempt, {name: file.info().size}, {"rows": 1, "rejects": 0}, [1], {})
+    receipt = Receipt(
+        plan.run, task, attempt, {name: file.info().size}, {"used_records": 1, "rejects": 0}, [1], {}
+    )
     staging.write_receipt(receipt)
     return file
 
@@ -51,7 +53,7 @@ def commit(staging, plan, rejects=None):
         "settings": {},
         "counts": {"rows": len(receipts), "rejects": int(bool(rejects))},
     }
-    staging.commit(plan, receipts, manifest)
+    staging.publish(plan, [each.files for each in receipts], manifest, {})
 
 
 def staged_job(staging, values, **changes):
@@ -277,7 +279,7 @@ def test_a_task_may_publish_several_files(staging):
     staged = [stage(staging, plan, 0, value) for value in (1, 2)]
     files = {os.path.basename(file.name): file.info().size for file in staged}
     manifest = {"format": vector_folder.FORMAT, "format_version": 1, "space": "space", "width": 1}
-    staging.publish(plan, [(0, files)], manifest | {"settings": {}, "counts": {"rows": 2, "rejects": 0}}, {})
+    staging.publish(plan, [files], manifest | {"settings": {}, "counts": {"rows": 2, "rejects": 0}}, {})
     assert values(staging) == [1, 2]
 
 

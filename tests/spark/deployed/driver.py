@@ -11,7 +11,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from threadpoolctl import threadpool_info
 
 from dtkspark.cli import main
-from dtkspark.spark.executors import Executors
+from dtkspark.spark.executors import SparkExecutor
 from dtkspark.spark.session import SparkOptions, spark_session
 
 
@@ -19,7 +19,7 @@ def report_threads(spark):
     def threads(_):
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
-    print(json.dumps(Executors(spark).map("Counting threads", [0, 1], threads)))
+    print(json.dumps(SparkExecutor(spark).map("Counting threads", [0, 1], threads)))
 
 
 def run(spark, arguments):

@@ -27,12 +27,12 @@ def pass_gate(place, task):
         time.sleep(0.05)
 
 
-def gated_batches(attempt):
+def gated_batches(attempt, setup):
     pass_gate("start", attempt.task)
     _, ceiling = resource.getrlimit(resource.RLIMIT_FSIZE)
     is_limited = (GATES / f"limit-{attempt.task}").exists()
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000 if is_limited else ceiling, ceiling))
-    return batches(attempt)
+    return batches(attempt, setup)
 
 
 def gated_write_receipt(staging, receipt):

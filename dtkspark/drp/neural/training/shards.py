@@ -43,7 +43,7 @@ class Shard:
         lots, sentences, spans = [], [], []
         for example in examples:
             if example.tree and len(example.sentence.tags) <= MAX_LENGTH:
-                lots.append(example.lot(seed))
+                lots.append(example.sample_key(seed))
                 sentences.append(example.sentence)
                 spans.append(np.array(vocabulary.spans_of(example.tree), np.int32).reshape(-1, 3))
         all_spans = np.concatenate([np.empty((0, 3), np.int32), *spans])
@@ -137,4 +137,4 @@ class Shards:
 
 
 def _pack(examples: Iterator[Example], vocabulary: Vocabulary, seed: int, low: float, high: float) -> Shard:
-    return Shard.of((each for each in examples if low <= each.lot(seed) < high), vocabulary, seed)
+    return Shard.of((each for each in examples if low <= each.sample_key(seed) < high), vocabulary, seed)

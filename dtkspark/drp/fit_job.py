@@ -1,4 +1,4 @@
-"""``fit``: products on the executors, the decomposition on the driver, and a model folder."""
+"""``fit``: tasks read the treebank, the driver trains the recipe, and a model folder is written."""
 
 from __future__ import annotations
 
@@ -6,19 +6,19 @@ import time
 from dataclasses import replace
 
 from dtkspark.drp.contract import Checkpoint
+from dtkspark.drp.file_treebank import FileTreebank
 from dtkspark.drp.fitting import check_can_train, train
 from dtkspark.drp.model import Model
 from dtkspark.drp.saving import save_model
 from dtkspark.drp.settings import Settings
+from dtkspark.drp.stored_treebank import StoredPair, StoredTreebank
 from dtkspark.errors import DtkError
 from dtkspark.io.folders import model_folder
 from dtkspark.io.location import Location, locate
 from dtkspark.messages.progress import note
+from dtkspark.pipeline.executor import Launch
 from dtkspark.pipeline.job import Output, Summary
 from dtkspark.pipeline.reading import Input, save_rejects
-from dtkspark.spark.session import SparkOptions, spark_executors
-from dtkspark.spark.treebanks.from_files import FileTreebank
-from dtkspark.spark.treebanks.from_vectors import StoredPair, StoredTreebank
 
 # Tiles stream through the JVM a few at a time, so its memory does not grow with the dimension.
 _PAYLOAD_MB = 512
@@ -30,7 +30,7 @@ def fit(
     source: Input | StoredPair,
     dev: Input | None,
     output: Output,
-    spark_options: SparkOptions,
+    launch: Launch,
     partitions: int | None = None,
 ) -> tuple[Summary, Model]:
     recipe = check_can_train(settings)
@@ -42,6 +42,8 @@ def fit(
     for each in (source, dev):
         if isinstance(each, Input):
             each.require(["tree"], "fit")
+    if isinstance(source, Input):
+        settings.kernel().check(source)
     raw_labels = source.options.raw_labels if isinstance(source, Input) else source.raw_labels
     if dev:
         dev = dev.labelled_like(raw_labels, "--trees")
@@ -50,18 +52,21 @@ def fit(
     checkpoint = _checkpoint(out, settings, output) if recipe.is_gradual else None
     model_folder.check_writable(out, output.overwrite or bool(checkpoint and checkpoint.resumes))
     out.check_can_write()
-    with spark_executors(spark_options, _PAYLOAD_MB) as executors:
-        started = time.perf_counter()
-        files = FileTreebank(executors, source) if isinstance(source, Input) else None
-        treebank = StoredTreebank(executors, source, partitions) if isinstance(source, StoredPair) else files
-        dev_treebank = FileTreebank(executors, dev) if dev else None
-        assert treebank is not None
-        model = train(settings, treebank, dev_treebank, checkpoint)
+    executor = launch(source.is_small() and (dev is None or dev.is_small()), _PAYLOAD_MB)
+    started = time.perf_counter()
+    treebank = (
+        FileTreebank(executor, source)
+        if isinstance(source, Input)
+        else StoredTreebank(executor, source, partitions)
+    )
+    dev_treebank = FileTreebank(executor, dev) if dev else None
+    model = train(settings, treebank, dev_treebank, checkpoint)
     model = replace(model, training=model.training | {"raw_labels": raw_labels})
     # While dev still improves, a larger budget can go on from the checkpoint.
     is_unfinished = recipe.is_gradual and model.training["stopped_by"] != "dev"
     save_model(model, out, output.overwrite or recipe.is_gradual, keep_checkpoint=is_unfinished)
-    rejects = [reject for each in (files, dev_treebank) if each for reject in each.rejects]
+    files = [each for each in (treebank, dev_treebank) if isinstance(each, FileTreebank)]
+    rejects = [reject for each in files for reject in each.rejects]
     save_rejects(rejects, out)
     summary = Summary(out.name, model.training["rows"], len(rejects), time.perf_counter() - started)
     return summary, model

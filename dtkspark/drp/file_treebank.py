@@ -9,26 +9,33 @@ from dtkspark.drp.examples import Example
 from dtkspark.drp.statistics import Products
 from dtkspark.io.readers.records import Reject
 from dtkspark.io.readers.splits import Split, input_bytes, plan_tasks
+from dtkspark.pipeline.executor import Executor
 from dtkspark.pipeline.reading import Input, TaskReader, placed_rejects
-from dtkspark.spark.executors import Executors
-from dtkspark.spark.treebanks.tiles import sum_products
 from dtkspark.syntax.tree import WORD, Tree
 
+T = TypeVar("T")
 R = TypeVar("R")
-_MIN_ROWS_A_PRODUCT = 4000
+_MIN_ROWS_PER_PRODUCT = 4000
 
 
-def product_tasks(executors: Executors, shape: tuple[int, int], n_rows: int) -> int:
+def product_tasks(executor: Executor, shape: tuple[int, int], n_rows: int) -> int:
     """Each task holds and shuffles a full copy of the products, so there is at most one a core."""
-    count = min(executors.parallelism, n_rows // _MIN_ROWS_A_PRODUCT)
-    if executors.shared_memory:
-        count = min(count, executors.shared_memory // 2 // (8 * shape[0] * sum(shape) + 2**28))
+    count = min(executor.parallelism, n_rows // _MIN_ROWS_PER_PRODUCT)
+    if executor.shared_memory:
+        count = min(count, executor.shared_memory // 2 // (8 * shape[0] * sum(shape) + 2**28))
     return max(count, 1)
 
 
+def sum_products(
+    executor: Executor, tasks: Sequence[T], work: Callable[[T], Products], shape: tuple[int, int]
+) -> Products:
+    shapes = (shape[0], shape[0]), shape
+    return Products(*executor.sum("Multiplying blocks", tasks, lambda task: work(task).matrices, shapes))
+
+
 class FileTreebank:
-    def __init__(self, executors: Executors, source: Input) -> None:
-        self._executors, self._source = executors, source
+    def __init__(self, executor: Executor, source: Input) -> None:
+        self._executor, self._source = executor, source
         self.rejects: list[dict[str, Any]] = []
 
     def map(self, label: str, work: Callable[[Iterator[Example]], R]) -> list[R]:
@@ -38,8 +45,8 @@ class FileTreebank:
             reader = TaskReader(splits, options, skips_errors)
             return work(examples_of(reader)), reader
 
-        tasks = plan_tasks(self._source.listing.sources, self._source.task_bytes(self._executors.parallelism))
-        results, readers = zip(*self._executors.map(label, tasks, run), strict=True)
+        tasks = plan_tasks(self._source.listing.sources, self._source.task_bytes(self._executor.parallelism))
+        results, readers = zip(*self._executor.map(label, tasks, run), strict=True)
         self.rejects = list(placed_rejects((each.splits, each.line_counts, each.rejects) for each in readers))
         if sum(each.n_items for each in readers) == len(self.rejects):
             raise self._source.no_records(next(iter(self.rejects), None))
@@ -50,14 +57,14 @@ class FileTreebank:
     ) -> Products:
         sources = self._source.listing.sources
         options, skips_errors = self._source.options, self._source.skips_errors
-        count = self._source.partitions or product_tasks(self._executors, shape, n_rows)
+        count = self._source.partitions or product_tasks(self._executor, shape, n_rows)
         # Dealing out small pieces gives exactly that many tasks, of even size.
         pieces = plan_tasks(sources, max(1, input_bytes(sources) // (16 * count)))
         tasks = [
             [split for piece in pieces[i::count] for split in piece] for i in range(min(count, len(pieces)))
         ]
         return sum_products(
-            self._executors,
+            self._executor,
             tasks,
             lambda splits: work(examples_of(TaskReader(splits, options, skips_errors))),
             shape,

@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dtkspark.drp.examples import Example
+from dtkspark.drp.file_treebank import product_tasks, sum_products
 from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.statistics import Products
 from dtkspark.encoders.registry import DRP_TARGETS
@@ -18,13 +19,11 @@ from dtkspark.errors import DtkError, unshared
 from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.messages.checks import check_choice
 from dtkspark.messages.plurals import counted
-from dtkspark.spark.executors import Executors
-from dtkspark.spark.treebanks.from_files import product_tasks
-from dtkspark.spark.treebanks.tiles import sum_products
+from dtkspark.pipeline.executor import Executor
 from dtkspark.syntax.sentence import Sentence
 
 R = TypeVar("R")
-Rows = NDArray[np.int64]
+Ints = NDArray[np.int64]
 _KEY = ["source", "offset"]
 _SHARED_SETTINGS = ("lexical", "composition", "seed", "raw_labels")
 
@@ -33,7 +32,7 @@ _SHARED_SETTINGS = ("lexical", "composition", "seed", "raw_labels")
 class StoredPair:
     sentences: VectorFolder
     trees: VectorFolder
-    rows: Rows
+    rows: Ints
     """(n, 2): each record's row in S and in T, in the order of S."""
 
     @classmethod
@@ -59,6 +58,9 @@ class StoredPair:
                 f"{sentences.location} is normalised, but a DRP needs plain sums; leave out --normalize"
             )
         return cls(sentences, trees, _align(sentences, trees))
+
+    def is_small(self) -> bool:
+        return self.sentences.is_small and self.trees.is_small
 
     @property
     def raw_labels(self) -> bool:
@@ -86,19 +88,19 @@ class StoredPair:
 
 @dataclass(frozen=True)
 class StoredTreebank:
-    executors: Executors
+    executor: Executor
     pair: StoredPair
     partitions: int | None
 
     def map(self, label: str, work: Callable[[Iterator[Example]], R]) -> list[R]:
-        tasks = self._tasks(self.partitions or self.executors.parallelism)
-        return self.executors.map(label, tasks, lambda task: work(task.examples()))
+        tasks = self._tasks(self.partitions or self.executor.parallelism)
+        return self.executor.map(label, tasks, lambda task: work(task.examples()))
 
     def sum(
         self, work: Callable[[Iterator[Example]], Products], shape: tuple[int, int], n_rows: int
     ) -> Products:
-        tasks = self._tasks(self.partitions or product_tasks(self.executors, shape, n_rows))
-        return sum_products(self.executors, tasks, lambda task: work(task.examples()), shape)
+        tasks = self._tasks(self.partitions or product_tasks(self.executor, shape, n_rows))
+        return sum_products(self.executor, tasks, lambda task: work(task.examples()), shape)
 
     def _tasks(self, count: int) -> list[StoredPair]:
         return [replace(self.pair, rows=rows) for rows in np.array_split(self.pair.rows, count) if len(rows)]
@@ -113,7 +115,7 @@ def _keys(folder: VectorFolder, side: str) -> pa.Table:
     return keys.append_column(side, pa.array(np.arange(len(keys))))
 
 
-def _align(sentences: VectorFolder, trees: VectorFolder) -> Rows:
+def _align(sentences: VectorFolder, trees: VectorFolder) -> Ints:
     joined = _keys(sentences, "s").join(_keys(trees, "t"), _KEY, join_type="full outer").sort_by("s")
     for side, folder in ("s", sentences), ("t", trees):
         lacking = joined.filter(joined[side].is_null()).sort_by([(name, "ascending") for name in _KEY])
@@ -126,7 +128,7 @@ def _align(sentences: VectorFolder, trees: VectorFolder) -> Rows:
     return np.column_stack([joined["s"].to_numpy(), joined["t"].to_numpy()])
 
 
-def _read(folder: VectorFolder, rows: Rows) -> Iterator[tuple[dict[str, Any], NDArray[np.float32]]]:
+def _read(folder: VectorFolder, rows: Ints) -> Iterator[tuple[dict[str, Any], NDArray[np.float32]]]:
     if not folder.location.exists():
         raise unshared(folder.location)
     # The two folders may have the same files in another order.

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from dtkspark.drp.file_treebank import FileTreebank, examples_of
 from dtkspark.drp.model import Model
 from dtkspark.drp.saving import StoredModel
 from dtkspark.errors import DtkError
@@ -17,10 +18,9 @@ from dtkspark.evaluation.scoring import compare, score
 from dtkspark.io.folders.ownership import check_only_holds
 from dtkspark.io.location import Location, locate
 from dtkspark.io.readers.splits import whole
+from dtkspark.pipeline.executor import Launch
 from dtkspark.pipeline.job import Output, Summary
 from dtkspark.pipeline.reading import Input, TaskReader, save_rejects
-from dtkspark.spark.session import SparkOptions, spark_executors
-from dtkspark.spark.treebanks.from_files import FileTreebank, examples_of
 from dtkspark.syntax.tree import Tree
 
 METRICS = "metrics.json"
@@ -37,7 +37,7 @@ def evaluate(
     components: int | None,
     source: Input,
     output: Output,
-    spark_options: SparkOptions,
+    launch: Launch,
     parsed: str | None = None,
 ) -> tuple[Summary, dict[str, Any]]:
     source.require(["tree"], "evaluate")
@@ -49,11 +49,11 @@ def evaluate(
     started = time.perf_counter()
     parser = None if parsed is None else _score_parser(model, source, parsed)
     seconds = time.perf_counter() - started
-    with spark_executors(spark_options, stored.broadcast_megabytes) as executors:
-        started = time.perf_counter()
-        treebank = FileTreebank(executors, source)
-        with executors.share(model, partial(stored.on_worker, components)) as on_worker:
-            metrics = score(model, on_worker, treebank, components)
+    executor = launch(source.is_small(model.settings.dim), stored.broadcast_megabytes)
+    started = time.perf_counter()
+    treebank = FileTreebank(executor, source)
+    with executor.share(model, partial(stored.on_worker, components)) as on_worker:
+        metrics = score(model, on_worker, treebank, components)
     names = [each.name for each in source.listing.sources]
     metrics = {
         "format": _FORMAT,

@@ -1,1 +1,0 @@
-"""Training examples held on executors, and the sums of their products."""
