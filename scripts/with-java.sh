@@ -11,7 +11,10 @@ NO_JAVA=3 # tells a missing Java from a broken environment, which installing Jav
 # Prints the home, or else the reason and the remedy.
 find_java() {
     status=0
-    found=$(.venv/bin/python -c "
+    # Homebrew and conda leave the Java that install_java asks for off the PATH.
+    installed="$PWD/.jdk/bin"
+    if have brew; then installed="$installed:$(brew --prefix)/opt/openjdk@21/bin"; fi
+    found=$(PATH="$installed:$PATH" .venv/bin/python -c "
 from dtkspark.errors import DtkError
 from dtkspark.spark.startup.java import find_java_home
 try:

@@ -43,13 +43,12 @@ def _read(path: str) -> dict[str, Any]:
     location = locate(path)
     if not location.exists() or location.is_folder():
         raise DtkError(f"--config {location}: no such file; conf/ has examples")
-    data = location.read_bytes()
     try:
-        return tomllib.loads(
-            data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig") + "\n"
-        )
+        return tomllib.loads(location.read_bytes().decode("utf-8-sig") + "\n")
+    except UnicodeError:
+        raise DtkError(f"--config {location} is not UTF-8, as TOML must be; save it as UTF-8") from None
     except ValueError as error:
-        raise DtkError(f"{path} is not valid TOML in UTF-8: {error}; correct that line") from None
+        raise DtkError(f"{path} is not valid TOML: {error}; correct that line") from None
 
 
 def _name(key: str) -> str:

@@ -49,7 +49,7 @@ def test_preview_keeps_one_record_a_line_and_reports_rejects(cli, tmp_path):
     assert "line 2" in output.err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_flags_win_over_a_commands_table_and_that_over_shared_keys(cli, demo_data, tmp_path, encoding):
     config = tmp_path / "job.toml"
     command = ["preview", demo_data / "dev.trees", "--config", config]
@@ -60,6 +60,8 @@ def test_flags_win_over_a_commands_table_and_that_over_shared_keys(cli, demo_dat
     )
     assert len(previewed(cli(*command))) == 4
     assert len(previewed(cli(*command, "--limit", 1))) == 1
+    config.write_text("limit = 2\n", encoding="utf-16")
+    assert "job.toml is not UTF-8" in cli(*command, code=1).err
 
 
 @pytest.mark.parametrize(
