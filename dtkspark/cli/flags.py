@@ -77,7 +77,9 @@ keep = click.option(
 )
 reading = together(
     click.option("--format", type=click.Choice(FORMATS), default="auto", show_default=True),
-    click.option("--encoding", metavar="NAME", help="For files that are not UTF-8 or UTF-16."),
+    click.option(
+        "--encoding", metavar="NAME", help="For files that are not UTF-8, and have no byte-order mark."
+    ),
     click.option(
         "--column",
         multiple=True,
@@ -86,14 +88,15 @@ reading = together(
         help="The table column with the text or tree, or TOKENS,TAGS.",
     ),
     click.option(
-        "--header", type=click.IntRange(0), metavar="LINE", help="CSV: the header's line, or 0 for none."
+        "--header", type=click.IntRange(0), metavar="LINE", help="The header's line, or 0 for none."
     ),
+    click.option("--sheet", metavar="NAME", help="Spreadsheets: the sheet, if several have the column."),
     click.option("--delimiter", metavar="CHARACTER", help="CSV: what separates cells. Also tab, or none."),
     click.option("--quoting", type=click.Choice(QUOTINGS), help="CSV: how a quote is written inside quotes."),
     click.option(
         "--read-as",
         type=click.Choice(READINGS),
-        help="CoNLL with heads: dependency trees, or tagged sentences.  [default: trees, if they are used]",
+        help="What the lines or cells hold, or what to take from CoNLL.  [default: by the first records]",
     ),
     click.option("--raw-labels", is_flag=True, help="Keep wrappers, traces and function tags in trees."),
     click.option(
@@ -187,5 +190,6 @@ def take_read_options(flags: Flags) -> tuple[ReadOptions, bool]:
         delimiter=flags.pop("delimiter"),
         quoting=flags.pop("quoting"),
         read_as=flags.pop("read_as"),
+        sheet=flags.pop("sheet"),
     )
     return options, flags.pop("on_error") == "skip"

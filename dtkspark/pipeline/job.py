@@ -151,7 +151,8 @@ class Job:
         self.step.finish(staged)
         records = total["used_records"] + total["rejects"]
         counts = {"records": records, "rows": staged.rows, "rejects": total["rejects"]}
-        staging.publish(plan, staged.files, staged.manifest | {"counts": counts}, staged.extras)
+        manifest = staged.manifest | {"counts": counts, "skipped": dict(self.input.listing.skipped)}
+        staging.publish(plan, staged.files, manifest, staged.extras)
         return Summary(staging.out.name, staged.rows, total["rejects"], caution=caution)
 
 

@@ -9,7 +9,7 @@ _MARKER = re.compile(
         -DOCSTART-.*
       | <\|endoftext\|>
       | (?:<(?:/?(?:docs?|document|text|body|corpus|file|article|headline|p|s|g|turn|seg)|\?xml)
-            (?:\s[^<>]*+)?/?>\s*+)++
+            (?:\s[^<>=]*+=[^<>]*+)?\s*+/?>\s*+)++
       | <(docno|docid|doctype)>[^<>]*+</\1>
     )\s*""",
     re.VERBOSE | re.IGNORECASE,

@@ -39,7 +39,7 @@ _SPACED_ALL_THE_SAME = re.compile(f" (?<={_UNSPACED} ){_UNSPACED}")
 
 
 def passages(document: str, is_clean: bool = False) -> list[str]:
-    """The document's passages, each on one line. Blank lines and markers such as ``<doc>`` are dropped.
+    """The document's passages, each on one line. Blank lines are dropped.
 
     It is quicker for a caller who knows that ``FOR_SPLITTING`` has nothing to clean.
     """
@@ -75,7 +75,7 @@ def placed_passages(document: str) -> Iterator[tuple[str, list[tuple[int, int]]]
 
 
 def join_lines(lines: Sequence[str]) -> str:
-    """One passage as one line, without the ``>`` marks of a quoted e-mail. A marker gives no text."""
+    """One passage as one line, without the ``>`` marks of a quoted e-mail."""
     text = "\n".join(map(str.strip, lines))
     if text[:1] == ">":
         text = "\n".join(_bodies(lines))
@@ -88,7 +88,7 @@ def join_lines(lines: Sequence[str]) -> str:
             text = _BREAK_WITHOUT_SPACE.sub("", text)
         text = text.replace("\n", " ")
     if text[:1] in "<-&" or not text[0].isprintable():
-        return "" if is_marker(text) or not _cleaned(text) else text
+        return text if _cleaned(text) else ""
     return text
 
 

@@ -17,8 +17,9 @@ PARSES = [f"(NP (NNS {word}) (NN eat))" for word in WORDS]
 def read(tmp_path):
     def run(text, gold=GOLD, options=None):
         options = options or ReadOptions()
-        (tmp_path / "parses.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return [tree and str(tree) for tree in read_parses(tmp_path / "parses.txt", gold, options)]
+        path = tmp_path / ("parses.txt.gz" if text[:2] == b"\x1f\x8b" else "parses.txt")
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return [tree and str(tree) for tree in read_parses(path, gold, options)]
 
     return run
 

@@ -106,5 +106,8 @@ def test_executors_look_at_very_many_files(spark, cli, tmp_path, monkeypatch, fl
         (folder / str(number)).write_text(f"(S (CD {number}) (NNS moths))")
     assert "6 rows" in cli("count", folder, "--out", tmp_path / "out", *flags).out
     assert seen[:1] == labels
-    (folder / "4").write_bytes(b"PK\x03\x04")
-    assert "in/4: this is an archive" in cli("count", folder, "--out", tmp_path / "other", *flags, code=1).err
+    (folder / "4").write_bytes(b"PK\x03\x04\x14\0\0\0")
+    assert (
+        "in/4: this is not a text file"
+        in cli("count", folder, "--out", tmp_path / "other", *flags, code=1).err
+    )

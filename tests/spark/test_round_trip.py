@@ -1,4 +1,4 @@
-"""Awkward text, written by Spark, pandas and DuckDB, reads back whole or is refused with its cause."""
+"""Awkward text, written by Spark, pandas and DuckDB, reads back whole. One with no header may be refused."""
 
 import random
 import re
@@ -92,7 +92,11 @@ def tidy(cell, form):
     return (cell or "").replace("\r\n", "\n").strip() if form in ("csv", "tsv") else cell
 
 
-def check(paths, form, columns, header):
+def single_backslashes(rows):
+    return [[re.sub(r"\\+", r"\\", cell) for cell in row] for row in rows]
+
+
+def check(paths, form, columns, header, is_renamed=False):
     names = columns if header else [str(number + 1) for number in range(len(columns))]
     options = ReadOptions(
         column=(names[columns.index("text")],), keep=tuple(names[::2] if len(names) > 1 else ())
@@ -110,12 +114,15 @@ def check(paths, form, columns, header):
                 rows.append((record.value, *(tidy(cell, form) for cell in record.kept)))
         except DtkError as error:
             messages += [str(error)] if expected else []
-        if causes := [text for text in messages if not re.search("cell is empty|has no key 'text'", text)]:
-            assert CAUSE.search(causes[0]), (causes, path.read_bytes())
+        if causes := [text for text in messages if not re.search("cell is empty", text)]:
+            assert not header and CAUSE.search(causes[0]), (causes, path.read_bytes())
             refused += 1
+        elif is_renamed and b'\\"' not in path.read_bytes().replace(b"\\\\", b""):
+            # With no escaped quote it is also a standard file, in which a doubled backslash is two.
+            assert single_backslashes(rows) == single_backslashes(expected), path.read_bytes()
         else:
             assert rows == expected, path.read_bytes()
-    assert refused <= (len(TABLES) // 5 if form in ("csv", "tsv") else 0)
+    assert refused <= len(TABLES) // 5
 
 
 @pytest.mark.parametrize("shape", COLUMNS)
@@ -125,11 +132,15 @@ def test_with_a_header(request, tmp_path, write, form, shape):
     paths = list(write(request, tmp_path, form, COLUMNS[shape], True))
     check(paths, form, COLUMNS[shape], True)
     if write is by_spark and form in ("csv", "tsv"):
-        check([path.rename(path.with_name(f"table.{form}")) for path in paths], form, COLUMNS[shape], True)
+        check(
+            [path.rename(path.with_name(f"table.{form}")) for path in paths], form, COLUMNS[shape], True, True
+        )
 
 
 @pytest.mark.parametrize("form", ["csv", "tsv"])
 def test_without_a_header_as_spark_writes_by_default(request, tmp_path, form):
     paths = by_spark(request, tmp_path, form, COLUMNS["wide"], False)
     check(paths, form, COLUMNS["wide"], False)
-    check([path.rename(path.with_name(f"table.{form}")) for path in paths], form, COLUMNS["wide"], False)
+    check(
+        [path.rename(path.with_name(f"table.{form}")) for path in paths], form, COLUMNS["wide"], False, True
+    )

@@ -110,9 +110,7 @@ def test_places_are_in_order_and_hold_their_tokens(pipeline):
 
 
 def test_a_model_gives_each_word_as_the_document_has_it():
-    document = (
-        "<doc>\r\n> The **govern-\r\n> ment** won´t (ﬁnd) it . . .\r\n\r\nJose\u0301 &amp; I left.<br>Hi"
-    )
+    document = "\r\n> The **govern-\r\n> ment** won´t (ﬁnd) it . . .\r\n\r\nJose\u0301 &amp; I left.<br>Hi"
     sentences = DRP.pretrained("en").tokenize(document)
     assert [[(word, document[start:end]) for word, start, end in tokens] for tokens in sentences] == [
         [

@@ -164,7 +164,7 @@ def test_long_runs_lose_nothing(unit):
     assert visible("".join(SPLITTER.split(document))) == visible(document)
 
 
-@pytest.mark.parametrize("document", ["", " ", "\n\r\n", "<doc>\n</doc>"])
+@pytest.mark.parametrize("document", ["", " ", "\n\r\n"])
 def test_empty_text_has_no_sentences(document):
     assert SPLITTER.split(document) == []
 

@@ -17,14 +17,14 @@ def numbered_lines(location: Location, expected: str) -> Iterator[tuple[int, str
     info = location.info()
     if not info.is_file:
         raise DtkError(f"{location}: no such file; name a text file with {expected}")
+    source = Source(location.name, info.size, 0, "text", "text", info.size)
     with open_file(location.name, info.size) as file:
         try:
-            head = read_head(io.BufferedReader(file, HEAD_BUFFER_BYTES), location.name, info.size, None)
+            source, _ = read_head(io.BufferedReader(file, HEAD_BUFFER_BYTES), source, None)
         except DtkError:
             raise DtkError(
                 f"{location}: this is binary or an archive; unpack it, or save it as text with {expected}"
             ) from None
-    source = Source(location.name, info.size, 0, "text", "text", head.length, head.storage)
     for _, earlier, text in Lines(source, 0, 2**63).owned():
         if isinstance(text, Damaged):
             raise DtkError(

@@ -1,9 +1,8 @@
 """Fetch a task's small remote files before their turn, so that its core does not wait for each."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import pyarrow as pa
@@ -14,17 +13,14 @@ from dtkspark.io.location import is_remote, locate
 from dtkspark.io.readers.splits import Split
 
 _SMALL_BYTES = 2**19
-_fetched: dict[str, bytes] = {}
+_fetched: dict[str, bytes | None] = {}
 
 
 def fetching_ahead(splits: Sequence[Split]) -> Iterator[Split]:
     """The splits. Until the next is asked for, ``open_input`` has a small one's file at hand."""
-    if sum(map(_is_worth_fetching, splits)) < 2:
-        yield from splits
-        return
-    for split, data in zip(splits, in_threads(_fetch, splits), strict=True):
-        if data is not None:
-            _fetched[split.source.name] = data
+    is_worth_it = sum(map(_is_worth_fetching, splits)) > 1
+    for split, data in zip(splits, in_threads(_fetch, splits) if is_worth_it else repeat(None), strict=False):
+        _fetched[split.source.name] = data
         try:
             yield split
         finally:
@@ -41,8 +37,6 @@ def _is_worth_fetching(split: Split) -> bool:
 
 
 def _fetch(split: Split) -> bytes | None:
-    if _is_worth_fetching(split):
-        with suppress(DtkError, OSError), locate(split.source.name).open_input() as file:
-            if file.size() == split.source.size:
-                return bytes(file.read())
-    return None  # if something is wrong, the reader meets it too, and says what
+    with suppress(DtkError, OSError):  # the reader meets the fault too, and says what it is
+        return locate(split.source.name).read_bytes() if _is_worth_fetching(split) else None
+    return None

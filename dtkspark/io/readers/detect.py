@@ -1,148 +1,111 @@
 """Work out, once for each file, how it is to be read."""
 
-from __future__ import annotations
-
 import io
 import re
+from dataclasses import replace
 
 from dtkspark.errors import DtkError
-from dtkspark.io.readers.formats import (
-    conll,
-    conll_rows,
-    conll_trees,
-    delimited,
-    jsonl,
-    parquet,
-    tagged,
-    text,
-    trees,
-)
-from dtkspark.io.readers.formats.tabular import KINDS, matching_columns
-from dtkspark.io.readers.kept import partitions_of
+from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, trees, whole_files
+from dtkspark.io.readers.forms import form_of_most
 from dtkspark.io.readers.layout import Layout, Source
-from dtkspark.io.readers.lines import Line, head_lines
+from dtkspark.io.readers.lines import Line, head_lines, text_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.streams import COMPRESSED_NAME, HEAD_BUFFER_BYTES, open_file, read_head
-from dtkspark.syntax.markers import is_marker
+from dtkspark.syntax.items import FORMS, TAGGED, TREES
 
-_KINDS = {"trees": "tree", "tagged": "sentence", "conll": "sentence", "conllu": "sentence", "text": "text"}
+LINE_FORMATS = {"trees": trees, "tagged": tagged, "jsonl": jsonl, "csv": delimited}
+LINE_FORMATS |= {"conll": conll, "conllu": conll}
+_KINDS = {"trees": "tree", "text": "text", "words": "words"}
+"""By a file's format, or the style of a table's cells. Any other holds tagged sentences."""
 _EXTENSIONS = {
     **dict.fromkeys(("mrg", "tree", "trees", "ptb", "penn", "parse"), "trees"),
     **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonl"),
     **dict.fromkeys(("csv", "tsv"), "csv"),
     **dict.fromkeys(("conll", "conllx"), "conll"),
     **dict.fromkeys(("conllu", "conllup", "cupt"), "conllu"),
-    "tagged": "tagged",
+    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "xlsx"),
+    **{name: name for name in ("tagged", "parquet", "docx")},
 }
-_FOREIGN = (
-    (re.compile(r"\s*<(?:\?xml|!doctype|html)", re.IGNORECASE), "XML or HTML"),
-    (re.compile(r"\s*\[\.?[A-Z]+ \[\.?[A-Z]+ "), "trees in square brackets, where round ones are needed"),
-    (re.compile(r"version https://git-lfs"), "a Git LFS pointer (git lfs pull fetches the data)"),
-)
-_SNIFFERS = {
-    "trees": trees.sniff,
-    "tagged": tagged.sniff,
-    "conll": conll.sniff,
-    "conllu": lambda sample, options: conll.sniff(sample, options, conllu=True),
-    "text": text.sniff,
-    "jsonl": jsonl.sniff,
+_UNREAD_EXTENSIONS = re.compile(r"doc|odt|pages|pdf|epub|pptx?|orc|avro|arrow|feather|snappy|lz4|lzo|br")
+_MARKUP = {
+    "WebVTT subtitles": r"WEBVTT",
+    "SRT subtitles": r"(?:\d+\s+)?[\d:]+[,.]\d+ *--> *\d",
+    "SubStation or SubViewer subtitles": r"\[Script Info\]|[\d:]+\.\d+,[\d:]+\.\d+\n",
+    "RTF": r"\{\\rtf",
+    "LaTeX": r"(?:%.*+\s++)*\\documentclass",
+    "XML or HTML": r"(?i:<(?:\?xml|!doctype|html|tei))",
+    "trees in square brackets": r"\[\.?[A-Z]+ \[\.?[A-Z]+ ",
+    "a Git LFS pointer (git lfs pull fetches the data)": r"version https://git-lfs",
 }
 
 
 def detect(name: str, size: int, mtime_ns: int, options: ReadOptions) -> Source | None:
     """Look at the start of one file. None if it is empty."""
-    with open_file(name, size) as file:
+    extension = COMPRESSED_NAME.sub("", name).rpartition(".")[2].lower()
+    named = _EXTENSIONS.get(extension, "auto") if options.format == "auto" else options.format
+    try:
+        if options.format == "auto" and _UNREAD_EXTENSIONS.fullmatch(extension):
+            raise DtkError(f".{extension} files are not read; convert this to text, .docx, CSV or Parquet")
+        source = _described(Source(name, size, mtime_ns, named, "", size), options) if size else None
+    except DtkError as error:
+        raise type(error)(str(error) if name in str(error) else f"{name}: {error}") from None
+    if source is None or (source.format in ("parquet", "json", "xlsx", "docx") and not source.layout.rows):
+        return None
+    held = source.layout.style if source.layout.columns else source.format
+    return replace(source, kind="tree" if source.layout.arc_positions else _KINDS.get(held, "sentence"))
+
+
+def _described(source: Source, options: ReadOptions) -> Source | None:
+    if source.format in ("xlsx", "docx"):
+        return whole_files.sniff(source, options)
+    with open_file(source.name, source.size) as file:
         buffered = io.BufferedReader(file, HEAD_BUFFER_BYTES)
-        is_parquet = buffered.peek().startswith((parquet.MAGIC + b"\x15", parquet.MAGIC + b"\x00"))
-        try:
-            if size and (is_parquet or options.format == "parquet" or name.endswith(".parquet")):
-                if options.format not in ("auto", "parquet"):
-                    raise DtkError(f"this is Parquet; drop --format {options.format}, and use --column")
-                layout, length = parquet.sniff(file, options)
-                source = Source(name, size, mtime_ns, "parquet", KINDS[layout.style], length, layout=layout)
-                return source if layout.rows else None
-            head = read_head(buffered, name, size, options.encoding)
-            sample = head_lines(head)
-            if head.complete and not any(line[2].strip() for line in sample):
-                return None
-            chosen = _choose_format(name, sample, options) if options.format == "auto" else options.format
-            layout = _sniff(chosen, name, sample, options)
-            if chosen in ("conll", "conllu"):
-                of_trees = conll_trees.sniff(layout, sample, options) if options.wants_trees else None
-                layout = of_trees or conll.with_known_tags(layout, sample, set(options.known_tags))
-        except DtkError as error:
-            raise DtkError(f"{name}: {error}") from None
-    if head.complete and not any(text.strip() for offset, _, text in sample if offset >= layout.body_offset):
+        if source.format == "parquet" or buffered.peek().startswith(parquet.MAGIC):
+            return parquet.sniff(source, file, options)
+        source, head = read_head(buffered, source, options.encoding)
+    sample, is_whole = head_lines(source, head), len(head) == source.length
+    if is_whole and not text_of(sample).strip():
+        return None
+    chosen = _choose_format(source, sample, options) if options.format == "auto" else options.format
+    if chosen == "json" or (chosen == "jsonl" and jsonl.is_one_value(sample)):
+        return whole_files.sniff(replace(source, format="json"), options)
+    if chosen in FORMS and options.column:
+        raise DtkError(f"this is read as {chosen}, which has no columns; drop --column, or give --format csv")
+    source = replace(source, format=chosen)
+    layout = Layout() if chosen == "text" else LINE_FORMATS[chosen].sniff(source, sample, options)
+    if is_whole and not any(text.strip() for offset, _, text in sample if offset >= layout.body_offset):
         return None  # only a header
-    kind = "tree" if layout.arc_positions else _KINDS.get(chosen) or KINDS[layout.style]
-    return Source(name, size, mtime_ns, chosen, kind, head.length, head.storage, layout)
+    return replace(source, layout=layout)
 
 
-def _sniff(chosen: str, name: str, sample: list[Line], options: ReadOptions) -> Layout:
-    if chosen in ("trees", "tagged", "text") and options.column and options.format != "auto":
-        raise DtkError(f"--format {chosen} has no columns; drop --column, or drop --format for a table")
-    return delimited.sniff(sample, options, name) if chosen == "csv" else _SNIFFERS[chosen](sample, options)
-
-
-def _choose_format(name: str, sample: list[Line], options: ReadOptions) -> str:
-    """The extension and the flags decide. Content speaks where they are silent, or plainly mislead."""
-    by_name = _EXTENSIONS.get(COMPRESSED_NAME.sub("", name).rpartition(".")[2].lower())
-    if by_name in ("conllu", "jsonl"):
-        return by_name
-    if options.describes_csv:
+def _choose_format(source: Source, sample: list[Line], options: ReadOptions) -> str:
+    """Choose the format from the flags, then the extension, then the first lines."""
+    if source.format not in ("auto", "csv"):
+        return source.format
+    if options.header is not None or options.delimiter or options.quoting:
         return "csv"
-    content = (line[2][:2000] for line in sample[:400] if line[2].strip() and not is_marker(line[2]))
-    texts = [text for text in content if not text.startswith(("# ", "*x*"))][:30]
-    if not texts:
-        return by_name or "text"
-    if jsonl.resembles(texts):
+    # CoNLL is often named .tsv. Its columns come as two numbers, and none is called "text".
+    is_table = len(options.column) == 1 or "text" in sample[0][2].lower().split("\t")
+    columnar = None if is_table or options.read_as == "text" else conll.format_of(sample)
+    if source.format == "csv":
+        names_columns = options.keep or (options.column and not options.by_number)
+        return columnar if columnar and "\t" in text_of(sample) and not names_columns else "csv"
+    if jsonl.resembles(sample):
         return "jsonl"
-    if conll_rows.declared_columns(sample):
-        return "conllu"
-    # One column, a named one or a kept one can only be a table's. Two numbers may be CoNLL's.
-    keeps = any(not matching_columns(column, list(partitions_of(name))) for column in options.keep)
-    wants_table = keeps or len(options.column) == 1 or not all(map(str.isdecimal, options.column))
-    if by_name == "csv" and not _is_corpus_named_csv(sample, texts, options, wants_table):
+    if columnar or options.column or delimited.has_named_header(sample, options):
+        return columnar or "csv"
+    return options.read_as or _form_of_lines(sample)
+
+
+def _form_of_lines(sample: list[Line]) -> str:
+    if form_of_most(trees.first_records(sample)) == TREES:
+        return TREES
+    if form_of_most(tagged.first_records(sample)) == TAGGED:
+        return TAGGED
+    if sum("\t" in text.strip() for _, _, text in sample[:80]) > 0.8 * len(sample[:80]):
         return "csv"
-    if not wants_table and (columnar := conll.resembles(sample)):
-        return columnar
-    if by_name == "conll":
-        return by_name
-    if not _has_tabs_as_spaces(texts[0]) and delimited.resembles(sample, options):
-        return "csv"
-    tree_share = trees.tree_share(texts)
-    if tree_share >= 1 / 3 or (by_name == "trees" and tree_share):
-        return "trees"
-    tagged_share = tagged.tagged_share(texts)
-    if tagged_share >= 1 / 3:
-        return "tagged"
-    if options.column:
-        return "csv"
-    if by_name:
-        return by_name
-    if tree_share or tagged_share:
-        looks, flag = ("bracketed trees", "trees") if tree_share else ("word/TAG tokens", "tagged")
-        raise DtkError(f"this may be {looks} or raw text; say which with --format {flag} or --format text")
-    for pattern, what in _FOREIGN:
-        if pattern.match(sample[0][2]) or pattern.match(texts[0]):
+    start = text_of(sample[:40])[:2000].lstrip()
+    for what, pattern in _MARKUP.items():
+        if re.match(pattern, start):
             raise DtkError(f"this looks like {what}; convert it, or read it as it is with --format text")
     return "text"
-
-
-def _is_corpus_named_csv(
-    sample: list[Line], texts: list[str], options: ReadOptions, wants_table: bool
-) -> bool:
-    """CoNLL columns are often named .tsv, and a column of trees with no header .csv."""
-    if wants_table:
-        return False
-    if not options.column and trees.tree_share(texts) == 1:
-        return True
-    has_header = "text" in texts[0].lower().split("\t") and not conll.has_tag_column(texts[0])
-    return any("\t" in text for text in texts) and not has_header and conll.resembles(sample) is not None
-
-
-def _has_tabs_as_spaces(text: str) -> bool:
-    """Whether tabs in this line fall inside a tree or a tagged sentence, and so separate no columns."""
-    first, tab, _ = text.strip().partition("\t")
-    in_tree = "|BT" in text or (first.startswith("(") and first.count("(") > first.count(")"))
-    return in_tree or (bool(tab) and " " not in first and tagged.tagged_share([first]) == 1)

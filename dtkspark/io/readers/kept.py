@@ -1,32 +1,21 @@
 """The columns of --keep: where each file has them, and the one type that each has in the output."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from dtkspark.errors import DtkError
-from dtkspark.io.readers.formats import jsonl
 from dtkspark.io.readers.formats.tabular import find_column, matching_columns
-from dtkspark.io.readers.layout import Source
+from dtkspark.io.readers.layout import Kept, Source
 
 OUTPUT_COLUMNS = ("source", "offset", "text", "vector", "tokens", "tags")
-_TABLES = ("csv", "jsonl", "parquet")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _PARTITION = re.compile(r"/([^/=]+)=([^/]*)(?=/)")
-_PARTITION_TYPES = (
-    (int, pa.int32()),
-    (int, pa.int64()),
-    (float, pa.float64()),
-    (date.fromisoformat, pa.date32()),
-)
 
 
 def with_kept_columns(sources: Sequence[Source], keep: Sequence[str]) -> tuple[list[Source], pa.Schema]:
@@ -35,73 +24,51 @@ def with_kept_columns(sources: Sequence[Source], keep: Sequence[str]) -> tuple[l
     names = [f"input_{name}" if name.lower() in OUTPUT_COLUMNS else name for name in keep]
     if len({name.lower() for name in names}) < len(names):
         raise DtkError(f"--keep would give two columns one name ({', '.join(names)}); keep only one of them")
-    fields = []
-    for position, name in enumerate(keep):
-        sources, field = _with_column(sources, position, name)
-        fields.append(field.with_name(names[position]))
-    without_types = [replace(s, layout=replace(s.layout, types=())) if s.layout.types else s for s in sources]
-    return without_types, pa.schema(fields)
+    columns = [_column(sources, name) for name in keep]
+    schema = pa.schema([field.with_name(name) for name, (field, _) in zip(names, columns, strict=True)])
+    result = []
+    for at, source in enumerate(sources):
+        layout = replace(source.layout, kept=tuple(places[at] for _, places in columns), types=())
+        result.append(replace(source, layout=layout) if keep or source.layout.types else source)
+    return result, schema
 
 
-def _with_column(sources: Sequence[Source], position: int, name: str) -> tuple[list[Source], pa.Field]:
-    own: dict[str, str] = {}
-    in_path: dict[str, str | None] = {}
-    json_keys = [
-        key for s in sources if s.format == "jsonl" for key in matching_columns(name, s.layout.header)
-    ]
-    for source in sources:
-        header, partitions = source.layout.header, partitions_of(source.name)
+def _column(sources: Sequence[Source], name: str) -> tuple[pa.Field, list[Kept]]:
+    keys = [key for s in sources if "json" in s.format for key in matching_columns(name, s.layout.header)]
+    places = [_place(source, name, keys) for source in sources]
+    path_type, values = _typed({place.constant for place in places})
+    field = pa.field(name, pa.null())
+    for source, place in zip(sources, places, strict=True):
+        found = pa.field(name, path_type if place.column is None else pa.null())
+        if place.column in source.layout.header:
+            found = source.layout.types[source.layout.header.index(place.column)].with_name(name)
         try:
-            if source.format in _TABLES and matching_columns(name, header):
-                own[source.name] = find_column(name, header, "--keep")
-            elif matching_columns(name, list(partitions)):
-                in_path[source.name] = partitions[find_column(name, list(partitions), "--keep")]
-            elif source.format == "jsonl" and json_keys:
-                own[source.name] = json_keys[0]  # Spark leaves out the keys of null values
-            elif source.format in _TABLES:
-                find_column(name, [*header, *partitions], "--keep")
-            else:
-                raise DtkError(
-                    f"--keep needs Parquet, JSON Lines or CSV, or folders such as {name}=VALUE, "
-                    f"and this is read as {source.format}; drop --keep"
-                )
-        except DtkError as error:
-            raise DtkError(f"{source.name}: {error}") from None
-    in_json = [source for source in sources if source.format == "jsonl" and source.name in own]
-    json_type = jsonl.common_type(_type_of(source, own[source.name]) or "null" for source in in_json)
-    path_type, values = _typed(set(in_path.values()))
-    result, field = [], pa.field(name, pa.null())
-    for source in sources:
-        layout = source.layout
-        if source.name in in_path:
-            found = pa.field(name, path_type)
-            layout = replace(layout, from_path=(*layout.from_path, (position, values[in_path[source.name]])))
-        elif source.format == "jsonl":
-            found = pa.field(name, jsonl.ARROW_TYPES[json_type])
-            layout = replace(
-                layout, kept=(*layout.kept, own[source.name]), kept_types=(*layout.kept_types, json_type)
-            )
-        else:
-            found = _type_of(source, own[source.name]) or pa.field(name, pa.string())
-            layout = replace(layout, kept=(*layout.kept, own[source.name]))
-        field = _common_field(field, found, source)
-        result.append(replace(source, layout=layout))
-    return result, field.with_type(pa.string()) if pa.types.is_null(field.type) else field
+            schemas = [pa.schema([each]) for each in (found, field)]
+            field = pa.unify_schemas(schemas, promote_options="permissive").field(0)
+        except pa.ArrowException:
+            raise DtkError(
+                f"{source.name}: column {name!r} is {found.type} here but {field.type} in "
+                "earlier files; give it one type, or run these files separately"
+            ) from None
+    field = field.with_type(pa.string()) if pa.types.is_null(field.type) else field
+    kind = str(field.type)
+    return field, [Kept(column, values[text], json_type and kind) for column, text, json_type in places]
 
 
-def _type_of(source: Source, column: str) -> Any:
-    return dict(zip(source.layout.header, source.layout.types, strict=False)).get(column)
-
-
-def _common_field(known: pa.Field, found: pa.Field, source: Source) -> pa.Field:
-    if pa.types.is_null(known.type) or {known.type, found.type} == {pa.string(), pa.large_string()}:
-        return found
-    if found.type != known.type and not pa.types.is_null(found.type):
-        raise DtkError(
-            f"{source.name}: column {found.name!r} is {found.type} here but {known.type} in "
-            "earlier files; give it one type, or run these files separately"
-        )
-    return known
+def _place(source: Source, name: str, json_keys: list[str]) -> Kept:
+    """A column of the file itself comes before one of its folders."""
+    header, partitions = source.layout.header if source.layout.columns else (), partitions_of(source.name)
+    json_type = "null" if "json" in source.format else ""  # until all files have been seen
+    if json_type and json_keys and not matching_columns(name, [*header, *partitions]):
+        return Kept(json_keys[0], None, json_type)  # Spark leaves out the keys of null values
+    try:
+        if matching_columns(name, header):
+            return Kept(find_column(name, header, "--keep"), None, json_type)
+        if header or matching_columns(name, list(partitions)):
+            return Kept(None, partitions[find_column(name, [*header, *partitions], "--keep")])
+    except DtkError as error:
+        raise DtkError(f"{source.name}: {error}") from None
+    raise DtkError(f"{source.name}: --keep needs a table, or folders such as {name}=VALUE; drop --keep")
 
 
 def partitions_of(name: str) -> dict[str, str | None]:
@@ -112,12 +79,10 @@ def partitions_of(name: str) -> dict[str, str | None]:
 
 def _typed(texts: set[str | None]) -> tuple[pa.DataType, dict[str | None, Any]]:
     """Numbers and dates as Spark infers them, unless that would change a value such as ``007``."""
-    if texts <= {None}:
-        return pa.null(), {None: None}
-    for parse, kind in _PARTITION_TYPES:
-        with suppress(ValueError, OverflowError):
-            values: dict[Any, Any] = {text: parse(text) for text in texts if text is not None}
-            pa.array(values.values(), kind)
+    known = [text for text in texts if text is not None]
+    for kind in (pa.int32(), pa.int64(), pa.float64(), pa.date32()):
+        with suppress(pa.ArrowInvalid):
+            values = dict(zip(known, pa.array(known, pa.string()).cast(kind).to_pylist(), strict=True))
             if all(str(value) == text and text[-1].isdecimal() for text, value in values.items()):
-                return kind, {None: None, **values}
+                return kind if values else pa.null(), {None: None} | values
     return pa.string(), {text: text for text in texts}

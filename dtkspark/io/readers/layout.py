@@ -1,17 +1,20 @@
 """All that detection learns about a file, so that every split of it is read the same way."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class LayoutError(Exception):
-    """The layout changes at this line of a split. Skipping the line would misread all that follows."""
+    """The layout changes at a line of a split. Skipping the line would misread all that follows."""
 
-    def __init__(self, reason: str, line: int) -> None:
-        super().__init__(reason)
-        self.line = line
+
+class Kept(NamedTuple):
+    """Where a file has a value of --keep: in one of its columns, or else in the name of a folder."""
+
+    column: str | None
+    constant: Any = None
+    json_type: str = ""
+    """The Arrow type that a value must fit, since JSON has no schema."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Storage:
     def seekable(self) -> bool:
         return self.compression is None and not self.transcoded
 
+    @property
+    def line_encoding(self) -> str:
+        return "utf-8" if self.transcoded else self.encoding
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -37,32 +44,29 @@ class Layout:
     separator: str = ""
     columns: tuple[str, ...] = ()
     """Names of the record's columns, as the file spells them."""
-    kept: tuple[str, ...] = ()
-    kept_types: tuple[str, ...] = ()
-    """JSON Lines: the type of each kept column."""
-    from_path: tuple[tuple[int, Any], ...] = ()
-    """Kept values that the file's folders give, each with its place among all kept values."""
+    kept: tuple[Kept, ...] = ()
     types: tuple[Any, ...] = ()
-    """Until the kept columns are chosen: each column's JSON type, or its Arrow field in Parquet."""
+    """Until the kept columns are chosen: each column's Arrow field."""
     delimiter: str = ""
     quotings: tuple[str, ...] = ()
     """CSV: the ways of quoting that the start of the file leaves possible."""
     header: tuple[str, ...] = ()
     """The names of all columns."""
     body_offset: int = 0
-    """CSV: rows that start before this offset are the title and the header."""
+    """Rows that start before this offset are the title and the header."""
     positions: tuple[int, ...] = ()
     """CoNLL: the word's column, then the tag's columns in order of preference."""
     arc_positions: tuple[int, ...] = ()
     """CoNLL that is read as trees: the head's column and the relation's."""
     shows_spacing: bool = False
-    """CoNLL that is read as trees: the file marks tokens that have no space after them."""
+    """CoNLL: the file marks tokens that have no space after them."""
     index_position: int | None = None
     first_index: int = 1
-    has_words: bool = False
-    """Trees: the first ones have words, so one with none is damaged."""
+    indent: int = 0
+    sheet: str = ""
     rows: int = 0
-    row_groups: int = 0
+    """How many there are, if offsets count rows. Otherwise they count bytes."""
+    row_groups: int = 1
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class Source:
     mtime_ns: int
     format: str
     kind: str
-    """What its records are: "tree", "sentence" or "text"."""
+    """What its records are: "tree", "sentence", "words" or "text"."""
     length: int
     """Bytes once decompressed and transcoded. An estimate unless the file is plain text."""
     storage: Storage = Storage()

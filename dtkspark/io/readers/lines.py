@@ -1,25 +1,23 @@
 """The lines of one split of a file. A split owns the lines that start inside it."""
 
-from __future__ import annotations
-
-from bisect import bisect_left
+import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, chain, count
+from itertools import accumulate, chain, count, takewhile
+from typing import Any
 
-from dtkspark.io.readers.layout import Source, Storage
-from dtkspark.io.readers.records import Reject
-from dtkspark.io.readers.streams import Head, read_blocks
+from dtkspark.errors import RecordError
+from dtkspark.io.readers.layout import LayoutError, Source, Storage
+from dtkspark.io.readers.records import Items, Record, Reject, Value
+from dtkspark.io.readers.streams import ENCODING_REMEDY, read_blocks
 from dtkspark.messages import limits
 
 Line = tuple[int, int, str]
 """Offset, number of the split's lines before it, and text without the line end."""
 
-Boundary = Callable[[str, str], bool]
-"""Given two adjacent lines, whether the second starts afresh, whatever came before them."""
-
 SPACES = " \t\n\r\f\v"
 """Other spaces, such as the no-break space, belong to tokens."""
 
+_TOKEN = re.compile(r"\S+", re.ASCII)
 _EXCERPT_BYTES = 200
 _REJECT_CHARACTERS = 2_000
 
@@ -29,11 +27,10 @@ class Damaged(str):
 
     reason: str
 
-    @classmethod
-    def of(cls, text: str, reason: str) -> Damaged:
-        damaged = cls(text)
-        damaged.reason = reason
-        return damaged
+    def __new__(cls, text: str, reason: str) -> "Damaged":
+        line = super().__new__(cls, text)
+        line.reason = reason
+        return line
 
 
 def oversize_reason() -> str:
@@ -43,155 +40,117 @@ def oversize_reason() -> str:
     )
 
 
-def reject(line: Line, reason: object, text: str | None = None) -> Reject:
-    return Reject(line[0], line[1], str(reason), str(line[2] if text is None else text)[:_REJECT_CHARACTERS])
-
-
 def text_of(group: list[Line]) -> str:
     return "\n".join([line[2] for line in group])
 
 
+def tokens_of(text: str) -> list[str]:
+    # str.split() would also cut at Unicode spaces, none of which is printable.
+    return text.split() if text.isprintable() else _TOKEN.findall(text)
+
+
+def reject(offset: int, line: int, reason: object, text: str) -> Reject:
+    return Reject(offset, line, str(reason), text[:_REJECT_CHARACTERS])
+
+
 def damage_in(group: list[Line]) -> Reject | None:
-    """The reject for a record of several lines, if one of them is damaged."""
+    """The reject for a record's lines, if one of them is damaged."""
     for _, number, text in group:
         if type(text) is Damaged:
-            return reject((group[0][0], number, text_of(group)), text.reason)
+            return reject(group[0][0], number, text.reason, text_of(group))
     return None
 
 
-def head_lines(head: Head) -> list[Line]:
+def records(groups: Iterable[list[Line]], parse: Callable[[str], Value | tuple[Value, Any] | None]) -> Items:
+    """A record or a reject for each group of lines. A table's ``parse`` also gives the kept values."""
+    for group in filter(None, groups):
+        offset, number, _ = group[0]
+        try:
+            if damage := damage_in(group):
+                yield damage
+            elif (parsed := parse(text_of(group))) is not None:
+                yield Record(offset, number, *(parsed if isinstance(parsed, tuple) else (parsed, ())))
+        except RecordError as error:
+            yield reject(offset, number, error, text_of(group))
+        except LayoutError as error:
+            raise LayoutError(*error.args, number) from None
+
+
+def head_lines(source: Source, head: bytes) -> list[Line]:
     """The whole lines at the start of a file, or the first part of a line that has no end in sight."""
-    raw = head.data.splitlines(keepends=True)
-    if not head.complete and len(raw) > 1:
+    raw = head.splitlines(keepends=True)
+    if len(head) < source.length and len(raw) > 1:
         raw.pop()
-    return list(zip(accumulate(map(len, raw), initial=0), count(), _decode(raw, head.storage)))
+    return list(zip(accumulate(map(len, raw), initial=0), count(), _decode(raw, source.storage)))
 
 
 class Lines:
     """Reads lines in blocks. ``count`` is the number of owned lines that have been read."""
 
-    def __init__(self, source: Source, start: int, end: int, blocks: Iterable[bytes] | None = None) -> None:
-        """``blocks`` is the stream from the byte before ``start`` on, if the caller has it already."""
-        self._blocks = blocks
-        self.source = source
-        self.start = start
-        self.end = end
-        self.count = 0
+    def __init__(self, source: Source, start: int, end: int) -> None:
+        self.source, self.start, self.end, self.count = source, start, end, 0
 
     def owned(self) -> Iterator[Line]:
-        return chain.from_iterable(self._batches(self.start, overrun=False))
+        return takewhile(lambda line: line[0] < self.end, self.onward_from(self.start))
 
-    def onward_from(self, offset: int) -> Iterator[Line]:
-        """From ``offset``, at or before the split's start, to the end of the file."""
-        return chain.from_iterable(self._batches(offset, overrun=True))
+    def singly(self) -> Iterator[list[Line]]:
+        """Each owned line that is not blank, as a group of its own."""
+        return ([line] for line in self.owned() if line[2].strip() or type(line[2]) is Damaged)
 
-    def between(self, boundary: Boundary) -> Iterator[tuple[Line, bool]]:
-        """The runs of lines that this split reads, each line with whether it starts a run.
+    def groups(self, starts_group: Callable[[str, str], bool]) -> Iterator[list[Line]]:
+        """This split's runs of lines, given a test of two adjacent ones. An overlong run ends damaged.
 
         A run goes to the split that owns the line before it, so no split has to look back.
         """
-        previous: Line | None = None
-        started = self.start == 0
-        for line in self.onward_from(self.start):
-            if previous is None:
-                fresh = started
-            else:
-                fresh = boundary(previous[2], line[2])
-                if previous[0] >= self.end and (fresh or not started):
-                    return
-            started = started or fresh
-            if started:
-                yield line, fresh
-            previous = line
-
-    def groups(self, boundary: Boundary) -> Iterator[list[Line]]:
-        """Those runs as lists. One that is too long is cut short and ends in a damaged line."""
         group: list[Line] = []
-        stop = 0
-        for line, fresh in self.between(boundary):
-            if fresh:
-                if group:
-                    yield group
-                group, stop = [line], line[0] + limits.MAX_RECORD_BYTES
-            elif line[0] <= stop:
-                group.append(line)
-            elif group:
-                yield [*group, (group[0][0], group[0][1], Damaged.of("...", oversize_reason()))]
+        previous: Line | None = None
+        for line in self.onward_from(self.start):
+            is_start = starts_group(previous[2], line[2]) if previous else self.start == 0
+            if previous and previous[0] >= self.end and (is_start or not group):
+                break
+            if is_start:
+                yield group
+                group = [line]
+            elif group and line[0] - group[0][0] > limits.MAX_RECORD_BYTES:
+                yield [*group, (group[0][0], group[0][1], Damaged("...", oversize_reason()))]
                 group = []
-        if group:
-            yield group
+            elif group:
+                group.append(line)
+            previous = line
+        yield group
 
-    def _batches(self, origin: int, overrun: bool) -> Iterator[Iterable[Line]]:
-        self.count = number = 0
-        for offsets, raw, overlong in self._raw_batches(origin):
-            texts = _decode(raw, self.source.storage)
-            for index in overlong:
-                excerpt = _decode([raw[index][:_EXCERPT_BYTES]], self.source.storage)[0]
-                texts[index] = Damaged.of(excerpt, oversize_reason())
-            first, stop = bisect_left(offsets, self.start), bisect_left(offsets, self.end)
-            self.count += stop - first
-            yield zip(offsets if overrun else offsets[:stop], count(number - first), texts)
-            number += len(offsets) - first
-            if stop < len(offsets) and not overrun:
-                return
-
-    def _raw_batches(self, origin: int) -> Iterator[tuple[list[int], list[bytes], list[int]]]:
-        """Offsets, lines, and which of them are over the limit and may have lost their middle."""
-        # From one byte early, the first line is always one that belongs to an earlier split.
-        foreign = origin > 0
-        position = origin - foreign
-        carry, dropped = b"", 0
-        for block in chain(self._blocks or read_blocks(self.source, position), [b""]):
-            data = carry + block
-            raw = data.splitlines(keepends=True) if b"\n" in data or b"\r" in data else [data] * bool(data)
-            carry = raw.pop() if block and not data.endswith(b"\n") else b""
-            if raw:
-                sizes = list(map(len, raw))
-                sizes[0] += dropped
-                dropped = 0
-                offsets = list(accumulate(sizes, initial=position))
-                position = offsets.pop()
-                if foreign:
-                    del offsets[0], raw[0], sizes[0]
-                    foreign = False
-                overlong = []
-                if max(sizes, default=0) > limits.MAX_RECORD_BYTES:
-                    overlong = [index for index, size in enumerate(sizes) if size > limits.MAX_RECORD_BYTES]
-                yield offsets, raw, overlong
+    def onward_from(self, origin: int) -> Iterator[Line]:
+        """From ``origin``, at or before the split's start, to the end of the file."""
+        # From one byte early, the first line is always one that starts before the origin.
+        offset, carry = max(origin - 1, 0), b""
+        self.count = number = dropped = 0
+        for block in chain(read_blocks(self.source, offset), [b""]):
+            raw = (carry + block).splitlines(keepends=True)
+            carry = raw.pop() if block and not block.endswith(b"\n") else b""
+            for size, text in zip(map(len, raw), _decode(raw, self.source.storage), strict=True):
+                if size + dropped > limits.MAX_RECORD_BYTES:
+                    text = Damaged(text[: _EXCERPT_BYTES // 4], oversize_reason())
+                if offset >= origin:
+                    self.count += self.start <= offset < self.end
+                    yield offset, number, text
+                    number += offset >= self.start
+                offset, dropped = offset + size + dropped, 0
             if dropped + len(carry) > limits.MAX_RECORD_BYTES and len(carry) > _EXCERPT_BYTES:
                 dropped += len(carry) - _EXCERPT_BYTES - 1
                 carry = carry[:_EXCERPT_BYTES] + carry[-1:]
-            if foreign and position + dropped + len(carry) > self.end:
+            if offset < origin and offset + dropped + len(carry) > self.end:
                 return
 
 
 def _decode(raw: list[bytes], storage: Storage) -> list[str]:
-    encoding = "utf-8" if storage.transcoded else storage.encoding
-    try:
-        text = b"".join(raw).decode(encoding)
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text or "\ufeff" in text or "\x1a" in text:
-        return [_decode_line(line, encoding, storage.encoding) for line in raw]
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = b"".join(raw).decode(storage.line_encoding, "replace")
+    if any(mark in text for mark in "\r\0\x1a\ufeff\ufffd"):
+        return [_checked(line.rstrip(b"\r\n"), storage.line_encoding) for line in raw]
     return text.split("\n")[: len(raw)]
 
 
-def _decode_line(raw: bytes, encoding: str, stored_as: str) -> str:
-    raw = raw.rstrip(b"\r\n")
-    try:
-        text = raw.decode(encoding)
-    except UnicodeError:
-        return Damaged.of(
-            raw.decode(encoding, "replace"),
-            f"the bytes are not valid {stored_as.upper()}; "
-            "name the file's encoding with --encoding, such as latin-1 or cp1252",
-        )
-    if "\0" in text:
-        return Damaged.of(
-            text.replace("\0", "\ufffd"),
-            "the line holds NUL bytes; remove the binary data, or convert joined files to one --encoding",
-        )
-    # Joined files have a byte-order mark at each joint, and DOS ends a file with Ctrl-Z.
-    return text.lstrip("\x1a\ufeff")
+def _checked(raw: bytes, encoding: str) -> str:
+    text = raw.decode(encoding, "replace")
+    if "\0" in text or ("\ufffd" in text and text != raw.decode(encoding, "ignore")):
+        return Damaged(text, f"it has NULs, or bytes that are not {encoding.upper()}; {ENCODING_REMEDY}")
+    return text.lstrip("\x1a\ufeff")  # at the joints of joined files, and DOS's end of a file

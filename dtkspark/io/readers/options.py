@@ -1,24 +1,20 @@
 """What the user says about the input."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from dataclasses import dataclass
 
 from dtkspark.errors import DtkError
+from dtkspark.syntax.items import FORMS
 
-FORMATS = ("auto", "trees", "tagged", "conll", "conllu", "text", "parquet", "jsonl", "csv")
-READINGS = ("trees", "tagged")
+FORMATS = ("auto", *FORMS, "conll", "conllu", "parquet", "jsonl", "json", "csv", "xlsx", "docx")
+READINGS = FORMS
 QUOTINGS = ("double", "backslash", "none")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The flags --format, --encoding, --raw-labels, --column, --keep and --split-sentences.
-
-    --header, --delimiter and --quoting settle what a CSV file leaves ambiguous.
-    """
+    """The flags that say how input is read. ``documents`` is --split-sentences."""
 
     format: str = "auto"
     encoding: str | None = None
@@ -33,43 +29,33 @@ class ReadOptions:
     keeps_empty: bool = False
     """Whether an empty cell of text is a record, as it is for a job that writes a row for each document."""
     read_as: str | None = None
-    """--read-as: what to take from CoNLL that has heads. Without it, ``prefers_trees`` decides."""
+    """What the records hold. Without it, ``prefers_trees`` decides for CoNLL that has heads."""
     prefers_trees: bool = False
     known_tags: tuple[str, ...] = ()
     """If given: of CoNLL's two columns of tags, read the one that has more of these."""
+    sheet: str | None = None
+
+    @property
+    def by_number(self) -> bool:
+        return bool(self.column) and all(map(str.isdecimal, self.column))
 
     @property
     def wants_trees(self) -> bool:
         return self.read_as == "trees" if self.read_as else self.prefers_trees
 
-    @property
-    def describes_csv(self) -> bool:
-        return self.header is not None or bool(self.delimiter or self.quoting)
-
     def __post_init__(self) -> None:
-        if self.format not in FORMATS:
-            raise DtkError(f"unknown --format {self.format!r}; choose from {', '.join(FORMATS)}")
-        if self.read_as not in (None, *READINGS):
-            raise DtkError(f"unknown --read-as {self.read_as!r}; choose from {', '.join(READINGS)}")
+        for name, choices in {"format": FORMATS, "read_as": READINGS, "quoting": QUOTINGS}.items():
+            flag, value = "--" + name.replace("_", "-"), getattr(self, name)
+            if value is not None and value not in choices:
+                raise DtkError(f"unknown {flag} {value!r}; choose from {', '.join(choices)}")
         if len(self.column) > 2:
             raise DtkError("--column takes one column, or two: the tokens and then the tags")
-        if len(set(self.keep)) < len(self.keep):
-            raise DtkError("--keep names a column twice; name each once")
         if self.header is not None and (type(self.header) is not int or self.header < 0):
             raise DtkError("--header takes the header's line, counted from 1, or 0 if there is none")
-        if self.delimiter not in (None, "tab", "\\t", "none") and not re.fullmatch(
-            r'[^"\\\n\r ]', self.delimiter or ""
-        ):
-            raise DtkError(
-                "--delimiter takes tab, none, or one character other than a space, quote or backslash"
-            )
-        if self.quoting not in (None, *QUOTINGS):
-            raise DtkError(f"unknown --quoting {self.quoting!r}; choose from {', '.join(QUOTINGS)}")
-        if self.encoding is not None:
-            try:
-                "a".encode(self.encoding)
-                codecs.getincrementaldecoder(self.encoding)("replace").decode(b"a")
-            except (LookupError, ValueError):
-                raise DtkError(
-                    f"unknown --encoding {self.encoding!r}; use a name such as utf-8, latin-1 or cp1252"
-                ) from None
+        if self.delimiter is not None and not re.fullmatch(r'tab|\\t|none|[^"\\\n\r ]', self.delimiter):
+            raise DtkError("--delimiter takes tab, none, or one character but no space, quote or backslash")
+        try:
+            "a".encode(self.encoding or "utf-8")
+            codecs.getincrementaldecoder(self.encoding or "utf-8")("replace").decode(b"a")
+        except (LookupError, ValueError):
+            raise DtkError(f"unknown --encoding {self.encoding!r}; use a name such as cp1252") from None

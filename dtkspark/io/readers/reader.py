@@ -1,91 +1,83 @@
 """Read records: from one split on a worker, or from whole inputs in this process."""
 
-from __future__ import annotations
-
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.location import PathLike, as_paths
-from dtkspark.io.readers.formats import (
-    conll_blocks,
-    conll_trees,
-    delimited,
-    jsonl,
-    parquet,
-    tagged,
-    text,
-    trees,
-)
+from dtkspark.io.readers.detect import LINE_FORMATS
+from dtkspark.io.readers.formats import parquet, text, whole_files
+from dtkspark.io.readers.formats.tabular import row_reader
 from dtkspark.io.readers.layout import LayoutError
-from dtkspark.io.readers.lines import Lines
+from dtkspark.io.readers.lines import Lines, reject
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.records import KIND_NAMES, Record, Reject
+from dtkspark.io.readers.records import KIND_NAMES, Items, Record
 from dtkspark.io.readers.sources import Listing, Source, find_sources
 from dtkspark.io.readers.splits import Split, whole
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
 Inputs = PathLike | Sequence[PathLike]
+Pairs = list[tuple[str, str]]
 
-_LINE_READERS = {
-    "trees": trees.read,
-    "tagged": tagged.read,
-    "conll": conll_blocks.read,
-    "conllu": conll_blocks.read,
-    "text": text.read,
-    "jsonl": jsonl.read,
-    "csv": delimited.read,
-}
+
+class Settings(TypedDict, total=False):
+    """The keyword arguments of ``read_trees`` and ``read_sentences``, which are the flags of those names."""
+
+    format: str
+    encoding: str | None
+    raw_labels: bool
+    column: str | int | Sequence[str | int] | None
+    header: int | None
+    delimiter: str | None
+    quoting: str | None
+    sheet: str | None
+    read_as: str | None
 
 
 class SplitReader:
     """The records and rejects of one split. They do not depend on how the file was cut."""
 
     def __init__(self, split: Split, options: ReadOptions) -> None:
-        self.split = split
-        self.options = options
+        self.split, self.options = split, options
         self._lines = Lines(split.source, split.start, split.end)
 
-    def __iter__(self) -> Iterator[Record | Reject]:
-        return self._with_path_values() if self.split.source.layout.from_path else self._items()
+    def __iter__(self) -> Items:
+        return self._row_items() if self.split.source.layout.rows else self._line_items()
 
-    def _with_path_values(self) -> Iterator[Record | Reject]:
-        for item in self._items():
-            if isinstance(item, Record):
-                for position, value in self.split.source.layout.from_path:
-                    item.kept = (*item.kept[:position], value, *item.kept[position:])
-            yield item
-
-    def _items(self) -> Iterator[Record | Reject]:
+    def _line_items(self) -> Items:
         source = self.split.source
-        if source.format == "parquet":
-            yield from parquet.read(source, self.split.start, self.split.end, self.options)
-            return
-        read = conll_trees.read if source.layout.arc_positions else _LINE_READERS[source.format]
+        constants = () if source.layout.columns else tuple(kept.constant for kept in source.layout.kept)
         try:
-            yield from read(self._lines, self.options)
+            for item in LINE_FORMATS.get(source.format, text).read(self._lines, self.options):
+                yield replace(item, kept=constants) if constants and isinstance(item, Record) else item
         except LayoutError as error:
-            raise DtkError(f"{self.where(error.line)}: {error}") from None
+            raise DtkError(f"{self.where(error.args[1])}: {error.args[0]}; give it separately") from None
+
+    def _row_items(self) -> Items:
+        source, start, end = self.split.source, self.split.start, self.split.end
+        read_row = row_reader(source.layout, self.options)
+        rows = parquet.rows if source.format == "parquet" else whole_files.rows
+        for line, row in enumerate(rows(source, start, end)):
+            try:
+                if row or source.format == "json":
+                    yield Record(start + line, line, *read_row(row))
+            except RecordError as error:
+                yield reject(start + line, line, error, str(row.get(source.layout.columns[0]) or ""))
 
     @property
     def line_count(self) -> int:
-        """The lines, or Parquet rows, that start in this split. Known once it has been read."""
-        if self.split.source.format == "parquet":
-            return self.split.end - self.split.start
-        return self._lines.count
+        """The lines or rows that start in this split. Known once it has been read."""
+        return self.split.end - self.split.start if self.split.source.layout.rows else self._lines.count
 
     def where(self, line: int) -> str:
         """The place of an item's ``line`` in its file. This reads the file up to the split."""
         source, start = self.split.source, self.split.start
-        if source.format == "parquet":
-            return f"{source.name}, row {start + line + 1}"
-        earlier = Lines(source, 0, start)
-        if start:
-            deque(earlier.owned(), maxlen=0)
-        return f"{source.name}, line {earlier.count + line + 1}"
+        if source.layout.rows:
+            return f"{source.name}, {'paragraph' if source.format == 'docx' else 'row'} {start + line + 1}"
+        earlier = sum(1 for _ in Lines(source, 0, start).owned())
+        return f"{source.name}, line {earlier + line + 1}"
 
 
 def read_records(
@@ -95,82 +87,43 @@ def read_records(
     listing = inputs if isinstance(inputs, Listing) else find_sources(as_paths(inputs), options)
     found = False
     for source in listing.sources:
-        reader = SplitReader(whole(source), options)
-        for item in reader:
+        for item in (reader := SplitReader(whole(source), options)):
             if isinstance(item, Record):
                 found = True
                 yield source, item
-                continue
-            message = f"{reader.where(item.line)}: {item.reason}"
-            if on_reject is None:
-                raise DtkError(message)
-            on_reject(message)
+            elif on_reject is None:
+                raise DtkError(f"{reader.where(item.line)}: {item.reason}")
+            else:
+                on_reject(f"{reader.where(item.line)}: {item.reason}")
     if not found:
         names = ", ".join(f"{source.name} (read as {source.format})" for source in listing.sources[:3])
         raise DtkError(f"no records in {names}; check the contents and --format")
 
 
-def read_trees(
-    inputs: Inputs,
-    *,
-    format: str = "auto",
-    encoding: str | None = None,
-    raw_labels: bool = False,
-    column: str | Sequence[str] | None = None,
-    header: int | None = None,
-    delimiter: str | None = None,
-    quoting: str | None = None,
-) -> list[Tree]:
+def read_trees(inputs: Inputs, **settings: Unpack[Settings]) -> list[Tree]:
     """The trees in files, folders or globs, normalised unless ``raw_labels``. CoNLL has dependency trees."""
-    options = _options(
-        format, encoding, raw_labels, column, header=header, delimiter=delimiter, quoting=quoting
-    )
-    listing = _list_and_warn(inputs, replace(options, prefers_trees=True))
+    listing, options = _listed(inputs, settings, prefers_trees=True)
     for source in listing.sources:
-        if source.kind != "tree" and source.format in ("conll", "conllu"):
-            raise DtkError(
-                f"{source.name}: holds tagged sentences with no heads, not trees; use read_sentences, "
-                "or give the columns of CoNLL-U with HEAD and DEPREL filled in"
-            )
         if source.kind != "tree":
-            held = KIND_NAMES[source.kind]
-            raise DtkError(
-                f"{source.name}: holds {held}, not trees; use read_sentences, "
-                "or set format='trees' or column= to where the trees are"
-            )
+            held = KIND_NAMES[source.kind] + (" with no heads" if source.format.startswith("conll") else "")
+            raise DtkError(f"{source.name}: holds {held}, not trees; use read_sentences, or format=")
     return [record.value for _, record in read_records(listing, options) if isinstance(record.value, Tree)]
 
 
-def read_sentences(
-    inputs: Inputs,
-    *,
-    format: str = "auto",
-    encoding: str | None = None,
-    raw_labels: bool = False,
-    column: str | Sequence[str] | None = None,
-    header: int | None = None,
-    delimiter: str | None = None,
-    quoting: str | None = None,
-) -> list[list[tuple[str, str]] | list[str] | str]:
+def read_sentences(inputs: Inputs, **settings: Unpack[Settings]) -> list[Pairs | list[str] | str]:
     """Each sentence as (word, tag) pairs, as untagged words, or as raw text. Trees give their words."""
-    options = _options(
-        format, encoding, raw_labels, column, header=header, delimiter=delimiter, quoting=quoting
-    )
-    values = (record.value for _, record in read_records(_list_and_warn(inputs, options), options))
+    values = (record.value for _, record in read_records(*_listed(inputs, settings, prefers_trees=False)))
     return [
         value.pos() if isinstance(value, Tree) else value.pairs() if isinstance(value, Sentence) else value
         for value in values
     ]
 
 
-def _options(
-    format: str, encoding: str | None, raw_labels: bool, column: str | Sequence[str] | None, **csv: Any
-) -> ReadOptions:
-    columns = [column] if isinstance(column, str | int) else column or []
-    return ReadOptions(format, encoding, raw_labels, tuple(map(str, columns)), **csv)
-
-
-def _list_and_warn(inputs: Inputs, options: ReadOptions) -> Listing:
+def _listed(inputs: Inputs, settings: Settings, prefers_trees: bool) -> tuple[Listing, ReadOptions]:
+    column = settings.get("column")
+    names = tuple(map(str, [column] if isinstance(column, str | int) else column or []))
+    given: dict[str, Any] = {**settings, "column": names}
+    options = ReadOptions(**given, prefers_trees=prefers_trees)
     listing = find_sources(as_paths(inputs), options)
     listing.warn_of_skipped(stacklevel=3)
-    return listing
+    return listing, options

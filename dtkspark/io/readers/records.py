@@ -1,7 +1,6 @@
 """What a reader yields."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,3 +41,6 @@ class Reject:
     line: int
     reason: str
     text: str
+
+
+Items = Iterator[Record | Reject]

@@ -1,26 +1,23 @@
 """From the inputs that a user names to the files to read, each with its detected format."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
 
 from dtkspark.errors import DtkError, DtkWarning, MachineFailure
 from dtkspark.io.batching import in_batches, in_threads
-from dtkspark.io.location import PathLike
+from dtkspark.io.location import PathLike, is_remote
 from dtkspark.io.readers.detect import detect
 from dtkspark.io.readers.files import File, list_files
 from dtkspark.io.readers.kept import with_kept_columns
-from dtkspark.io.readers.layout import Layout, Source, Storage
+from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.messages.progress import step
-
-__all__ = ["Listing", "Source", "Spread", "find_sources"]
 
 FILES_WORTH_SPREADING = 5_000
 _FILES_A_TASK = 1_000
@@ -61,40 +58,25 @@ def find_sources(inputs: Sequence[PathLike], options: ReadOptions, spread: Sprea
 
 def _detect_all(files: list[File], options: ReadOptions, spread: Spread | None) -> list[Source | None]:
     """Every file is looked at, since a guess from its neighbours could misread it silently."""
-    if len(files) <= _FILES_A_TASK:
-        return _raised(_detect_some(options, files))
     label, batches = f"Looking at {len(files):,} files", list(in_batches(files, _FILES_A_TASK))
-    if spread and len(files) >= FILES_WORTH_SPREADING:
-        found = spread(label, batches, partial(_detect_some, options))
-        return [source for some in found for source in _raised(some)]
-    sources: list[Source | None] = []
-    with step(f"{label}, in one process", len(files), sources.__len__):
-        for batch in batches:
-            sources += _raised(_detect_some(options, batch))
+    work, sources = partial(_detect_some, options), list[Source | None]()
+    spread = spread if len(files) >= FILES_WORTH_SPREADING else None
+    with nullcontext() if spread or len(batches) < 2 else step(label, len(files), sources.__len__):
+        for found in spread(label, batches, work) if spread else map(work, batches):
+            if isinstance(found, DtkError):
+                raise found
+            sources += found
     return sources
 
 
 def _detect_some(options: ReadOptions, files: list[File]) -> list[Source | None] | DtkError:
     """A refusal is returned, so that the user hears of the first file at fault, whichever task ends first."""
-    shared: dict[tuple[Storage, Layout], tuple[Storage, Layout]] = {}
-
-    def detect_one(file: File) -> Source | None:
-        source = detect(file.name, file.size, file.mtime_ns, options)
-        if source is None or source.layout.types:
-            return source
-        # Most files are alike, and one copy of these halves what the driver holds and sends.
-        storage, layout = shared.setdefault(key := (source.storage, source.layout), key)
-        return replace(source, storage=storage, layout=layout)
-
+    shared = cache(lambda layout: layout)  # most files are alike, and one copy halves what the driver holds
+    each: Any = in_threads if any(is_remote(file.name) for file in files) else map
     try:
-        return list((map if all(file.is_local for file in files) else in_threads)(detect_one, files))
+        found = each(lambda file: detect(file.name, file.size, file.mtime_ns, options), files)
+        return [source and replace(source, layout=shared(source.layout)) for source in found]
     except MachineFailure:
         raise  # Spark may try again
     except DtkError as error:
         return error
-
-
-def _raised(found: list[Source | None] | DtkError) -> list[Source | None]:
-    if isinstance(found, DtkError):
-        raise found
-    return found

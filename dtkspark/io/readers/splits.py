@@ -1,14 +1,12 @@
 """Share the input out among tasks of about equal size."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from dtkspark.io.readers.layout import Source
 
-CUTS_VERSION = 2
+CUTS_VERSION = 3
 """Raise it when ``plan_tasks`` or an estimated length changes, or --resume would mix two sets of cuts."""
 OPEN_END = 2**62
 """The end of a file whose decoded length is only estimated."""
@@ -21,7 +19,7 @@ _FILE_COST_BYTES = 256
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """A range of a file: of rows for Parquet, else of bytes in the decoded stream."""
+    """A range of a file: of its rows if it counts them, else of bytes in the decoded stream."""
 
     source: Source
     start: int
@@ -29,9 +27,7 @@ class Split:
 
 
 def whole(source: Source) -> Split:
-    if source.format == "parquet":
-        return Split(source, 0, source.layout.rows)
-    return Split(source, 0, source.size if source.storage.seekable else OPEN_END)
+    return Split(source, 0, source.layout.rows or (source.size if source.storage.seekable else OPEN_END))
 
 
 def input_bytes(sources: Sequence[Source]) -> int:
@@ -51,11 +47,7 @@ def too_few_splits(source: Source, share: int) -> str:
         return ""
     if source.format == "parquet":
         return f"its row groups give only {most:,} tasks. Write it with more of them."
-    remedy = "Decompress it" if source.storage.compression else "Convert it to UTF-8"
-    return (
-        f"it can be decoded only from its start, so it gives only {most} tasks. "
-        f"{remedy}, or cut it into several files."
-    )
+    return f"it is read from its start, so it gives only {most} tasks. Save it as plain UTF-8, or in parts."
 
 
 def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
@@ -75,13 +67,12 @@ def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
 
 
 def _cut(source: Source, task_bytes: int) -> list[Split]:
-    extent = source.layout.rows if source.format == "parquet" else source.length
+    extent = source.layout.rows or source.length
     pieces = max(min(-(-source.length // max(task_bytes, 1)), _most_splits(source), extent), 1)
     edges = [extent * piece // pieces for piece in range(pieces)] + [whole(source).end]
     return [Split(source, start, end) for start, end in pairwise(edges)]
 
 
 def _most_splits(source: Source) -> int:
-    if source.format == "parquet":
-        return _MAX_SPLITS_PER_STREAM * source.layout.row_groups
-    return source.length if source.storage.seekable else _MAX_SPLITS_PER_STREAM
+    is_stream = source.layout.rows or not source.storage.seekable
+    return _MAX_SPLITS_PER_STREAM * source.layout.row_groups if is_stream else source.length

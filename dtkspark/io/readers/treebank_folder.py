@@ -1,7 +1,5 @@
 """The splits of a treebank's folder, as Universal Dependencies names them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
@@ -9,7 +7,7 @@ from dtkspark.errors import DtkError
 from dtkspark.io.location import locate
 from dtkspark.messages.progress import note
 
-_CONLLU = re.compile(r".*\.conllu(?:\.\w+)?", re.IGNORECASE)
+_CONLLU = re.compile(r"[^.].*\.conllu(?:\.\w+)?", re.IGNORECASE)
 _SPLIT = re.compile(r"(?:.*[-_.])?(train|dev|test)(?:[-_][^.]*)?\.conllu(?:\.\w+)?", re.IGNORECASE)
 
 
@@ -40,8 +38,6 @@ def _splits(name: str) -> dict[str, list[str]]:
     if not folder.is_folder():
         return {}
     for entry in sorted(filter(_CONLLU.fullmatch, folder.entries())):
-        if entry.startswith("."):
-            continue
         if not (found := _SPLIT.fullmatch(entry)):
             return {}
         splits.setdefault(found[1].lower(), []).append((folder / entry).name)

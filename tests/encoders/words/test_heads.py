@@ -15,7 +15,7 @@ def head_words(text, rules=None):
 
 
 def rules_from(tmp_path, content):
-    path = tmp_path / "heads.txt"
+    path = tmp_path / ("heads.txt.gz" if content[:2] == b"\x1f\x8b" else "heads.txt")
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return read_head_rules(path)
 

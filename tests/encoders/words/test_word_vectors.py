@@ -16,7 +16,7 @@ MAPPING = {"cat": [3, 4, 0], "Dog": [0, -2, 0], "1990": [1e-3, 0, 0]}
 
 
 def vectors_from(tmp_path, content):
-    path = tmp_path / "vectors.txt"
+    path = tmp_path / ("vectors.txt.gz" if content[:2] == b"\x1f\x8b" else "vectors.txt")
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return read_word_vectors(path)
 

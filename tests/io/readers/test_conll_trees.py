@@ -120,9 +120,9 @@ def test_a_bad_head_names_its_line_or_is_set_aside(save, read_cut, heads, line, 
     [
         ("My treebank\n" + RAIN, "line 1: .* if it is a title, put # before it"),
         ("My treebank" + "\t" * 9 + "\n\n" + RAIN, "line 1: .* if it is a title"),
-        (PORT.replace("\t", ","), "separated by commas"),
-        (PORT.replace("\t", ";"), "separated by semicolons"),
-        (PORT.replace("\t", " | "), "separated by bars"),
+        (PORT.replace("\t", ","), "separated by ','"),
+        (PORT.replace("\t", ";"), "separated by ';'"),
+        (PORT.replace("\t", " | "), r"separated by '\|'"),
         ((RAIN + PORT).replace("\n", "\n\n"), "a blank line follows every token"),
     ],
     ids=["title", "padded title", "commas", "semicolons", "bars", "double spacing"],
@@ -144,6 +144,22 @@ def test_heads_that_pandas_wrote_as_floats_are_read(save):
 def test_a_missing_relation_is_an_error(save):
     with pytest.raises(DtkError, match="line 2: the row lacks its relation"):
         read_trees(save(RAIN.replace("expl", "_")))
+
+
+def test_heads_with_no_relations_are_a_taggers_filler(save, read):
+    content = sentence("1|It|PRON|PRP|0", "2|rained|VERB|VBD|1")  # as Stanza writes it with no parser
+    assert read(content, "a.conllu", **TREES) == ["It=PRP rained=VBD"]
+    with pytest.raises(DtkError, match="holds tagged sentences with no heads"):
+        read_trees(save(content, "a.conllu"))
+
+
+@pytest.mark.parametrize("reader", [read_trees, read_sentences])
+@pytest.mark.parametrize("space", [" ", "\n", "\n\n", "\t", ""])
+def test_a_token_of_white_space_is_blamed_on_the_text(save, reader, space):
+    row = "\t".join(["2", space, space, "SPACE", "_SP", "_", "1", "dep", "_", "_"])
+    rows = sentence("1|It|PRON|PRP|3|expl", "3|rained|VERB|VBD|0|root").replace("\n", f"\n{row}\n", 1)
+    with pytest.raises(DtkError, match=r"line 6: spaCy has made a token of white space.* single spaces"):
+        reader(save(RAIN + rows, "a.conllu"))
 
 
 def test_a_file_with_no_heads_stays_tagged(save, read):

@@ -27,10 +27,10 @@ def test_either_escape_is_read_wherever_it_first_shows(save, before, delimiter, 
     assert read_sentences(save(text, "t.csv"))[-2:] == [expected, "Stay."]
 
 
-def test_backslashes_that_may_be_escapes_need_a_sign_or_a_flag(save):
+def test_backslashes_are_escapes_only_by_a_sign_or_a_flag(save):
     text = 'id,text\n1,"a\\\\b, c"\n'
-    with pytest.raises(DtkError, match=r"t\.csv, line 2: .*--quoting backslash"):
-        read_sentences(save(text, "t.csv"))
+    assert read_sentences(save(text, "t.csv")) == [r"a\\b, c"]
+    assert read_sentences(save(text + '2,"5\\" nail"\n', "t.csv")) == [r"a\b, c", '5" nail']
     assert read_sentences(save(text, "t.csv"), quoting="double") == [r"a\\b, c"]
     assert read_sentences(save(text, "t.csv"), quoting="backslash") == [r"a\b, c"]
     assert read_sentences(save(text, SPARK)) == [r"a\b, c"]
@@ -76,7 +76,7 @@ def test_a_header_is_the_first_row_after_any_title(save, text, flags):
         ("body,type\nHello,image\nBye,text\nSoon,text\n", {}, "line 1 or line 3; give --column"),
         ("id,body,type\n1,Hi.,text\n2,Bye.,image\n", {"column": "text"}, "--header 2"),
         ("body\nHello.\ntext\nBye.\n", {}, "--header 3"),
-        ("text\nHello.\ntext\nBye.\n", {}, "line 3: 'text' may be a record.*--header"),
+        ("(S (VB Go) (, ,))\n", {}, "may be a header or a record"),
         ("id,body\n1,Go on.\n2,Stay.\n", {"column": 2}, "--header 1, or --header 0"),
         ("text,label\nGo on.,a\n", {"column": 1}, "--header 1, or --header 0"),
         ("id,text\n1,Go on.\n", {"header": 7}, "no row starts on line 7"),
@@ -89,8 +89,9 @@ def test_a_table_with_two_readings_names_the_flag(save, text, flags, message):
         read_sentences(save(text, "t.csv"), **flags)
 
 
-def test_a_stated_header_leaves_all_other_rows_as_records(save):
-    assert read_sentences(save("text\nHello.\ntext\n", "t.csv"), header=1) == ["Hello.", "text"]
+@pytest.mark.parametrize("text", ["text\nHello.\ntext\n", "id,text\n1,Hello.\nid,text\n"])
+def test_a_row_that_equals_the_header_is_a_record(save, text):
+    assert read_sentences(save(text, "t.csv")) == ["Hello.", "text"]
 
 
 @pytest.mark.parametrize(
@@ -98,12 +99,10 @@ def test_a_stated_header_leaves_all_other_rows_as_records(save):
     [
         ("t.tsv", "Go, now\nStay, please\n", {"column": 1}, ["Go, now", "Stay, please"]),
         (SPARK, "1\tGo, now\n2\tStay, please\n", {"column": 2}, ["Go, now", "Stay, please"]),
-        (SPARK, "1,Go\tnow\n2,Stay\there\n", {"column": 2}, ["Go\tnow", "Stay\there"]),
         ("t.tsv", "id\ttext\n1\tGo\n\n2\tStay\n3\tWait\n", {}, ["Go", "Stay", "Wait"]),
         ("t.csv", "text\ntext|Go on\n", {}, ["text|Go on"]),
         ("t.csv", "text\nGo\tnow\nStay\n", {}, ["Go\tnow", "Stay"]),
         ("t.tsv", "Go\tVB\non\tRP\n\nStay\tVB\n", {}, [[("Go", "VB"), ("on", "RP")], [("Stay", "VB")]]),
-        ("t.csv", "(S (VB Go) (, ,))\n", {}, [[("Go", "VB"), (",", ",")]]),
     ],
 )
 def test_the_name_and_the_flags_outrank_the_content(save, name, text, flags, expected):

@@ -30,6 +30,13 @@ def test_each_format_is_detected_without_an_extension(save, sample):
         "Chapter I\nChapter II\n",
         "The text, he said\nis short, I think\n",
         "# 1 is best\n#tags are words\n",
+        "LOG IN\nGO TO\nSIGN IN\nCOME IN\n",
+        "NO PARKING\nKEEP OUT\nWET PAINT\nFIRE EXIT\n",
+        "Dallas TX\nBoston MA\nSalem OR\nGary IN\n",
+        "A PROPER NOUN\nA MODAL VERB\n",
+        "TCP/IP HTTP/DNS SSL/TLS\nDVD/CD AC/DC\n",
+        "(see (Figure 1))\n(AP Photo)\n(Reuters (UK edition)) - Shares fell.\n",
+        f"One.\nTwo.\nThree.\nFour.\n{A}\n",
     ],
 )
 def test_prose_is_not_taken_for_anything_else(read, text):
@@ -39,8 +46,6 @@ def test_prose_is_not_taken_for_anything_else(read, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("El/da perro/nc ladra/vm ./f\n", "--format tagged or --format text"),
-        (f"One.\nTwo.\nThree.\nFour.\n{A}\n", "--format trees or --format text"),
         (f"1\t{A}\n2\t{B}\n", "--column"),
         (f"{A}\tyes\n{B}\tno\n", "--column"),
         ("1\tMoths/NNS fly/VBP\n2\tGo/VB on/RP\n", "--column"),
@@ -49,10 +54,13 @@ def test_prose_is_not_taken_for_anything_else(read, text):
         ("The DT\r\r\nmoth NN\r\r\n" * 4, "converted twice"),
         ("Go VB\n. .\n" * 60, "run together"),
         ("The|the|DT moth|moth|NN flies|fly|VBZ\n", "three or more parts"),
-        ('[\n {"text": "Go."}\n]\n', "one JSON object a line"),
+        ('[\n {"text": "Go."},\n]\n', "not valid JSON .* line 3"),
+        ("1\n00:00:01,000 --> 00:00:03,200\nGo on.\n", "SRT subtitles"),
+        ("[Script Info]\nTitle: Moths\n", "subtitles"),
+        ("% A draft\n\\documentclass{article}\n", "LaTeX"),
         ('<?xml version="1.0"?>\n<w>Go</w>\n', "XML"),
         ("[S [NP [NN a]]]\n", "square brackets"),
-        (b"PK\x03\x04\x14\x00", "unpack"),
+        (b"PK\x03\x04\x14\x00\x00", "unpack"),
         (bytes(range(256)), "not a text file"),
     ],
 )
@@ -68,7 +76,7 @@ def test_an_ambiguous_file_names_its_cause(read, text, message):
         ("( (NN a) (NN b) )", ["(ROOT (NN a) (NN b))"]),
         ("(A (B) (C ))", ["(A (B) (C))"]),
         ("(A (B (C)))\n(S (NP (NN)) (VP (VB)))", ["(A (B (C)))", "(S (NP (NN)) (VP (VB)))"]),
-        (f"{A}\n(NP (DT) (NN dog))\n(S (NN a)\n   (VB ))\n(NP (DT))\n{A}", [A, "!2", "!3", "!5", A]),
+        (f"{A}\n(NP (DT) (NN dog))\n(S (NN a)\n   (VB ))\n{A}", [A, "!2", "!3", A]),
         ("( (S (NP-1 (-NONE- (*)) (NN-TL\n (a)))\n  (VB ( b ))))", ["(S (NP (NN-TL a)) (VB b))"]),
         ("(S (PRP (I)) (. (.)))\n(NP (CD (1999)))", ["(S (PRP I) (. .))", "(NP (CD 1999))"]),
         ("(NP (-LRB- (()) (NN (a)) (-RRB- ())))", ["(NP (-LRB- -LRB-) (NN a) (-RRB- -RRB-))"]),
@@ -114,7 +122,10 @@ def test_depth_is_limited_but_needs_no_recursion(read):
             ["a=NN b=VB", "!2", "!3", "!4", "c=NN d=VB"],
         ),
         ("a/NN b/VB\ufeffc/NN\nd/NN e/VB\n", ["!1", "d=NN e=VB"]),
-        ("[ a/NN ]\nb/VB\n=====\n[ c/NN ]\nd\n\n[ e/NN ]\n", ["a=NN b=VB", "!5", "e=NN"]),
+        ("[ a/NN ]\nb/VB\n=====\n[ c/NN ]\nd\n\n[ e/NN ]\n", ["a=NN b=VB", "!4", "e=NN"]),
+        ("a/NN b/VB\n#1 fan/NN here/RB\n#1/CD fan/NN\n", ["a=NN b=VB", "!2", "#1=CD fan=NN"]),
+        ("a/NN b/VB\n<text of the speech follows here>\n", ["a=NN b=VB", "!2"]),
+        ("El/da perro/nc ladra/vm\n" * 7, ["El=da perro=nc ladra=vm"] * 7),
         ("a/NN\nb/VB\n\nc/NN\n", ["a=NN b=VB", "c=NN"]),
     ],
 )
@@ -132,7 +143,7 @@ def test_tagged(read, text, expected):
         ("word\tpos\n#\t#\nice cream\tNN\n", ["#=# ice cream=NN"]),
         ("1 Moths moth NNS\n2 fly fly VBP\n1 Go go VB\n", ["Moths=NNS fly=VBP", "Go=VB"]),
         ("0\tMoths\tNNS\n1\tfly\tVBP\n\n0\tGo\tVB\n", ["Moths=NNS fly=VBP", "Go=VB"]),
-        ("1 CD B-NP\n2 CD B-NP\n", ["1=CD 2=CD"]),
+        ("1 CD B-NP\n2 CD B-NP\nof IN B-PP\n", ["1=CD 2=CD of=IN"]),
         ("Der ART\nHund NN\nbellt VVFIN\n", ["Der=ART Hund=NN bellt=VVFIN"]),
         ("El\tda0ms0\nperro\tncms000\n\nLadra\tvmip3s0\n", ["El=da0ms0 perro=ncms000", "Ladra=vmip3s0"]),
         ("Go\tVV\tgo\n.\tSENT\t.\nRain\tNN\train\n", ["Go=VV .=SENT", "Rain=NN"]),
@@ -185,8 +196,23 @@ def test_conll_columns_by_number(read):
     assert read("DT The\nNN moth\n", column=("2", "1")) == ["The=DT moth=NN"]
 
 
-def test_text_drops_document_markers(read):
-    assert read('<doc id="1">\n Go. \n\n</doc>\n<|endoftext|>\n<3 you\n') == ["Go.", "<3 you"]
+@pytest.mark.parametrize("documents", [False, True])
+def test_text_keeps_every_line(read, documents):
+    lines = ["<text of the speech follows here>", "<3 you", "# Notes", "<p and q> are both true."]
+    assert read("\n\n".join(lines), documents=documents) == lines
+
+
+@pytest.mark.parametrize("documents", [False, True])
+def test_markup_in_plain_text_is_text(read, documents):
+    lines = ["Go.", '<doc id="1">', "</doc>", "<|endoftext|>", "-DOCSTART-"]
+    assert read("\n".join(lines), documents=documents) == lines
+
+
+@pytest.mark.parametrize(("content", "name"), [("{}\n", "a.txt"), ("text\n{}\n", "a.csv")])
+def test_the_caller_can_say_what_a_line_or_a_cell_holds(read, content, name):
+    assert read(content.format("Go/VB on/RP"), name, read_as="text") == ["Go/VB on/RP"]
+    assert read(content.format("El/da perro/nc"), name, read_as="tagged") == ["El=da perro=nc"]
+    assert read(content.format("(ROOT (nc perro))"), name, read_as="trees") == ["(nc perro)"]
 
 
 def test_wrapped_documents_are_joined(read):

@@ -48,12 +48,9 @@ def test_a_file_cut_anywhere_has_the_passages_of_its_text(save, read_cut, lines,
     assert [record.value for record in records] == wrapping.passages(text)
 
 
-def test_a_paragraph_over_the_limit_is_cut_between_sentences(save, read_cut):
-    sentence = "The old mill by the river was sold to a\nfamily that kept bees and grew lavender.\n"
+def test_a_paragraph_over_the_limit_is_a_bad_record(save, read_cut):
     with patch.object(limits, "MAX_RECORD_BYTES", 1000):
-        records = read_cut(save(sentence * 50), **FLAGS)
-        [endless] = read_cut(save("and the wheel of the mill turned in the\n" * 50), **FLAGS)
-    assert 4 < len(records) < 10
-    assert " ".join(record.value for record in records) == " ".join((sentence * 50).split())
+        endless, last = read_cut(save("and the wheel of the mill turned in the\n" * 50 + "\nGo on."), **FLAGS)
     assert isinstance(endless, Reject)
     assert "limit" in endless.reason
+    assert last.value == "Go on."

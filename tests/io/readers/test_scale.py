@@ -56,16 +56,12 @@ def test_an_open_stream_does_not_serve_a_file_that_has_changed(save):
         assert set(values(tasks[len(word)])) == {f"{word} swim."}
 
 
-def test_the_length_of_a_gzip_file_is_not_judged_by_its_start(save, monkeypatch):
-    monkeypatch.setattr(streams, "_LONG_STREAM_BYTES", 0)
-    varied = random.Random(0).randbytes(200_000).hex("\n", 20).encode()
-    text = varied + b"\nMoths fly." * 200_000
-    [source] = find_sources([save(gzip.compress(text, 1))], ReadOptions("text")).sources
-    assert source.length == len(text)
-    joined = gzip.compress(varied, 1) + gzip.compress(b"\nThe end.")
-    assert find_sources([save(joined)], ReadOptions("text")).sources[0].length == pytest.approx(
-        len(varied), 0.2
-    )
+def test_the_length_of_a_compressed_file_is_exact_or_a_little_high(save, monkeypatch):
+    text = random.Random(0).randbytes(600_000).hex("\n", 20).encode()
+    path = save(gzip.compress(text, 1), "a.gz")
+    assert find_sources([path], OPTIONS).sources[0].length == len(text)
+    monkeypatch.setattr(streams, "_MEASURED_BLOCKS", 12)
+    assert len(text) * 0.95 < find_sources([path], OPTIONS).sources[0].length < len(text) * 1.15
 
 
 def huge(**fields):
@@ -76,8 +72,8 @@ def huge(**fields):
 @pytest.mark.parametrize(
     ("fields", "remedy"),
     [
-        ({"storage": Storage("gzip")}, "only 64 tasks. Decompress it"),
-        ({"storage": Storage(None, "utf-16-le", True)}, "Convert it to UTF-8"),
+        ({"storage": Storage("gz")}, "only 64 tasks. Save it as plain UTF-8"),
+        ({"storage": Storage(None, "utf-16-le", True)}, "Save it as plain UTF-8"),
         ({"format": "parquet", "layout": Layout(rows=10**9, row_groups=1)}, "row groups give only 64 tasks"),
     ],
 )
@@ -113,8 +109,8 @@ def test_tasks_look_at_every_file_and_the_first_refusal_is_reported(tmp_path, mo
     assert sizes == [[2, 2, 1]] and listing == find_sources([tmp_path], OPTIONS)
     assert [source.format for source in listing.sources] == ["text", "trees", "text", "tagged"]
     for name in "14":
-        (tmp_path / name).write_bytes(b"PK\x03\x04")
-    with pytest.raises(DtkError, match="/1: this is an archive"):
+        (tmp_path / name).write_bytes(b"PK\x03\x04\x14\0\0\0")
+    with pytest.raises(DtkError, match="/1: this is not a text file"):
         find_sources([tmp_path], OPTIONS, last_first)
 
 

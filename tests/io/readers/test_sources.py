@@ -1,3 +1,4 @@
+import json
 import os
 import pickle
 import shutil
@@ -121,14 +122,47 @@ def test_names_that_are_not_utf8_are_read_under_a_uri(tmp_path):
         locate(tmp_path / odd / "out").check_can_write()
 
 
-@pytest.mark.filterwarnings("ignore:skipped")
-def test_a_table_that_keeps_deleted_rows_is_refused(tmp_path):
-    write(tmp_path / "part-0.txt")
-    write(tmp_path / "_delta_log/0.json", '{"add":{"path":"part-0.txt"}}')
-    assert read_sentences(tmp_path) == ["Go on."]
-    write(tmp_path / "_delta_log/1.json", '{"remove":{"path":"part-0.txt"}}')
-    with pytest.raises(DtkError, match="Delta"):
-        read_sentences(tmp_path)
+@pytest.mark.parametrize(
+    "log", ["_delta_log/0.json", "metadata/v1.metadata.json", ".hoodie/hoodie.properties"]
+)
+@pytest.mark.parametrize(
+    "named", ["", "table", "table/data", "table/data/lang=en", "table/data/*/*", "**/*.txt"]
+)
+def test_a_table_with_a_log_is_refused_however_its_files_are_named(tmp_path, log, named):
+    write(tmp_path / "table/data/lang=en/part-0.txt")
+    write(tmp_path / "table" / log, '{"add":{"path":"part-0.txt"}}')
+    with pytest.raises(DtkError, match=r"table: a Delta, Iceberg or Hudi table .* plain Parquet"):
+        read_sentences(tmp_path / named)
+
+
+def test_folders_called_data_and_metadata_are_no_table(tmp_path):
+    write(tmp_path / "data/a.txt"), write(tmp_path / "metadata/b.txt")
+    assert read_sentences(tmp_path) == ["Go on."] * 2
+
+
+def test_an_essay_is_not_taken_for_documentation(tmp_path):
+    essays = [
+        "License to Kill.txt",
+        "Readme first.txt",
+        "authors.txt",
+        "changes.txt",
+        "license.txt",
+        "notice.txt",
+    ]
+    others = ["CHANGELOG.md", "LICENSE-MIT", "LICENSE.txt", "NOTICE", "readme.txt", "~$essay.docx"]
+    for name in essays + others:
+        write(tmp_path / name)
+    assert names(tmp_path, "") == essays
+    assert [Path(name).name for name, _ in find_sources([tmp_path], ReadOptions()).skipped] == others
+
+
+@pytest.mark.slow
+def test_the_manifest_says_what_was_skipped(cli, tmp_path):
+    write(tmp_path / "in/changes.txt"), write(tmp_path / "in/README.md")
+    cli("apply", tmp_path / "in", "--out", tmp_path / "out")
+    manifest = json.loads((tmp_path / "out/_manifest.json").read_text())
+    assert manifest["skipped"] == {str(tmp_path / "in/README.md"): "documentation"}
+    assert manifest["counts"]["rows"] == 1
 
 
 def test_a_vector_folder_is_input_only_when_whole(tmp_path):

@@ -1,17 +1,16 @@
 import gzip
 import random
-from contextlib import suppress
 from unittest.mock import patch
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from dtkspark.errors import DtkError
 from dtkspark.io.readers import streams
-from dtkspark.io.readers.formats import quoting
+from dtkspark.io.readers.formats import delimited
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.records import Reject
@@ -45,7 +44,7 @@ VARIANTS = [
 ]
 edits = st.lists(st.tuples(st.integers(0, 999), st.integers(0, 3), st.sampled_from(NOISE)), max_size=8)
 cuts = st.lists(st.integers(1, 600), min_size=1, max_size=12)
-packings = st.sampled_from([str.encode, lambda text: gzip.compress(text.encode("utf-16"))])
+packings = st.sampled_from([("", str.encode), (".gz", lambda text: gzip.compress(text.encode("utf-16")))])
 line_ends = st.sampled_from(["\n", "\r\n", "\r"])
 
 
@@ -57,16 +56,18 @@ def edited(content, changes):
 
 
 def check_cuts(save, read_cut, text, flags, data):
-    content = data.draw(packings)(edited(text * 5, data.draw(edits)).replace("\n", data.draw(line_ends)))
-    path = save(content)
+    extension, pack = data.draw(packings)
+    path = save(pack(edited(text * 5, data.draw(edits)).replace("\n", data.draw(line_ends))), f"a{extension}")
     # Tiny limits and blocks put their edge cases within reach of tiny files.
     with (
         patch.object(limits, "MAX_RECORD_BYTES", data.draw(st.sampled_from([60, 140, 2**22]))),
-        patch.object(quoting, "FIRST_REACH_BYTES", 16),
+        patch.object(delimited, "FIRST_REACH_BYTES", 16),
         patch.object(streams, "BLOCK_BYTES", data.draw(st.sampled_from([16, 61, 2**16]))),
-        suppress(DtkError),
     ):
-        items = read_cut(path, **flags)
+        try:
+            items = read_cut(path, **flags)
+        except DtkError:
+            reject()  # the edits have spoilt the whole file. One that reads whole must also read cut.
         assert read_cut(path, data.draw(cuts), **flags) == items
         assert read_cut(path, range(1, 600, 13), **flags) == items
         offsets = [item.offset for item in items]
@@ -90,7 +91,7 @@ def test_any_cuts_give_the_same_records_of_several_lines(save, read_cut, text, f
 def test_a_cut_at_every_byte(save, read_cut, sample):
     path = save(sample[1].replace("\n", "\r\n") * 2)
     items = read_cut(path, range(path.stat().st_size))
-    assert len(items) == 4
+    assert len(items) == 4 + (sample[0] == "csv")  # its second header is a row like any other
     assert items == read_cut(path)
 
 
@@ -111,7 +112,7 @@ byte_edits = st.lists(st.tuples(st.integers(0, 9999), st.integers(0, 40), st.bin
     changes=edits, damage=byte_edits, pack=packings, name=st.sampled_from(["a", "a.csv", "a.conll", "a.json"])
 )
 def test_a_mutated_file_gives_records_or_a_clear_error(save, read_cut, sample, changes, damage, pack, name):
-    check_mutant(read_cut, save(edited(pack(edited(sample[1], changes)), damage), name))
+    check_mutant(read_cut, save(edited(pack[1](edited(sample[1], changes)), damage), name + pack[0]))
 
 
 @settings(max_examples=200)
@@ -124,13 +125,15 @@ def test_mutated_parquet_gives_records_or_a_clear_error(save, read_cut, position
     check_mutant(read_cut, path)
 
 
-@pytest.mark.parametrize("pack", [str.encode, lambda text: gzip.compress(text.encode(), 1)])
-def test_a_large_file_spreads_evenly_and_a_reject_knows_its_line(save, pack):
+@pytest.mark.parametrize(
+    ("name", "pack"), [("a", str.encode), ("a.gz", lambda text: gzip.compress(text.encode()))]
+)
+def test_a_large_file_spreads_evenly_and_a_reject_knows_its_line(save, name, pack):
     numbers = random.Random(0)
     lines = [f"{numbers.getrandbits(99)}/CD moths/NNS\n" for _ in range(20_000)]
     lines[15_000] = "broken\n"
     text, options = "".join(lines), ReadOptions()
-    sources = find_sources([save(pack(text))], options).sources
+    sources = find_sources([save(pack(text), name)], options).sources
     assert input_bytes(sources) == pytest.approx(len(text), rel=0.2)
     readers = [SplitReader(split, options) for [split] in plan_tasks(sources, len(text) // 8)]
     places = [reader.where(item.line) for reader in readers for item in reader if isinstance(item, Reject)]
@@ -153,7 +156,7 @@ def planned(path, task_bytes):
 
 
 def test_a_stream_is_cut_into_few_splits_and_the_last_reads_to_its_end(save):
-    splits = planned(save(gzip.compress(b"Moths/NNS fly/VBP\n" * 1000)), 100)
+    splits = planned(save(gzip.compress(b"Moths/NNS fly/VBP\n" * 1000), "a.gz"), 100)
     assert len(splits) == 64
     assert (splits[0].start, splits[-1].end) == (0, OPEN_END)
     assert [split.start for split in splits[1:]] == [split.end for split in splits[:-1]]

@@ -1,193 +1,289 @@
-"""Find the columns of CoNLL-2000, 2003, X, 2009, 2012, CoNLL-U and their relatives: one token a line."""
-
-from __future__ import annotations
+"""CoNLL, which has one token a line: find its columns, and read tagged sentences or dependency trees."""
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Iterable
 from itertools import pairwise
 
-from dtkspark.errors import DtkError
-from dtkspark.io.readers.formats.conll_rows import (
-    CONLLU,
-    HEADER_TAGS,
-    NAME_COLUMNS,
-    NOT_A_WORD_INDEX,
-    declared_columns,
-    fields_of,
-    is_comment,
-    is_gap,
-)
-from dtkspark.io.readers.layout import Layout
-from dtkspark.io.readers.lines import Line
+from dtkspark.errors import DtkError, RecordError
+from dtkspark.io.readers.layout import Layout, LayoutError, Source
+from dtkspark.io.readers.lines import SPACES, Damaged, Line, Lines, damage_in, reject, text_of, tokens_of
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.syntax.tags import known_share, look_like_tags
+from dtkspark.io.readers.records import Items, Record, Reject
+from dtkspark.syntax.dependency import HeadError, build_tree
+from dtkspark.syntax.markers import is_marker
+from dtkspark.syntax.normalize import check_token_count
+from dtkspark.syntax.sentence import Sentence
+from dtkspark.syntax.tags import known_share
+from dtkspark.syntax.written import Written, as_written
 
-_CHUNK_TAG = re.compile(r"O|[BIESLU](?:-.+)?")
-_TAG_CODE = re.compile(r"(?![IVX]+$)[A-Z][A-Z0-9$+|-]+|O")
-_OTHER_SEPARATORS = {",": "commas", ";": "semicolons", "|": "bars"}
-_FORM, _UPOS, _XPOS, _HEAD = 1, 3, 4, 6
+Column = tuple[str, ...]
 
-
-def has_tag_column(header: str) -> bool:
-    """Whether a tab-separated row names or holds a tag, as the first row of CoNLL columns does."""
-    fields = header.split("\t")
-    return any(field.lower() in HEADER_TAGS or (field.isupper() and known_share([field])) for field in fields)
-
-
-def _declared_layout(names: tuple[str, ...], separator: str, options: ReadOptions) -> Layout:
-    chosen = [name.upper() for name in options.column] or [
-        "FORM",
-        *(n for n in ("XPOS", "UPOS") if n in names),
-    ]
-    numbers = {str(position + 1): position for position in range(len(names))}
-    known = numbers | {name: position for position, name in enumerate(names)}
-    if len(chosen) < 2 or not all(name in known for name in chosen):
-        raise DtkError(
-            f"global.columns lists {' '.join(names)}; name the word's and the tag's with --column WORD,TAG"
-        )
-    positions = tuple(known[name] for name in chosen)
-    return Layout(separator=separator, header=names, positions=positions, index_position=known.get("ID"))
+_CONLLU = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_NAME_COLUMNS = "give the word and tag column numbers, as in --column 1 --column 2"
+_NOT_A_WORD_INDEX = re.compile(r"(\d{1,9})([-.])([1-9]\d{0,8})")  # multiword tokens and empty nodes
+_HEAD = re.compile(r"(-?\d{1,9})(?:\.0)?", re.ASCII)  # pandas writes 3.0 in a column that has gaps
+_HEADER = re.compile(r"(?i:words?|tokens?|form) (?!POS$)(?i:[ux]?pos|tags?|pos_?tag)")
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)", re.IGNORECASE)
+_TEXT = re.compile(r"#\s*text\s*=(.*)", re.DOTALL)
+_BEFORE_A_WORD = re.compile(r"(?:\d+-|0\.)\d+[\t ]")
+_NO_SPACE_AFTER = re.compile(r"\bSpaceAfter=No")
+_SPACE_TOKEN = re.compile(r"(?m)^\d+\t *$|\t(?:SPACE|_SP)\t")
+_SPACE_REMEDY = "spaCy has made a token of white space here; join the text by single spaces before parsing it"
+_NO_TAG = re.compile(r"O|[BIESLU]-.+|[_-]|\d+")
+# Unlike IN, TO and CD, these are no words of English, even in capitals.
+_SURE_TAG = re.compile(r"(?i:nn[sp]{0,2}|vb[dgnpz]?|jj|dt)|PRP|VV[A-Z]*|NOUN|VERB|PUNCT|[BI]-[A-Z]{2,}")
+_ROW_WITH_OTHER_SEPARATOR = re.compile(r"(?m)^[\d.-]+ ?([,;|])(?:.*?\1){6}")
 
 
-def _sample_rows(sample: list[Line]) -> tuple[str, list[list[str]], float]:
-    """The separator, the rows of the usual width, and their share of all rows."""
-    texts = [text for _, _, text in sample[:200] if not is_gap(text)]
+def _fields_of(text: str, separator: str) -> list[str]:
+    return text.strip(" ").rstrip("\t").split("\t") if separator == "\t" and "\t" in text else tokens_of(text)
+
+
+def _is_gap(text: str) -> bool:
+    return not text.strip() or (text[0] in "<-" and is_marker(text))
+
+
+def _is_comment(text: str, separator: str) -> bool:
+    """``# # I-NP`` and ``#tag<TAB>NN`` are tokens."""
+    if separator == "\t":
+        return text.startswith("# ") or (text.startswith("#") and "\t" not in text)
+    second = "".join(text.split()[1:2])
+    return text.startswith("#") and not (second == "#" or second.isupper() or known_share([second]))
+
+
+def _declared_columns(lines: Iterable[Line]) -> tuple[str, ...]:
+    """The names that CoNLL-U Plus gives its columns, in a comment."""
+    found = (_DECLARATION.match(text) for _, _, text in lines if text[:1] == "#")
+    return next((tuple(each[1].upper().split()) for each in found if each), ())
+
+
+def format_of(sample: list[Line]) -> str | None:
+    """The format, "conll" or "conllu", if the lines are beyond doubt columns of words and tags."""
+    separator, columns = _columns(sample)
+    is_wide = len(columns) == len(_CONLLU) and separator == "\t" and _index_position(columns) == 0
+    if (is_wide and any("_" in column for column in columns)) or _declared_columns(sample):
+        return "conllu"
+    if not columns or any(2 * sum(" " in field for field in column) > len(column) for column in columns):
+        return None
+    text = text_of(sample[:200])
+    if separator == " " and (len(columns[0]) < 2 or (text.isascii() and text.isupper())):
+        return None
+    has_tags = any(_is_coded(column) and any(map(_SURE_TAG.fullmatch, column)) for column in columns[:7])
+    return "conll" if has_tags or (separator == "\t" and "\n\n" in text.strip()) else None
+
+
+def _is_coded(column: Column) -> bool:
+    return sum(field.isupper() or known_share([field]) for field in column) >= 0.6 * len(column)
+
+
+def _columns(sample: list[Line]) -> tuple[str, list[Column]]:
+    """The separator, and the columns of the words' rows if at least half have one width."""
+    texts = [text[:400] for _, _, text in sample[:200] if not _is_gap(text)]
     plain = [text for text in texts if not text.startswith("#")]
-    separator = "\t" if sum("\t" in text for text in plain) > len(plain) / 2 else " "
-    rows = [fields_of(text[:1000], separator) for text in texts if not is_comment(text, separator)]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    width = widths.most_common(1)[0][0] if widths else 0
+    separator = "\t" if 2 * sum("\t" in text for text in plain) > len(plain) else " "
+    rows = [_fields_of(text, separator) for text in texts if not _is_comment(text, separator)]
+    rows = [row for row in rows if not (len(row) > 3 and _NOT_A_WORD_INDEX.fullmatch(row[0]))]
+    [(width, count)] = Counter(len(row) for row in rows if len(row) > 1).most_common(1) or [(0, 0)]
     usual = [[field.strip(" ") for field in row] for row in rows if len(row) == width]
-    words = [row for row in usual if not (width > 3 and NOT_A_WORD_INDEX.fullmatch(row[0]))]
-    return separator, words or usual, len(usual) / max(len(rows), 1)
+    return separator, list(zip(*usual, strict=True)) if 2 * count >= len(rows) else []
 
 
-def resembles(sample: list[Line]) -> str | None:
-    """The format, "conll" or "conllu", if the lines look like either."""
-    separator, rows, share = _sample_rows(sample)
-    if not rows or share < 0.5 or len(rows[0]) > 40:
-        return None
-    columns = list(zip(*rows, strict=True))
-    if len(columns) == 10 and separator == "\t" and any(row[0].isdecimal() and "_" in row for row in rows):
-        return "conllu" if _index_position(columns) in (0, None) and _is_single_words(columns[1]) else None
-    index = _index_position(columns)
-    if not all(map(_is_single_words, columns)):
-        return None
-    if separator == "\t" and any(is_gap(text) for _, _, text in sample[1:200][:-1]) and len(rows) > 2:
-        return "conll"
-    word = 0 if index is None else index + 1
-    nearby = columns[: word + 4] if len(rows) > 1 or index is not None else columns[1:2]
-    if any(_holds_tags(column, strict=separator == " ") for column in nearby):
-        return "conllu" if index == 0 and len(columns) == 10 else "conll"
-    codes = [field for field in columns[word + 1] if _TAG_CODE.fullmatch(field)]
-    return "conll" if len(codes) > 0.7 * len(rows) and len(set(codes)) > 1 and len(columns) < 6 else None
+def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
+    separator, columns = _columns(sample)
+    if separator == " " and (other := _ROW_WITH_OTHER_SEPARATOR.search(text_of(sample[:20])[:4000])):
+        raise DtkError(f"the columns are separated by {other[1]!r}; save the file with tabs, as CoNLL has")
+    index = 0 if source.format == "conllu" else _index_position(columns)
+    # CoNLL-U and CoNLL-X may have lost the columns after the relation.
+    is_standard = len(columns) == 10 or (len(columns) in (8, 9) and all(map(str.isdecimal, columns[6])))
+    names = _declared_columns(sample) or (_CONLLU if index == 0 and (is_standard or not columns) else ())
+    word, *tags = _positions(names, columns, index, options.column)
+    if names:
+        index = names.index("ID") if "ID" in names else None
+    index = None if index in (word, *tags) else index
+    _check_blank_lines(sample, columns, index)
+    rows = [_fields_of(text, separator) for _, _, text in sample[:1000] if text[:1] != "#"]
+    arcs = _arc_positions(names, rows, options) if options.wants_trees else ()
+    known = [sum(row[at] in options.known_tags for row in rows if at < len(row)) for at in tags]
+    prefers_coarse = arcs or (options.known_tags and known[-1] >= known[0])
+    return Layout(
+        separator=separator,
+        header=() if names is _CONLLU else names,
+        positions=(word, *(reversed(tags) if prefers_coarse else tags)),
+        arc_positions=arcs,
+        shows_spacing=bool(_NO_SPACE_AFTER.search(text_of(sample))),
+        index_position=index,
+        first_index=0 if index is not None and not names and "0" in columns[index] else 1,
+    )
 
 
-def _is_single_words(column: tuple[str, ...]) -> bool:
-    return sum(" " in field for field in column) <= len(column) / 2
+def _arc_positions(names: Column, rows: list[list[str]], options: ReadOptions) -> tuple[int, ...]:
+    """The head's column and the relation's, if they are filled in. A tagger may fill in only the first."""
+    if {"ID", "HEAD", "DEPREL"} <= set(names):
+        head, relation = names.index("HEAD"), names.index("DEPREL")
+        heads = (row[head] for row in rows if len(row) > max(head, relation) and row[relation].strip("_ "))
+        if options.read_as == "trees" or any(_HEAD.fullmatch(each.strip()) for each in heads):
+            return head, relation
+    if options.read_as == "trees":
+        raise DtkError("these are not the columns of CoNLL-U or CoNLL-X; leave out --read-as trees")
+    return ()
 
 
-def _holds_tags(column: tuple[str, ...], strict: bool) -> bool:
-    """In prose a column may be full of "in" and "to", which are tags in lower case, or of full stops."""
-    coded = [field for field in column if field.isupper() or not strict or len(set(column)) > 5]
-    return look_like_tags(column) and known_share([field for field in coded if field.isalpha()]) > 0.3
+def _positions(names: Column, columns: list[Column], index: int | None, chosen: Column) -> list[int]:
+    """The word's column, and then the tag's, the fine one first."""
+    if not names and not chosen:
+        word = 0 if index is None else index + 1
+        return [word, _tag_position(columns, word) if columns else word + 1]
+    known = {str(number + 1): number for number in range(max(len(names), len(columns)))}
+    known |= {name: position for position, name in enumerate(names)}
+    wanted = [name.upper() for name in chosen] or ["FORM", *(n for n in ("XPOS", "UPOS") if n in names)]
+    if len(wanted) < 2 or not known.keys() >= set(wanted):
+        listed = " ".join(names) or f"1 to {len(columns)}"
+        raise DtkError(f"the columns are {listed}; name the word's and the tag's with --column WORD,TAG")
+    return [known[name] for name in wanted]
 
 
-def _index_position(columns: list[tuple[str, ...]]) -> int | None:
-    """The column that counts the tokens of each sentence."""
-    for position, column in enumerate(columns[: min(len(columns) - 2, 3)]):
+def _index_position(columns: list[Column]) -> int | None:
+    """The column that counts the tokens of each sentence. CoNLL-2012 has other numbers before it."""
+    for position, (column, following) in enumerate(pairwise(columns[:-1][:4])):
         numbers = [int(field) for field in column if field.isdecimal() and len(field) < 9]
-        if len(numbers) < 0.7 * len(column) or numbers[0] > 2:
-            continue
-        if all(field in ("CD", "NUM") for field in columns[position + 1]):
-            continue
-        steps = [later - earlier for earlier, later in pairwise(numbers) if later > numbers[0]]
-        if not steps and len(numbers) > 1 and all(map(str.isdecimal, columns[position + 1])):
-            continue  # CoNLL-2012 has a constant part number before the index
-        if steps.count(1) >= 0.6 * len(steps):
+        steps = [later - earlier for earlier, later in pairwise(numbers) if later > 1]
+        counts = len(numbers) >= 0.7 * len(column) and numbers[0] <= 1 and steps.count(1) >= 0.6 * len(steps)
+        if counts and not all(field.isdecimal() or field in ("CD", "NUM") for field in following):
             return position
     return None
 
 
-def _tag_position(columns: list[tuple[str, ...]], word: int) -> int:
-    later = range(word + 1, len(columns))
-    if len(columns) > 2 and sum(map(str.isdecimal, columns[word])) > max(0.7 * len(columns[word]), 2):
-        raise DtkError(f"column {word + 1} holds numbers, not words; {NAME_COLUMNS}")
-    if known := [position for position in later if known_share(columns[position]) >= 0.5]:
+def _tag_position(columns: list[Column], word: int) -> int:
+    later = [at for at in range(word + 1, len(columns)) if not all(map(_NO_TAG.fullmatch, columns[at]))]
+    if known := [at for at in later if known_share(columns[at]) >= 0.5]:
         # Of a coarse and a fine tag side by side, take the fine one.
         return known[1] if known[1:2] == [known[0] + 1] and len(columns) < 12 else known[0]
     if known_share(columns[word]) >= 0.5:
-        raise DtkError(f"the tags seem to come before the words; {NAME_COLUMNS}")
-    for position in later:
-        pairs = list(zip(columns[word], columns[position], strict=True))
-        lemmas = sum(form[:3].lower() == field[:3].lower() for form, field in pairs if form.isalpha())
-        chunks = all(_CHUNK_TAG.fullmatch(field) for _, field in pairs)
-        filler = all(field in ("_", "-") or field.isdecimal() for _, field in pairs)
-        if not (chunks or filler or lemmas > len(pairs) / 3):
-            return position
-    raise DtkError(f"no column looks like part-of-speech tags (B-, I- and O mark chunks); {NAME_COLUMNS}")
+        raise DtkError(f"the tags seem to come before the words; {_NAME_COLUMNS}")
+    if coded := later if len(later) == 1 else [at for at in later if _is_coded(columns[at])]:
+        return coded[0]
+    raise DtkError(f"no column looks like part-of-speech tags (B-, I- and O mark chunks); {_NAME_COLUMNS}")
 
 
-def _starts_as_conllu(columns: list[tuple[str, ...]]) -> bool:
-    """Columns may be cut from the end. With others missing, a head or a feature would pass for the tag."""
-    if not columns:
-        return True
-    has_upos = len(columns) > _XPOS and (known_share(columns[_UPOS]) >= 0.5 or set(columns[_UPOS]) == {"_"})
-    has_heads = _HEAD < len(columns) < len(CONLLU) and all(map(str.isdecimal, columns[_HEAD]))
-    return (has_upos or has_heads) and not all(map(str.isdecimal, columns[_XPOS]))
-
-
-def _refuse_other_separators(sample: list[Line]) -> None:
-    """A spreadsheet saves with these. Words and features hold them too, so the columns are in doubt."""
-    texts = [text for _, _, text in sample[:200] if text[:1].isdecimal()]
-    for mark, name in _OTHER_SEPARATORS.items():
-        row = re.compile(rf"[\d.-]+ ?(?:[{mark}][^{mark}]*){{7}}")
-        if 2 * sum(row.match(text) is not None for text in texts) > len(texts):
-            raise DtkError(
-                f"the columns are separated by {name}, and CoNLL's by tabs; save the file with tabs"
-            )
-
-
-def sniff(sample: list[Line], options: ReadOptions, conllu: bool = False) -> Layout:
-    separator, rows, _ = _sample_rows(sample)
-    if names := declared_columns(sample):
-        return _declared_layout(names, separator, options)
-    if separator == " " and not options.column:
-        _refuse_other_separators(sample)
-    columns = list(zip(*rows, strict=True))
-    index = 0 if conllu else _index_position(columns)
-    word = 0 if index is None else index + 1
-    positions: tuple[int, ...]
-    if options.column:
-        if len(options.column) != 2 or not all(name.isdecimal() and int(name) for name in options.column):
-            raise DtkError(f"CoNLL columns have no names; {NAME_COLUMNS}, or in Python column=[1, 2]")
-        positions = tuple(int(name) - 1 for name in options.column)
-        index = None if index in positions else index
-    elif index == 0 and (len(columns) == 10 or (conllu and _starts_as_conllu(columns))):
-        positions = (_FORM, _XPOS, _UPOS)
-    else:
-        positions = (word, _tag_position(columns, word) if columns else 1)
-    gaps = [is_gap(text) for _, _, text in sample[:200]]
-    may_be_single_words = index is not None and len(set(columns[index] if columns else ())) < 2
-    if not may_be_single_words and len(rows) > 5 and all(before or after for before, after in pairwise(gaps)):
-        raise DtkError(
-            "a blank line follows every token, as when line ends are converted twice; "
-            "leave blank lines only between sentences"
-        )
-    full_stops = sum(row[positions[1] : positions[1] + 1] == ["."] for row in rows)
-    if index is None and len(rows) > 100 and full_stops > 2 and not any(gaps):
+def _check_blank_lines(sample: list[Line], columns: list[Column], index: int | None) -> None:
+    gaps = [_is_gap(text) for _, _, text in sample[:200]]
+    are_single_words = index is not None and index < len(columns) and len(set(columns[index])) < 2
+    if gaps.count(False) > 5 and not are_single_words and all(map(any, pairwise(gaps))):
+        raise DtkError("a blank line follows every token, as when line ends are converted twice; remove them")
+    if index != 0 and len(gaps) > 100 and not any(gaps) and not any("SENT" in column for column in columns):
         raise DtkError("the sentences run together; put a blank line after each")
-    first_index = int(index is None or conllu or "0" not in columns[index])
-    return Layout(separator=separator, positions=positions, index_position=index, first_index=first_index)
 
 
-def with_known_tags(layout: Layout, sample: list[Line], known: Collection[str]) -> Layout:
-    """The layout that prefers the coarse tag, unless more of the fine ones are known."""
-    if len(layout.positions) < 3 or not known:
-        return layout
-    word, fine, coarse = layout.positions
-    rows = [fields_of(text, layout.separator) for _, _, text in sample[:1000]]
-    of_fine, of_coarse = (sum(row[i] in known for row in rows if i < len(row)) for i in (fine, coarse))
-    return layout if of_fine > of_coarse else replace(layout, positions=(word, coarse, fine))
+def read(lines: Lines, options: ReadOptions) -> Items:
+    layout = lines.source.layout
+    separator, index, first = layout.separator, layout.index_position, str(layout.first_index)
+    openings = (f"{first}\t", f"{first} ", f"{first}-", "0.", "#")
+
+    def starts_sentence(previous: str, text: str) -> bool:
+        """Comments stay with the rows below them. Numbered sentences need no blank line between them."""
+        if index == 0 and previous[:1].isdecimal():
+            return text.startswith(openings) and not _BEFORE_A_WORD.match(previous)
+        return _is_gap(previous) or "\tSENT\t" in previous  # TreeTagger's end of a sentence
+
+    def is_aside(text: str) -> bool:
+        return _is_gap(text) or (text[0] == "#" and (index == 0 or _is_comment(text, separator)))
+
+    for paragraph in lines.groups(starts_sentence):
+        if _declared_columns(paragraph) not in ((), layout.header or _CONLLU):
+            raise LayoutError("a joined file starts here with other global.columns", paragraph[0][1])
+        rows = [line for line in paragraph if line[2][:1].isalnum() or not is_aside(line[2])]
+        if rows and (item := damage_in(rows) or _read_sentence(rows, paragraph, layout)):
+            yield item
+
+
+def _read_sentence(rows: list[Line], paragraph: list[Line], layout: Layout) -> Record | Reject | None:
+    tokens, line = _Tokens(layout), rows[0]
+    try:
+        for line in rows:
+            tokens.add(line)
+        if not tokens.words:
+            return None
+        line = tokens.lines[0]
+        check_token_count(len(tokens.words))
+        if not layout.arc_positions:
+            return Record(line[0], line[1], Sentence(tokens.words, tokens.tags))
+        tree = build_tree(tokens.words, tokens.tags, tokens.heads, tokens.relations)
+    except RecordError as error:
+        line = tokens.lines[error.word - 1] if isinstance(error, HeadError) else line
+        reason = _SPACE_REMEDY if _SPACE_TOKEN.search(line[2]) else error
+        return reject((tokens.lines or rows)[0][0], line[1], reason, text_of(rows))
+    texts = (_TEXT.match(text) for _, _, text in paragraph if type(text) is not Damaged)
+    tree.written = tokens.written(next((found[1].strip() for found in texts if found), None))
+    return Record(line[0], line[1], tree)
+
+
+class _Tokens:
+    """The words of one sentence, gathered and checked row by row."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.words: list[str] = []
+        self.tags: list[str] = []
+        self.heads: list[int] = []
+        self.relations: list[str] = []
+        self.lines: list[Line] = []
+        self._multiword: dict[int, tuple[int, str, Line]] = {}
+        """By its first word: a token's last word, its text and its row."""
+        self._layout, self._width = layout, len(layout.header)
+        self._needed = max(*layout.positions, *layout.arc_positions, layout.index_position or 0) + 1
+
+    def add(self, line: Line) -> None:
+        """Raises RecordError."""
+        layout, words = self._layout, self.words
+        fields, index = _fields_of(line[2], layout.separator), layout.index_position
+        found, word_at, tag_at = len(fields), layout.positions[0], layout.positions[1]
+        if not words and found >= self._needed and _HEADER.fullmatch(f"{fields[word_at]} {fields[tag_at]}"):
+            return
+        expected = layout.first_index + len(words)
+        if index is not None and index < found and (number := fields[index].strip()) != str(expected):
+            if not (span := _NOT_A_WORD_INDEX.fullmatch(number)):
+                raise RecordError(
+                    f"the row is numbered {number[:20]!r} where {expected} is expected; restore the missing "
+                    "row, remove the blank line inside the sentence, or if it is a title, put # before it"
+                )
+            if span[2] == "-" and word_at < found:
+                self._multiword[int(span[1])] = int(span[3]), fields[word_at].strip(SPACES), line
+            return
+        # A word with a space, or a lost column, would shift the tag unnoticed.
+        if found < self._needed or (self._width and found != self._width):
+            raise RecordError(
+                f"expected {max(self._width, self._needed)} columns in the row, found {found}; "
+                "give every row the same columns, with tabs between them if words hold spaces"
+            )
+        word, tag, self._width = fields[word_at].strip(SPACES), fields[tag_at].strip(SPACES), found
+        if tag in ("_", ""):
+            tag = fields[layout.positions[-1]].strip(SPACES)
+        if not word or tag in ("_", ""):
+            raise RecordError(f"the row lacks its word or its tag; fill it in, or {_NAME_COLUMNS}")
+        if layout.arc_positions:
+            head, relation = (fields[position].strip(SPACES) for position in layout.arc_positions)
+            if not (parent := _HEAD.fullmatch(head)):
+                fault = "is missing" if head in ("_", "") else f"{head[:20]!r} is no word's number"
+                raise RecordError(f"the head {fault}; give the number of the word's head, or 0 for the root")
+            if relation in ("_", ""):
+                raise RecordError("the row lacks its relation; fill in DEPREL, with dep if it is unknown")
+            self.heads.append(int(parent[1]))
+            self.relations.append(relation)
+        words.append(word)
+        self.tags.append(tag)
+        self.lines.append(line)
+
+    def written(self, text: str | None) -> Written | None:
+        """How the sentence was spelled. None if its multiword tokens overlap or overrun."""
+        tokens, sizes, joined = [], [], []
+        word = 1
+        while word <= len(self.words):
+            last, token, line = self._multiword.pop(word, (word, self.words[word - 1], self.lines[word - 1]))
+            if not (token and word <= last <= len(self.words)):
+                return None
+            tokens.append(token)
+            sizes.append(last - word + 1)
+            joined.append(bool(_NO_SPACE_AFTER.search(line[2])))
+            word = last + 1
+        shows_spacing = self._layout.shows_spacing
+        return None if self._multiword else as_written(text, tokens, sizes, joined, shows_spacing)
