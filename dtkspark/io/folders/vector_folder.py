@@ -96,7 +96,7 @@ def part_writer(stream: Any, schema: pa.Schema) -> pq.ParquetWriter:
         use_dictionary=["source"],
         write_statistics=["source", "offset"],
         write_batch_size=2**16,  # twice as fast as the default on long lists
-        write_page_index=False,  # ``write_part`` moves the pages
+        write_page_checksum=True,
     )
 
 
@@ -159,7 +159,7 @@ class VectorFolder:
     def open_part(self, name: str) -> Iterator[pq.ParquetFile]:
         try:
             with (self.location / name).open_input() as stream:
-                part = pq.ParquetFile(stream)
+                part = pq.ParquetFile(stream, page_checksum_verification=True)
                 space = (part.schema_arrow.metadata or {}).get(SPACE_KEY)
                 if space is not None and space.decode() != self.manifest["space"]:
                     raise _damaged(self.location / name, "its vectors are of another space than the folder's")

@@ -1,6 +1,5 @@
-"""Parts whose vectors bypass pyarrow's writer, as other people's readers see them."""
+"""Parts, as other people's readers see them."""
 
-import io
 from datetime import UTC, datetime
 
 import duckdb
@@ -10,9 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dtkspark.io.folders import thrift
+from dtkspark import DtkError
 from dtkspark.io.folders.parts import write_part
-from dtkspark.io.folders.vector_folder import folder_schema, part_writer, vector_column
+from dtkspark.io.folders.vector_folder import VectorFolder, folder_schema, vector_column
+from dtkspark.io.location import locate
 
 KEPT = [
     pa.field("when", pa.timestamp("us", "UTC")),
@@ -55,25 +55,18 @@ def test_every_reader_gets_the_rows_back(tmp_path, width, sizes):
     assert np.array_equal(np.stack(by_polars), expected)
 
 
-def test_the_footer_accounts_for_every_byte_and_keeps_the_statistics(tmp_path):
+def test_each_batch_is_a_row_group_with_statistics(tmp_path):
     written(path := tmp_path / "part.parquet", [batch_of(70, 4096, 0), batch_of(9, 4096, 1)[2:]])
-    footer, position = pq.read_metadata(path), 4
-    for group in map(footer.row_group, range(2)):
-        start = position
-        for column in map(group.column, range(group.num_columns)):
-            assert (column.dictionary_page_offset or column.data_page_offset) == position
-            position += column.total_compressed_size
-        assert (group.total_byte_size, column.num_values) == (position - start, 4096 * group.num_rows)
-    assert position + footer.serialized_size + 8 == path.stat().st_size
-    assert (footer.num_rows, footer.row_group(1).column(1).statistics.min) == (77, 10**10 + 2)
+    footer = pq.read_metadata(path)
+    assert [footer.row_group(group).num_rows for group in range(footer.num_row_groups)] == [70, 7]
+    assert footer.row_group(1).column(1).statistics.min == 10**10 + 2
 
 
-def test_a_footer_of_pyarrows_is_read_and_written_unchanged():
-    with part_writer(sink := io.BytesIO(), SCHEMA) as writer:
-        for seed in range(20):
-            writer.write_batch(batch_of(3, 2, seed))
-    file = sink.getvalue()
-    footer = file[-8 - int.from_bytes(file[-8:-4], "little") : -8]
-    assert thrift.dumps(thrift.load(io.BytesIO(footer))) == footer
-    sparse = {2: (thrift.I64, -(2**63)), 40: (thrift.FALSE, None), 41: (thrift.DOUBLE, bytes(8))}
-    assert thrift.load(io.BytesIO(thrift.dumps(sparse))) == sparse
+def test_a_flipped_bit_is_noticed(tmp_path):
+    written(path := tmp_path / "part.parquet", [batch_of(4, 4096, 0)])
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    folder = VectorFolder(locate(tmp_path), {"space": "space"})
+    with pytest.raises(DtkError, match=r"part\.parquet.*checksum"), folder.open_part(path.name) as part:
+        part.read()
