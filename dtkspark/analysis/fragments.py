@@ -15,14 +15,14 @@ from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.syntax.escapes import all_escaped
 from dtkspark.syntax.tree import Tree
 
-_FRAGMENTS_A_CIRCUIT = 256
+_FRAGMENTS_PER_CIRCUIT = 256
 
 
 def fragment_vectors(fragments: Sequence[Tree], encoder: TreeEncoder) -> NDArray[np.float32]:
     """``Γ(τ) = v(root)∘Γ(child₁)∘…∘Γ(childₖ)``: the whole of each fragment, without its parts."""
     result = Scaled.zeros(len(fragments), encoder.dim)
-    for start in range(0, len(fragments), _FRAGMENTS_A_CIRCUIT):
-        rows = slice(start, start + _FRAGMENTS_A_CIRCUIT)
+    for start in range(0, len(fragments), _FRAGMENTS_PER_CIRCUIT):
+        rows = slice(start, start + _FRAGMENTS_PER_CIRCUIT)
         run(_circuit(fragments[rows], encoder.lexical), Kernel(encoder).space, result[rows])
     return result.into_float32()[0]
 

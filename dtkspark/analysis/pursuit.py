@@ -17,7 +17,7 @@ Terms = tuple[NDArray[np.intp], NDArray[np.float64]]
 """Rows of the atoms, and their weights."""
 
 _ROUNDS = 5
-_VECTORS_A_BATCH = 128
+_VECTORS_PER_BATCH = 128
 _FALSE_ALARMS = 0.05
 """The number of atoms that are expected to stand out from a random vector."""
 _ROUNDING = 1e-3  # a remainder below this share of the vector is not worth explaining
@@ -28,8 +28,8 @@ def pursue(vectors: NDArray[np.floating], atoms: Floats, room: int) -> Iterator[
     """For each vector, up to ``room`` terms, the largest in size first. ``atoms`` has the likeliest first."""
     lengths = np.sqrt(np.einsum("ij,ij->i", atoms, atoms))
     bars = _standard_errors(len(atoms))
-    for start in range(0, len(vectors), _VECTORS_A_BATCH):
-        batch = vectors[start : start + _VECTORS_A_BATCH].astype(np.float64)
+    for start in range(0, len(vectors), _VECTORS_PER_BATCH):
+        batch = vectors[start : start + _VECTORS_PER_BATCH].astype(np.float64)
         scales = np.abs(batch).max(axis=1)
         targets = (batch / np.where(scales > 0, scales, 1)[:, None]).astype(np.float32)
         for (rows, weights), scale in zip(_pursue(targets, atoms, lengths, bars, room), scales, strict=True):

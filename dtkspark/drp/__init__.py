@@ -1,1 +1,1 @@
-"""The Distributed Representation Parser: features, statistics, solvers and model files."""
+"""Models that predict the vector of a sentence's tree from its words, and the recipes that train them."""

@@ -40,7 +40,7 @@ from dtkspark.text.documents import Token
 
 @dataclass(eq=False)
 class DRP(Arguments, Estimator):
-    """A Distributed Representation Parser: it predicts a sentence's distributed tree, with no parse.
+    """A Distributed Representation Parser: it predicts a sentence's distributed tree from its words.
 
     ``DRP.pretrained()`` is ready to use. These arguments are for fitting your own.
 

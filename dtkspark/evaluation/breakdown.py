@@ -19,7 +19,7 @@ SHOWN = 10
 MIN_BEST_TOKENS = 6
 """Otherwise the best sentences would all be headings."""
 _STEPS = 1000
-_STEPS_A_BAR = 25
+_STEPS_PER_BAR = 25
 _CHARACTERS_SHOWN = 400
 
 
@@ -86,16 +86,16 @@ class Breakdown:
         steps, counts = np.array(sorted(self.steps.items())).T
         ranks = {str(percent): percent * counts.sum() / 100 for percent in (10, 25, 50, 75, 90)}
         # A cosine of 1 belongs to the last bar.
-        bars = np.minimum(steps, _STEPS - 1) // _STEPS_A_BAR
+        bars = np.minimum(steps, _STEPS - 1) // _STEPS_PER_BAR
         lowest = min(bars[0], 0)
-        heights = np.bincount(bars - lowest, counts, _STEPS // _STEPS_A_BAR - lowest)
+        heights = np.bincount(bars - lowest, counts, _STEPS // _STEPS_PER_BAR - lowest)
         return {
             "cosine_percentiles": {
                 name: int(steps[np.searchsorted(counts.cumsum(), rank)]) / _STEPS
                 for name, rank in ranks.items()
             },
             "cosine_histogram": {
-                "edges": (np.arange(lowest * _STEPS_A_BAR, _STEPS + 1, _STEPS_A_BAR) / _STEPS).tolist(),
+                "edges": (np.arange(lowest * _STEPS_PER_BAR, _STEPS + 1, _STEPS_PER_BAR) / _STEPS).tolist(),
                 "rows": heights.astype(int).tolist(),
             },
             "best": [case._asdict() for case in self.best],

@@ -22,7 +22,7 @@ from dtkspark.syntax.tree import Tree
 AUTO = "auto"
 _PARSERS = {separator: sentence_parser(separator) for separator in forms.SEPARATORS}
 _LISTS = list, tuple, np.ndarray
-_CHARACTERS_A_WORD = 6
+_CHARACTERS_PER_WORD = 6
 _TEXTS_JUDGED = 64
 _CHARACTERS_JUDGED = 1000
 
@@ -138,7 +138,7 @@ def size_of(value: Value) -> int:
     if isinstance(value, str):
         return len(value)
     if isinstance(value, Sentence):
-        return len(value.line) if isinstance(value, TaggedLine) else len(value.words) * _CHARACTERS_A_WORD
+        return len(value.line) if isinstance(value, TaggedLine) else len(value.words) * _CHARACTERS_PER_WORD
     return (
-        len(value.labels) * _CHARACTERS_A_WORD // 3 if isinstance(value, Tree) else sum(map(size_of, value))
+        len(value.labels) * _CHARACTERS_PER_WORD // 3 if isinstance(value, Tree) else sum(map(size_of, value))
     )

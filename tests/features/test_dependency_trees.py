@@ -152,7 +152,7 @@ def test_a_small_vocabulary_of_the_same_kind_gets_none(demo_data):
 
 def test_a_search_for_a_word_that_the_model_respells_says_so():
     with pytest.warns(dtkspark.DtkWarning, match="the model reads don't as do n't"):
-        assert not len(search(["They don't swim."], "(VBP don't)"))
+        assert not len(search(["They don't swim."], "(VBP don't)", "en"))
 
 
 def test_an_outside_parser_may_write_conll(tmp_path):

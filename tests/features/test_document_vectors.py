@@ -36,7 +36,10 @@ def test_function_words_are_the_only_ones_kept(demo_data):
 
 
 def test_the_model_keeps_the_same_words_as_the_encoder():
-    drp, sentences = DRP.pretrained(lexical="function"), ["The dog barked at us.", "A dog barked at them!"]
+    drp, sentences = (
+        DRP.pretrained("en", lexical="function"),
+        ["The dog barked at us.", "A dog barked at them!"],
+    )
     predicted, gold = drp.transform(sentences), drp.tree_encoder_.transform(drp.parse(sentences))
     assert np.linalg.norm(predicted - gold) < 0.2 * np.linalg.norm(gold)
 

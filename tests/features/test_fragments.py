@@ -62,7 +62,7 @@ def literal_count(fragment, tree):
 
 
 def test_each_name_means_what_was_counted_and_what_search_finds(trees):
-    trees = [*trees[:12], *DRP.pretrained().parse(["Wait ... what (really)?"])]
+    trees = [*trees[:12], *DRP.pretrained("en").parse(["Wait ... what (really)?"])]
     vectorizer = FragmentVectorizer()
     counts, names = vectorizer.fit_transform(trees).toarray(), vectorizer.get_feature_names_out()
     assert list(names) == sorted(set(names))
@@ -175,7 +175,7 @@ def test_a_search_of_text_gives_the_likeliest_first():
     sentences = pd.Series(
         ["It rained.", "", "The bridge was built by the council.", PASSIVE], index=[7, 5, 3, 1]
     )
-    found = search(sentences, "(VP VBN PP)")
+    found = search(sentences, "(VP VBN PP)", "en")
     assert sorted(found["row"].to_pylist()) == [2, 3]
     assert found["probability"].to_pylist() == sorted(found["probability"].to_pylist(), reverse=True)
     assert "built by the council" in found["match"].to_pylist()

@@ -82,7 +82,7 @@ def awkward(spark, tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore::dtkspark.DtkWarning")
-@pytest.mark.parametrize(("is_pooled", "read_as"), [(False, "auto"), (True, "auto")])
+@pytest.mark.parametrize(("is_pooled", "read_as"), [(False, "auto"), (True, "auto"), (False, "text")])
 def test_awkward_strings_get_equal_vectors_by_each_route(awkward, cli, tmp_path, is_pooled, read_as):
     (texts, file, frame), drp = awkward, DRP.pretrained("en", dim=64, lexical=True)
     expected = (drp.transform_documents if is_pooled else drp.transform)(texts, read_as=read_as)

@@ -19,7 +19,7 @@ from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import WORD, Tree
 
-_SENTENCES_A_CIRCUIT = 128
+_SENTENCES_PER_CIRCUIT = 128
 
 
 def add_word_fragments(
@@ -47,8 +47,8 @@ def add_word_fragments(
 
 def _one_word_trees(encoder: Encoder[Any], sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Circuit]]:
     arities = [WORD, 1]
-    for start in range(0, len(sentences), _SENTENCES_A_CIRCUIT):
-        chunk = sentences[start : start + _SENTENCES_A_CIRCUIT]
+    for start in range(0, len(sentences), _SENTENCES_PER_CIRCUIT):
+        chunk = sentences[start : start + _SENTENCES_PER_CIRCUIT]
         circuit = Kernel(encoder).circuit([Tree([*token], arities) for s in chunk for token in s.pairs()])
         sentence_of_token = np.repeat(np.arange(len(chunk)), [len(s.tags) for s in chunk])
         verbs = circuit.steps[0]

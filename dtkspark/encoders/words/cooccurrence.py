@@ -26,7 +26,7 @@ MAX_WORDS = 100_000
 # Flattens the contexts' distribution, or rare contexts would have the largest PMI.
 CONTEXT_POWER = 0.75
 _DENSE_WORDS = 500
-_TOKENS_A_BLOCK = 2**22
+_TOKENS_PER_BLOCK = 2**22
 _GAP = -1
 
 
@@ -59,9 +59,9 @@ def learn_word_vectors(
 
 def neighbour_counts(tokens: NDArray[np.int32], n_words: int, window: int) -> sparse.csr_array:
     counts = sparse.csr_array((n_words, n_words), dtype=np.float64)
-    for start in range(0, len(tokens), _TOKENS_A_BLOCK):
+    for start in range(0, len(tokens), _TOKENS_PER_BLOCK):
         for distance in range(1, window + 1):
-            right = tokens[start + distance : start + distance + _TOKENS_A_BLOCK]
+            right = tokens[start + distance : start + distance + _TOKENS_PER_BLOCK]
             left = tokens[start : start + len(right)]
             both = (left != _GAP) & (right != _GAP)
             counts += sparse.csr_array((np.ones(both.sum()), (left[both], right[both])), counts.shape)

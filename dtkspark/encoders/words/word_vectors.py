@@ -27,7 +27,7 @@ HASHED_SIZE = 128
 """k when there are no vectors."""
 _UNKNOWN_ROLE = "unknown word"
 _FORM = "a word and its numbers on each line, as GloVe and word2vec write them"
-_ROWS_A_BLOCK = 4096
+_ROWS_PER_BLOCK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class WordVectors:
         rows = {words[row]: row for row in np.flatnonzero(lengths)[::-1].tolist()}
         in_order = sorted(rows)
         numbers = hashlib.sha256()
-        for block in in_batches(map(rows.__getitem__, in_order), _ROWS_A_BLOCK):
+        for block in in_batches(map(rows.__getitem__, in_order), _ROWS_PER_BLOCK):
             numbers.update(vectors[block].astype("<f4").tobytes())
         return cls(rows, vectors, digest([in_order, vectors.shape[1], numbers.hexdigest()]))
 

@@ -33,9 +33,9 @@ from dtkspark.syntax.sentence import Sentence
 
 TIMING = "timing"
 _FITS_AT_ONCE = 2  # each takes about 2 GB at d=8192
-_TIMED_PARSES_A_BIN = 128
+_TIMED_PARSES_PER_BIN = 128
 _TIMED_PASSES = 3
-_TREES_A_TASK = 256
+_TREES_PER_TASK = 256
 
 
 def run_missing(corpus: Corpus, grid: Grid, folder: Folder) -> None:
@@ -83,8 +83,8 @@ class _Group:
         only_parsers = all(
             trial.system in self.corpus.parsers for trial in self.missing if trial.target == target
         )
-        starts = range(self.corpus.rows["test"].start if only_parsers else 0, len(trees), _TREES_A_TASK)
-        run_tasks(partial(encode, slice(start, start + _TREES_A_TASK)) for start in starts)
+        starts = range(self.corpus.rows["test"].start if only_parsers else 0, len(trees), _TREES_PER_TASK)
+        run_tasks(partial(encode, slice(start, start + _TREES_PER_TASK)) for start in starts)
         self.gold_pairs[target] = pair_similarities(gold[self.corpus.rows["test"]], self.pairs)
 
     def _tasks(self, is_timed: bool) -> Iterator[Task]:
@@ -162,7 +162,7 @@ class _Group:
         sentences, bins = self.corpus.test_sentences, self.corpus.length_bins
         encoder = self.grid.settings(self.grid.featured).kernel()
         timing = {drp: _seconds_an_item(partial(_predict, self.timed[drp]), sentences, bins) for drp in DRPS}
-        samples = [rows[:: -(-len(rows) // _TIMED_PARSES_A_BIN)] for rows in bins]
+        samples = [rows[:: -(-len(rows) // _TIMED_PARSES_PER_BIN)] for rows in bins]
         for system in self.corpus.parsers:
             if (stage := self.folder.load(system))["seconds"]:  # an outside parser has no times
                 parsing = [np.take(stage["seconds"], rows).mean() for rows in bins]

@@ -19,7 +19,7 @@ from dtkspark.encoders.kernels.sentence import SentenceEncoder, ngram_circuit
 from dtkspark.research.reproduction.loops import add_product
 from dtkspark.syntax.sentence import Sentence
 
-_NGRAMS_A_CIRCUIT = 256
+_NGRAMS_PER_CIRCUIT = 256
 Block = tuple[sparse.csr_array, Floats]
 """Some columns of X, with their rows of E."""
 
@@ -54,8 +54,8 @@ def _blocks(sentences: Sequence[Sentence], encoder: SentenceEncoder) -> Iterator
     columns = np.fromiter(map(numbers.__getitem__, chain.from_iterable(found)), np.int32)
     rows = np.repeat(np.arange(len(found), dtype=np.int32), list(map(len, found)))
     counts = sparse.csc_array((np.ones(len(rows), np.float32), (rows, columns)), (len(found), len(keys)))
-    for start in range(0, len(keys), _NGRAMS_A_CIRCUIT):
-        block = slice(start, start + _NGRAMS_A_CIRCUIT)
+    for start in range(0, len(keys), _NGRAMS_PER_CIRCUIT):
+        block = slice(start, start + _NGRAMS_PER_CIRCUIT)
         ngrams = [Sentence([k[0]], [k[1]]) if lexical else Sentence(list(k), list(k)) for k in keys[block]]
         shorter = np.full(len(ngrams) * length, length - 1)
         vectors = Scaled.zeros(len(ngrams), encoder.dim)

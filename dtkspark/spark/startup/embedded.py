@@ -26,7 +26,7 @@ _LOOPBACK = "127.0.0.1"
 _ON_THIS_MACHINE = re.compile(r"local|spark://(localhost|127\.)")
 _JVM_REMARKS = re.compile(r"(?m)^(WARNING|Picked up|Error: (Could not create|A fatal exception)).*")
 _BASE_HEAP_MB = 1024
-_HEAP_MB_A_CORE = 192
+_HEAP_MB_PER_CORE = 192
 _CONNECT_SECONDS = 10
 
 
@@ -34,7 +34,7 @@ def launch(options: SparkOptions, payload_mb: int, log: Path | None) -> SparkCon
     master = options.master or options.conf.get("spark.master", "local[*]")
     _check_master(master)
     os.environ["JAVA_HOME"] = find_java_home()
-    heap_mb = _BASE_HEAP_MB + _HEAP_MB_A_CORE * (os.cpu_count() or 1) + payload_mb
+    heap_mb = _BASE_HEAP_MB + _HEAP_MB_PER_CORE * (os.cpu_count() or 1) + payload_mb
     ours = {"spark.driver.memory": f"{heap_mb}m", "spark.ui.showConsoleProgress": "false"}
     if _ON_THIS_MACHINE.match(master):
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)

@@ -136,7 +136,7 @@ def literal_cosines(sentences, words, size, window):
 @pytest.mark.parametrize("dense_words", [0, 10_000], ids=["iterative", "dense"])
 def test_learned_vectors_match_a_literal_ppmi_and_svd(demo_data, monkeypatch, dense_words):
     monkeypatch.setattr(cooccurrence, "_DENSE_WORDS", dense_words)
-    monkeypatch.setattr(cooccurrence, "_TOKENS_A_BLOCK", 501)
+    monkeypatch.setattr(cooccurrence, "_TOKENS_PER_BLOCK", 501)
     trees = read_trees(demo_data / "train.trees")
     sentences = [[word.lower() for word in tree.leaves()] for tree in trees]
     counts = Counter(word for sentence in sentences for word in sentence)
