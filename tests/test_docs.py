@@ -81,7 +81,9 @@ def test_the_new_command_of_the_architecture_page_runs(cli, tmp_path, monkeypatc
     assert code.count("\n") < 60
     exec(code, names)
     monkeypatch.setitem(group.commands, "sizes", names["sizes"])
-    (tmp_path / "in.csv").write_text("id,text\n1,It rained. The cat chased a mouse.\n2,(NP (NN rain))\n")
+    (tmp_path / "in.csv").write_text(
+        "id,text\n1,It rained. The cat chased a mouse.\n2,(NP (NN rain))\n3,\n4,We left.\n"
+    )
     job = (
         "sizes",
         tmp_path / "in.csv",
@@ -94,8 +96,8 @@ def test_the_new_command_of_the_architecture_page_runs(cli, tmp_path, monkeypatc
     )
     cli(*job, "--model", "en")
     rows = pq.read_table(tmp_path / "out").select(["id", "words", "phrases"]).to_pydict()
-    assert rows == {"id": ["1", "1", "2"], "words": [3, 6, 1], "phrases": [3, 4, 1]}
-    assert "3 rows from the earlier run" in cli(*job, "--model", "en", "--resume").out
+    assert rows == {"id": ["1", "1", "2", "4"], "words": [3, 6, 1, 3], "phrases": [3, 4, 1, 3]}
+    assert "4 rows from the earlier run" in cli(*job, "--model", "en", "--resume").out
 
 
 def commands_of(page):

@@ -113,6 +113,28 @@ def test_rows_of_several_sentences_are_documents(drp, cli, table, tmp_path):
         assert len(drp.transform(DOCUMENTS)) == 2
 
 
+@pytest.mark.parametrize(
+    ("layout", "sizes"),
+    [
+        ("{}\n{}\n\n{}\n{}\n", [2, 2]),
+        ("\r\n{}\r\n \r\n\r\n{} {}\r\n{}", [1, 3]),
+        ("{} {}\n{}\n{}\n\n", [2, 1, 1]),
+    ],
+)
+def test_a_paragraph_of_plain_text_is_one_document_in_each_command(cli, tmp_path, layout, sizes):
+    (file := tmp_path / "in.txt").write_bytes(layout.format(*SENTENCES).encode())
+
+    def run(command, *flags):
+        cli(command, file, *flags, "--partitions", 4, "--out", tmp_path / "out", "--overwrite")
+        return pq.read_table(tmp_path / "out").to_pydict()
+
+    pooled, counted = run("apply", *SMALL, "--pool", "document"), run("count", *HERE)
+    assert pooled["sentences"] == counted["sentences"] == sizes
+    split = run("apply", *SMALL, "--split-sentences")
+    assert split["text"] == SENTENCES
+    assert [offset >> 21 for offset in split["offset"]] == np.repeat(pooled["offset"], sizes).tolist()
+
+
 def test_a_row_with_no_key_is_a_document_of_its_own(cli, table, tmp_path):
     file = table([*SENTENCES, *SENTENCES[:2]], author=["a", None, None, "a", "", ""])
     cli("count", file, "--group-by", "author", "--partitions", 3, *HERE, "--out", tmp_path / "out")

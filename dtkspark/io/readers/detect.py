@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from dtkspark.errors import DtkError
 from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, trees, whole_files
+from dtkspark.io.readers.formats import text as plain_text
 from dtkspark.io.readers.forms import form_of_most
-from dtkspark.io.readers.layout import Layout, Source
+from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.lines import Line, head_lines, text_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.streams import COMPRESSED_NAME, HEAD_BUFFER_BYTES, open_file, read_head
@@ -72,7 +73,9 @@ def _described(source: Source, options: ReadOptions) -> Source | None:
     if chosen in FORMS and options.column:
         raise DtkError(f"this is read as {chosen}, which has no columns; drop --column, or give --format csv")
     source = replace(source, format=chosen)
-    layout = Layout() if chosen == "text" else LINE_FORMATS[chosen].sniff(source, sample, options)
+    layout = (
+        plain_text.sniff(sample) if chosen == "text" else LINE_FORMATS[chosen].sniff(source, sample, options)
+    )
     if is_whole and not any(text.strip() for offset, _, text in sample if offset >= layout.body_offset):
         return None  # only a header
     return replace(source, layout=layout)

@@ -218,8 +218,7 @@ def test_the_caller_can_say_what_a_line_or_a_cell_holds(read, content, name):
 def test_wrapped_documents_are_joined(read):
     lines = ["The Mill", "The old mill by the river was sold last spring to Dr.", "Moss, who", "keeps bees."]
     assert read("\n".join(lines) + "\n\nIt still turns.\n", documents=True) == [
-        "The Mill",
-        " ".join(lines[1:]),
+        "The Mill\n\n" + " ".join(lines[1:]),
         "It still turns.",
     ]
 

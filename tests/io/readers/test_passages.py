@@ -45,7 +45,16 @@ def test_a_file_cut_anywhere_has_the_passages_of_its_text(save, read_cut, lines,
     text = line_end.join([*lines, "The end."])
     with patch.object(wrapping, "_BATCH_CHARACTERS", 50):
         records = read_cut(save(text.encode()), cuts, **FLAGS)
-    assert [record.value for record in records] == wrapping.passages(text)
+    assert [each for record in records for each in record.value.split("\n\n")] == wrapping.passages(text)
+    assert records == read_cut(save(text.encode()), **FLAGS)
+
+
+def test_a_huge_paragraph_of_short_lines_is_cut_between_them(save, read_cut):
+    lines = [f"Line {number} ends here." for number in range(300)]
+    with patch.object(limits, "MAX_RECORD_BYTES", 1000):
+        records = read_cut(save("\n".join(["Title", "", *lines])), [100, 2000, 4000], **FLAGS)
+    assert 10 < len(records) < 20
+    assert "\n\n".join(record.value for record in records).split("\n\n") == ["Title", *lines]
 
 
 def test_a_paragraph_over_the_limit_is_a_bad_record(save, read_cut):
