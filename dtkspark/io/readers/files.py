@@ -98,7 +98,7 @@ class _Walk:
             cut = text.rfind("/", 0, wildcard.start())
             root, parts = locate(text[:cut] or "/"), text[cut + 1 :].split("/")
         above = root
-        while not info.is_file and (_base_name(above) == "data" or "=" in _base_name(above)):
+        while not info.is_file and re.search(r"/(?:data|[^/]*=[^/]*)$", above.path):  # it may be in a table
             with suppress(OSError):  # the user may have no right to look above the input
                 _refuse_table(above := above.parent)
         if not (found := list(self._matches(_Entry(root, root.info() if parts else info), parts, set()))):
@@ -125,10 +125,10 @@ class _Walk:
             self._seen.add(identity)
             if info.is_file:
                 self.files.append(File(location.name, info.size, info.mtime_ns or 0))
-            for child in [] if info.is_file else self._children(location):
+            for child in [] if info.is_file else self._children(location, is_whole=True):
                 self.add(child)
 
-    def _children(self, folder: Location, pattern: str = "") -> list[_Entry]:
+    def _children(self, folder: Location, pattern: str = "*", is_whole: bool = False) -> list[_Entry]:
         """The wanted entries that match, in order. A name that is spelled out is always wanted."""
         entries = self._entries(folder)
         marks = output_marks(folder, entries)
@@ -139,14 +139,14 @@ class _Walk:
         if entries.keys() & {"_delta_log", ".hoodie", "metadata"}:
             _refuse_table(folder)
         # A UD treebank comes with reports, and with copies of its sentences as text or in subfolders.
-        is_treebank = not pattern and "stats.xml" in entries and any(map(_UD_SPLIT.fullmatch, entries))
-        names = [name for name in entries if name and fnmatchcase(name, pattern or "*")]
-        children = [_Entry(folder / name, entries[name]) for name in names]
-        if _WILDCARD.match(pattern or "*"):
+        is_treebank = is_whole and "stats.xml" in entries and any(map(_UD_SPLIT.fullmatch, entries))
+        names = [name for name, info in entries.items() if name and (pattern != "**" or not info.is_file)]
+        children = [_Entry(folder / name, entries[name]) for name in names if fnmatchcase(name, pattern)]
+        if _WILDCARD.match(pattern):
             each: Any = map if folder.is_local else in_threads  # a remote folder costs a round trip
-            reasons = dict(zip(names, each(partial(self._why_skipped, is_treebank), children), strict=True))
-            self.skipped |= {(folder / name).name: why for name, why in reasons.items() if why}
-            children = [child for child in children if not reasons[_base_name(child.location)]]
+            judged = list(zip(children, each(partial(self._why_skipped, is_treebank), children), strict=True))
+            self.skipped |= {child.location.name: why for child, why in judged if why}
+            children = [child for child, why in judged if not why]
         return sorted(children, key=_natural_order)
 
     def _entries(self, folder: Location) -> dict[str, FileInfo]:

@@ -40,6 +40,9 @@ def test_a_folder_is_read_in_natural_order_and_says_what_it_skipped(folder):
 def test_globs_and_files_named_twice(folder):
     assert names(folder, "part-10.txt", "part-*.txt") == ["part-10.txt", "part-2.txt"]
     assert names(folder, "**/b.txt") == ["sub/deep/b.txt"]
+    assert names(folder, "sub/deep/**") == ["sub/deep/b.txt"]
+    skipped = find_sources([folder / "**/b.txt"], ReadOptions()).skipped
+    assert skipped == [(str(folder / "_logs"), "marker")]
     assert names(folder, "sub/a [1].txt", "README.md") == ["sub/a [1].txt", "README.md"]
 
 

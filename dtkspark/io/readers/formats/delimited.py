@@ -30,10 +30,10 @@ csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_RECORD_BYTES))
 Fit = IntEnum("Fit", ["CLEAN", "OPEN", "STRAY_QUOTE", "BROKEN"])
 """How well a row fits a way of quoting, best first. An open one ends inside a quoted cell."""
 
-_SPELLED = {"tab": "\t", "\\t": "\t", "none": NO_DELIMITER}
+_SPELLED: dict[str | None, str] = {"tab": "\t", "\\t": "\t", "none": NO_DELIMITER}
 _SPARK_PART = re.compile(r"part-\d{5,}-[0-9a-f-]{36}[-.]c\d{3,}\.csv[.\w]*$")
+_RECORD_NAME = re.compile(rf'(?im)(?:^|[\t,;|])[ "]*+(?:{"|".join(RECORD_NAMES)})[ "]*+(?:$|[\t,;|])')
 _ESCAPES = {"double": str.maketrans({'"': '""'}), "backslash": str.maketrans({'"': '\\"', "\\": "\\\\"})}
-_EITHER_QUOTING = tuple(_ESCAPES)
 # An open row counts for less, since the sample may end inside a cell.
 _FAULTS = {Fit.CLEAN: 0, Fit.OPEN: 0.5, Fit.STRAY_QUOTE: 1, Fit.BROKEN: 1}
 
@@ -145,9 +145,9 @@ def _doubled(text: str, delimiter: str) -> str:
 
 def has_named_header(sample: list[Line], options: ReadOptions) -> bool:
     """Whether a file of any name has a header with a usual name in it, above rows of the same width."""
-    if not any(name in text_of(sample[:20]).lower() for name in RECORD_NAMES):
+    if not _RECORD_NAME.search(text_of(sample[:20])):
         return False
-    for rows in _tables(sample, options).values():
+    for rows in _tables(sample[:40], options, "").values():
         header = named_row(rows, options)
         if header and len(header.cells) == _usual_width(rows[rows.index(header) :]) > 1:
             if is_prose(header.cells) and not options.keep:
@@ -157,9 +157,8 @@ def has_named_header(sample: list[Line], options: ReadOptions) -> bool:
 
 
 def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
-    delimiter = options.delimiter or _delimiter(_tables(sample, options), options, source.name)
-    delimiter = _SPELLED.get(delimiter, delimiter)
-    quotings = (options.quoting,) if options.quoting else _quotings(sample, delimiter, source.name)
+    delimiter = _SPELLED.get(options.delimiter, options.delimiter) or _delimiter(sample, options, source.name)
+    quotings = _quotings(sample, delimiter, options, source.name)
     layout = layout_of(_rows(sample, Dialect(delimiter, quotings), options), options)
     return replace(layout, delimiter=delimiter, quotings=quotings)
 
@@ -169,10 +168,9 @@ def _rows(sample: list[Line], dialect: Dialect, options: ReadOptions) -> list[To
     return [TopRow(group[0][0], group[0][1] + 1, dialect.parse(text_of(group)).cells) for group in groups]
 
 
-def _tables(sample: list[Line], options: ReadOptions) -> dict[str, list[TopRow]]:
+def _tables(sample: list[Line], options: ReadOptions, name: str) -> dict[str, list[TopRow]]:
     """The first rows, as each usual delimiter would cut them."""
-    quotings = (options.quoting,) if options.quoting else _EITHER_QUOTING
-    return {each: _rows(sample, Dialect(each, quotings), options) for each in "\t,;|"}
+    return {d: _rows(sample, Dialect(d, _quotings(sample[:200], d, options, name)), options) for d in "\t,;|"}
 
 
 def _usual_width(rows: list[TopRow]) -> int:
@@ -181,8 +179,9 @@ def _usual_width(rows: list[TopRow]) -> int:
     return next((width for width in widths if 2 * widths.count(width) > len(widths)), 0)
 
 
-def _delimiter(tables: dict[str, list[TopRow]], options: ReadOptions, name: str) -> str:
+def _delimiter(sample: list[Line], options: ReadOptions, name: str) -> str:
     """The one that gives the header a known name, or else the only one that gives the rows one width."""
+    tables = _tables(sample, options, name)
     headers = {each: header for each, rows in tables.items() if (header := named_row(rows, options))}
     if headers:
         best = min(headers, key=lambda each: (headers[each].line, -len(headers[each].cells)))
@@ -197,17 +196,19 @@ def _delimiter(tables: dict[str, list[TopRow]], options: ReadOptions, name: str)
     return (unspaced or steady or [NO_DELIMITER])[0]
 
 
-def _quotings(sample: list[Line], delimiter: str, name: str) -> tuple[str, ...]:
+def _quotings(sample: list[Line], delimiter: str, options: ReadOptions, name: str) -> tuple[str, ...]:
     """The ways of quoting that fit the start of a file best. Spark's name for a file breaks a tie."""
-    dialects = [Dialect(delimiter, (each,)) for each in _EITHER_QUOTING]
+    if options.quoting:
+        return (options.quoting,)
+    dialects = [Dialect(delimiter, (each,)) for each in _ESCAPES]
     double, backslash = (sum(_FAULTS[d.parse(text_of(row)).fit] for row in d.rows(sample)) for d in dialects)
-    quotings: tuple[str, ...] = _EITHER_QUOTING
+    quotings = tuple(_ESCAPES)
     if double != backslash or _SPARK_PART.search(name):
         quotings = ("double",) if double < backslash else ("backslash",)
     if delimiter != "\t" or _SPARK_PART.search(name):
         return quotings
     texts = [text for _, _, text in sample if text.strip()]
-    tabs = max((text.count("\t") for text in texts[:1]), default=0)
+    tabs = "".join(texts[:1]).count("\t")
     unquoted = sum(text.count("\t") != tabs or '""' in text or '\\"' in text for text in texts)
     if unquoted + 1 <= min(double, backslash) and not texts[0].startswith('"'):
         return ("none",)
