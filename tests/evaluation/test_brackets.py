@@ -52,3 +52,10 @@ def test_punctuation_is_told_by_the_gold_tags():
     gold = parse_tree("(S (NP (NN a)) (VP (VB b)) (. !))")
     parsed = parse_tree("(S (NP (. a)) (VP (VB b) (NN !)))")
     assert bracket_scores([gold], [parsed])["f1"] == 1
+
+
+def test_quotes_and_the_phrases_that_treebanks_disagree_on_are_not_scored():
+    gold = parse_tree("""(S (NP (" ") (NML (JJ a) (NN b)) (NN c)) (PRN (VP (VB d))))""")
+    parsed = parse_tree("""(S (" ") (NP (JJ a) (NN b) (NN c)) (VP (VB d)))""")
+    assert bracket_scores([gold], [parsed])["f1"] == 1
+    assert bracket_scores([gold], [parsed], unscored=set())["recall"] == 3 / 5

@@ -37,7 +37,7 @@ def parse_test(corpus: Corpus, system: str) -> dict[str, Any]:
     trees = [tree or parser.fallback(sentence) for tree, sentence in zip(parses, sentences, strict=True)]
     return {
         "trees": [(tree.labels, tree.arities) for tree in trees],
-        "brackets": bracket_scores(corpus.test, parses),
+        "brackets": bracket_scores(corpus.test, parses, unscored=set()),
         "seconds": None if system == DSP_OUTSIDE else seconds,
     }
 
