@@ -1,4 +1,4 @@
-"""Numba's ``njit``, with a disk cache that cannot go stale, and that machines can share.
+"""Numba's ``njit``, quicker to compile, with a disk cache that cannot go stale and that machines can share.
 
 Numba's own cache does not serve, for three reasons. It keys a function by its own file alone, so after an
 upgrade it runs old copies of what that function calls. It is tied to the package's path and must be writable,
@@ -12,14 +12,16 @@ decides its code.
 # ruff: noqa: SLF001 (Numba has no public way to a function's cache)
 from __future__ import annotations
 
+import gc
 import hashlib
+import logging
 import os
 import pickle
 import sys
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +30,12 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from dtkspark.algebra.bare import bare_type, type_key
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 # These compile nothing, but hold constants that compiled code bakes in.
-_CONSTANTS = ("space.py", "tree.py", "limits.py", "design.py", "weights.py", "characters.py")
+_CONSTANTS = ("space.py", "tree.py", "limits.py", "design.py", "characters.py", "bare.py", "integers.py")
+_MARKS = b"@njit", b"@entry", b"@inner", b"@intrinsic"
 SHIPPED = "share/dtkspark"
 """Where an environment that was packed for executors holds compiled code."""
 
@@ -38,6 +43,7 @@ SHIPPED = "share/dtkspark"
 def njit(cache: bool = False, **options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         compiled = numba.njit(no_cfunc_wrapper=True, **options)(function)
+        compiled._compiler.compile = partial(_compile, compiled._compiler.compile)
         if cache:
             compiled._cache = _DiskCache(function)
         return compiled
@@ -47,7 +53,48 @@ def njit(cache: bool = False, **options: Any) -> Callable[[Callable[..., Any]], 
 
 def inner(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """For a loop that allocates nothing, and that only compiled code calls. It compiles sooner."""
-    return njit(nogil=True, _nrt=False, no_cpython_wrapper=True, **options)
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        compiled = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, **options)(function)
+        # Numba would compile it again for each constant that a caller passes.
+        typed = compiled.get_call_template
+        compiled.get_call_template = lambda args, named: typed(tuple(map(numba.types.unliteral, args)), named)
+        return compiled
+
+    return decorate
+
+
+def entry(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a loop that allocates nothing, and that only Python calls. Its arrays are bare: see ``bare.py``."""
+    dispatcher = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")(function)
+    versions: dict[Hashable, Callable[..., Any]] = {}
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        if (key := type_key(args)) not in versions:
+            versions[key] = dispatcher.compile(tuple(map(bare_type, args)))
+        return versions[key](*args)
+
+    return call
+
+
+def _compile(compile_: Callable[..., Any], *args: Any) -> Any:
+    """Numba makes so many objects that collecting garbage meanwhile would add a tenth to the time."""
+    _say_once_that_it_compiles()
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return compile_(*args)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+@cache
+def _say_once_that_it_compiles() -> None:
+    logging.getLogger("dtkspark").warning(
+        "dtkspark is compiling its code for this processor, which takes some seconds. Later runs reuse it."
+    )
 
 
 class _DiskCache(NullCache):
@@ -108,6 +155,6 @@ def source_digest(package: Path) -> str:
     digest = hashlib.sha256()
     for file in sorted(package.rglob("*.py")):
         source = file.read_bytes()
-        if any(mark in source for mark in (b"@njit", b"@inner", b"@intrinsic")) or file.name in _CONSTANTS:
+        if any(mark in source for mark in _MARKS) or file.name in _CONSTANTS:
             digest.update(source)
     return digest.hexdigest()[:16]

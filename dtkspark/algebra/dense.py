@@ -1,4 +1,4 @@
-"""Small matrix products, for Numba.
+"""Small matrix products for Numba, in floats or in bytes.
 
 A BLAS repacks the weights at each call, and adds in an order that depends on the number of rows. Here the
 weights are packed once, and each result is summed in one fixed order.
@@ -15,7 +15,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from dtkspark.algebra.compiled import njit
+from dtkspark.algebra import integers
+from dtkspark.algebra.bare import field
+from dtkspark.algebra.compiled import entry
 from dtkspark.algebra.simd import address, aligned_floats, repeated
 from dtkspark.algebra.wide import FEATURES, multiply_add
 
@@ -23,77 +25,128 @@ Floats = NDArray[np.float32]
 ROWS = 6
 """Rows are multiplied this many at a time, so every buffer has room for a multiple of it."""
 PANEL = 64 if "+avx512f" in FEATURES else 16  # a tile's sums fill three quarters of the registers
-_ROWS_IN_CACHE = 40 * ROWS
-_TILE_ROW = ir.VectorType(ir.FloatType(), PANEL)
+_ROWS_IN_CACHE = 8 * ROWS
 
 
 class Dense(NamedTuple):
     """``x @ weights.T + bias``, with the outputs padded by zeros to whole panels."""
 
-    panels: Floats
-    """(panel, input, PANEL)"""
+    panels: np.ndarray
+    """Floats as (panel, input, output), or bytes as (panel, block, group, output, input of the group)."""
+    scales: Floats
+    """What each sum of bytes is multiplied by."""
     bias: Floats
 
     @classmethod
     def of(cls, weights: np.ndarray, bias: np.ndarray | float = 0.0) -> Dense:
-        n_outputs, n_inputs = weights.shape
-        spare = -n_outputs % PANEL
-        panels = aligned_floats((n_outputs + spare) // PANEL, n_inputs, PANEL)
-        panels[:] = np.pad(weights, [(0, spare), (0, 0)]).reshape(-1, PANEL, n_inputs).transpose(0, 2, 1)
-        return cls(panels, np.pad(np.broadcast_to(bias, n_outputs), (0, spare)).astype(np.float32))
+        weights, bias = _padded(weights, bias, PANEL)
+        panels = aligned_floats(len(weights) // PANEL, weights.shape[1], PANEL)
+        panels[:] = weights.reshape(-1, PANEL, weights.shape[1]).transpose(0, 2, 1)
+        return cls(panels, np.empty(0, np.float32), bias.astype(np.float32))
+
+    @classmethod
+    def in_bytes(cls, weights: np.ndarray, bias: np.ndarray | float = 0.0) -> Dense:
+        """The layer for inputs from −1 to 1, which ``store_inputs`` has written as bytes."""
+        weights, bias = _padded(weights, bias, integers.PANEL)
+        whole, scales = integers.rounded(weights / integers.UNIT)
+        by_panel = whole.reshape(-1, integers.PANEL, *whole.shape[1:]).transpose(0, 2, 3, 1, 4)
+        panels = aligned_floats(whole.size // 4).view(np.int8).reshape(by_panel.shape)
+        panels[:] = by_panel
+        bias = bias - integers.ZERO * scales * whole.sum((1, 2, 3))
+        return cls(panels, scales.astype(np.float32), bias.astype(np.float32))
+
+    def inputs(self, *shape: int) -> np.ndarray:
+        """Room for inputs of the layer's own type."""
+        if self.panels.dtype == np.int8:
+            return np.zeros(shape, np.uint8)
+        return aligned_floats(*shape, allocate=np.zeros)
+
+    def outputs(self, rows: int) -> Floats:
+        return aligned_floats(rows + ROWS, len(self.bias), allocate=np.zeros)
+
+
+def _padded(weights: np.ndarray, bias: np.ndarray | float, panel: int) -> tuple[np.ndarray, np.ndarray]:
+    spare = -len(weights) % panel
+    return np.pad(weights, [(0, spare), (0, 0)]), np.pad(np.broadcast_to(bias, len(weights)), (0, spare))
 
 
 def applied(layer: Dense, x: Floats) -> Floats:
-    """The layer's padded outputs for each row of ``x``."""
-    out = aligned_floats(len(x) + ROWS, len(layer.bias))
-    for first in range(0, len(x), _ROWS_IN_CACHE):
-        rows = x[first : first + _ROWS_IN_CACHE]
-        whole = np.pad(rows, [(0, -len(rows) % ROWS), (0, 0)]) if len(rows) % ROWS else rows
-        multiply(layer, whole.ravel(), 0, x.shape[1], len(rows), out[first:].ravel(), False)
+    """The padded outputs of a layer of floats, for each row of ``x``."""
+    out = layer.outputs(len(x))
+    multiply(layer, np.pad(x, [(0, -len(x) % ROWS), (0, 0)]), 0, len(x), out)
     return out[: len(x)]
 
 
-@njit(cache=True, nogil=True, _nrt=False)
-def multiply(layer: Dense, x: Floats, first: int, stride: int, rows: int, out: Floats, adds: bool) -> None:
-    """Apply the layer to rows that start at ``x.flat[first]``, ``stride`` apart. It may add to ``out``."""
-    panels, bias = layer
-    size, width = panels.shape[1], len(bias)
-    for panel in range(len(panels)):
-        for row in range(0, rows, ROWS):
-            at = row * width + panel * PANEL
-            before, at_before, step = (out, at, width) if adds else (bias, panel * PANEL, 0)
-            at_x, at_panel = first + row * stride, panel * size * PANEL
-            _tile(x, at_x, panels, at_panel, before, at_before, out, at, stride, step, width, size)
+@entry
+def multiply(layer: Dense, x: np.ndarray, column: int, rows: int, out: Floats) -> None:
+    """Apply the layer to the first rows of ``x``, each read from this column on."""
+    width = x.shape[1]
+    for first in range(0, rows, _ROWS_IN_CACHE):
+        count = _ROWS_IN_CACHE if first + _ROWS_IN_CACHE < rows else rows - first
+        product(layer, x, first * width + column, out, first * len(layer.bias), width, count)
 
 
 @intrinsic
-def _tile(
-    _: Any, x: Any, at_x: Any, weights: Any, at_weights: Any, before: Any, at_before: Any,
-    out: Any, at_out: Any, x_step: Any, before_step: Any, out_step: Any, size: Any,
-) -> Any:  # fmt: skip
-    """``out = before + x @ weights``, for ROWS rows and PANEL columns."""
+def store_inputs(_: Any, inputs: Any, index: Any, value: Any) -> Any:
+    """Write sixteen floats into a layer's ``inputs``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def rows(array: int, step: Any, kind: Any) -> list[Any]:
-            start = address(context, builder, signature, args, array, ir.FloatType())
-            starts = (builder.gep(start, [builder.mul(step, step.type(row))]) for row in range(ROWS))
-            return [builder.bitcast(each, kind.as_pointer()) for each in starts]
-
-        inputs, panel = (
-            rows(0, args[8], ir.FloatType()),
-            address(context, builder, signature, args, 2, _TILE_ROW),
-        )
-        sums = [
-            cgutils.alloca_once_value(builder, builder.load(each, align=4))
-            for each in rows(4, args[9], _TILE_ROW)
-        ]
-        with cgutils.for_range(builder, args[11]) as loop:
-            column = builder.load(builder.gep(panel, [loop.index]), align=4)
-            for row, total in zip(inputs, sums, strict=True):
-                value = repeated(builder, builder.load(builder.gep(row, [loop.index])), PANEL)
-                builder.store(multiply_add(builder, value, column, builder.load(total)), total)
-        for row, total in zip(rows(6, args[10], _TILE_ROW), sums, strict=True):
-            builder.store(builder.load(total), row, align=4)
+        stored = args[2] if inputs.dtype == types.float32 else integers.emit_narrowed(builder, args[2])
+        builder.store(stored, address(context, builder, signature, args, 0, stored.type), align=1)
         return context.get_dummy_value()
 
-    return types.void(x, at_x, weights, at_weights, before, at_before, out, at_out, *[types.intp] * 4), emit
+    return types.void(inputs, index, value), emit
+
+
+@intrinsic
+def product(_: Any, layer: Any, x: Any, at_x: Any, out: Any, at_out: Any, stride: Any, rows: Any) -> Any:
+    """Apply the layer to the rows at ``x.flat[at_x]``, ``stride`` apart, into ``out`` from ``at_out``."""
+    is_bytes = layer[0].dtype == types.int8
+    if x.dtype != (types.uint8 if is_bytes else types.float32):
+        return None
+    results = ir.VectorType(ir.FloatType(), integers.PANEL if is_bytes else PANEL)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        arrays = list(zip(layer, cgutils.unpack_tuple(builder, args[0]), strict=True))
+        panels, scales, bias = (field(context, builder, *each, "data") for each in arrays)
+        n_panels, *shape = cgutils.unpack_tuple(builder, field(context, builder, *arrays[0], "shape"))
+        first_input = address(context, builder, signature, args, 1, context.get_data_type(x.dtype))
+        first_result, index = address(context, builder, signature, args, 3, results), n_panels.type
+
+        with cgutils.for_range(builder, n_panels) as loop:
+
+            def of_panel(floats: Any) -> Any:
+                return builder.load(
+                    builder.gep(builder.bitcast(floats, results.as_pointer()), [loop.index]), align=4
+                )
+
+            offset = loop.index
+            for size in shape:
+                offset = builder.mul(offset, size)
+            panel = builder.gep(panels, [offset])
+            with cgutils.for_range_slice(builder, index(0), args[6], index(ROWS)) as (first, _):
+                own_rows = [builder.add(first, index(row)) for row in range(ROWS)]
+                inputs = [builder.gep(first_input, [builder.mul(row, args[5])]) for row in own_rows]
+                if is_bytes:
+                    sums = integers.emit_sums(builder, inputs, panel, *shape[:2])
+                    tile = [multiply_add(builder, each, of_panel(scales), of_panel(bias)) for each in sums]
+                else:
+                    tile = _emit_float_sums(builder, inputs, panel, shape[0], of_panel(bias))
+                for row, values in zip(own_rows, tile, strict=True):
+                    place = builder.add(builder.mul(row, n_panels), loop.index)
+                    builder.store(values, builder.gep(first_result, [place]), align=4)
+        return context.get_dummy_value()
+
+    return types.void(layer, x, types.intp, out, *[types.intp] * 3), emit
+
+
+def _emit_float_sums(builder: Any, inputs: list[Any], panel: Any, n_inputs: Any, bias: Any) -> list[Any]:
+    """One panel's results for each pointer to a row of inputs."""
+    columns = builder.bitcast(panel, bias.type.as_pointer())
+    sums = [cgutils.alloca_once_value(builder, bias) for _ in inputs]
+    with cgutils.for_range(builder, n_inputs) as loop:
+        column = builder.load(builder.gep(columns, [loop.index]), align=4)
+        for row, total in zip(inputs, sums, strict=True):
+            value = repeated(builder, builder.load(builder.gep(row, [loop.index])), PANEL)
+            builder.store(multiply_add(builder, value, column, builder.load(total)), total)
+    return [builder.load(total) for total in sums]

@@ -24,8 +24,8 @@ class Folds(NamedTuple):
     labels: Ints
     rows: Ints
     weights: Doubles
-    first_ways: Ints
-    """Node i has the ways from ``first_ways[i]`` up to ``first_ways[i + 1]``, and at least one."""
+    first_hyperedges: Ints
+    """Node i has its lists of children, at least one, from element i up to element i + 1."""
     shares: Doubles
     first_children: Ints
     children: Ints
@@ -42,12 +42,12 @@ def record_folds(folds: Folds, first_row: int, end_row: int, root: float, max_he
         label = symbol(folds.labels[node])
         for level in range(n_levels):
             total, weight = ZERO, 1.0
-            for way in range(folds.first_ways[node], folds.first_ways[node + 1]):
+            for hyperedge in range(folds.first_hyperedges[node], folds.first_hyperedges[node + 1]):
                 fold = label
-                for place in range(folds.first_children[way], folds.first_children[way + 1]):
+                for place in range(folds.first_children[hyperedge], folds.first_children[hyperedge + 1]):
                     child = folds.children[place]
                     fold = compose(tape, fold, child if child < 0 else offers[child - first, level])
-                total = mix(tape, weight, total, folds.shares[way], fold)
+                total = mix(tape, weight, total, folds.shares[hyperedge], fold)
             s[level] = total
         collect(tape, folds.rows[node] - first_row, folds.weights[node], s[-1])
         for level in range(n_levels):

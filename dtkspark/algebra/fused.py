@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.algebra.compiled import inner, njit
+from dtkspark.algebra.compiled import entry, inner
 from dtkspark.algebra.folds import Folds, Ints
 from dtkspark.algebra.product import block_orders
 from dtkspark.algebra.simd import aligned_floats, load, multiply, shuffler, splat, store
@@ -60,7 +60,13 @@ def run_fused(folds: Folds, symbols: Sequence[Symbol], root: float, space: Space
     """Fill ``out``. A row that overflows float32 is left infinite or NaN."""
     order = _order(space)
     deepest = int(np.diff(folds.first_children).max(initial=0))
-    slots, n_slots, places, signs = _plan(folds, space.bits(symbols), order, deepest)
+    slots, last_readers, free = np.full((3, len(folds.labels)), -1)
+    places = np.zeros((2, deepest + 1, len(symbols)), np.int32)
+    n_slots = _plan(folds, places, last_readers, free, slots)
+    needed = np.argwhere(places).copy()
+    places[places > 0] = np.arange(len(needed))
+    signs = np.empty((len(needed), len(order.cycle)), np.uint8)
+    _arrange_signs(needed, space.bits(symbols), order, np.empty(len(order.cycle), np.int64), signs)
     stride = space.dim + WIDE * -(-min(deepest, len(order.cycle)) // 2)
     memory = aligned_floats((n_slots + 3) * stride)
     _run(folds, order, slots, places, signs, np.empty(signs.shape[1], np.uint8), memory, stride, root, out)
@@ -82,57 +88,60 @@ def _order(space: Space) -> _Order:
     ]
     lanes = np.array(powers + finals, np.int32)
     sources = np.argsort(cycle)[right[cycle]]
-    return _Order(np.uint32(cycle), np.uint32(sources), np.hstack([lanes, lanes + BLOCK]), np.array(packed))  # type: ignore[arg-type]
+    blocks = (np.array(each, np.uint32) for each in (cycle, sources))
+    return _Order._make([*blocks, np.hstack([lanes, lanes + BLOCK]), np.array(packed, order="C")])
 
 
-@njit(cache=True, nogil=True)
-def _plan(folds: Folds, bits: Bytes, order: _Order, deepest: int) -> tuple[Ints, int, Any, Bytes]:
-    """A slot for each offer that is read, and the signs of each symbol in each role and depth that it has."""
-    count, n_blocks = len(folds.labels), len(order.cycle)
-    last_reader, slots = np.full(count, -1), np.full(count, -1)
-    places = np.zeros((2, deepest + 1, len(bits)), np.int32)
-    for node in range(count):
-        places[_AS_LABEL, 0, folds.labels[node]] = 1
-        for way in range(folds.first_ways[node], folds.first_ways[node + 1]):
-            first, end = folds.first_children[way], folds.first_children[way + 1]
-            places[_AS_LABEL, end - first, folds.labels[node]] = 1
+@entry
+def _plan(folds: Folds, needed: Any, last_readers: Ints, free: Ints, slots: Ints) -> int:
+    """Give a slot of memory to each offer that is read, and mark each symbol in each role and depth it has.
+
+    Gives the number of slots.
+    """
+    labels, _, _, first_hyperedges, _, first_children, children = folds
+    for node in range(len(labels)):
+        needed[_AS_LABEL, 0, labels[node]] = 1
+        for hyperedge in range(first_hyperedges[node], first_hyperedges[node + 1]):
+            first, end = first_children[hyperedge], first_children[hyperedge + 1]
+            needed[_AS_LABEL, end - first, labels[node]] = 1
             for place in range(first, end):
-                child = folds.children[place]
-                if child < 0:
-                    places[_AS_CHILD, end - 1 - place, symbol(child)] = 1
+                if children[place] < 0:
+                    needed[_AS_CHILD, end - 1 - place, symbol(children[place])] = 1
                 else:
-                    last_reader[child] = node
-    free, n_free, n_slots = np.empty(count, np.int64), 0, 0
-    for node in range(count):
-        if last_reader[node] >= 0 and n_free:
+                    last_readers[children[place]] = node
+    n_free = n_slots = 0
+    for node in range(len(labels)):
+        if last_readers[node] >= 0 and n_free:
             n_free -= 1
             slots[node] = free[n_free]
-        elif last_reader[node] >= 0:
+        elif last_readers[node] >= 0:
             slots[node], n_slots = n_slots, n_slots + 1
         for place in range(
-            folds.first_children[folds.first_ways[node]], folds.first_children[folds.first_ways[node + 1]]
+            first_children[first_hyperedges[node]], first_children[first_hyperedges[node + 1]]
         ):
-            child = folds.children[place]
-            if child >= 0 and last_reader[child] == node:
-                last_reader[child], free[n_free] = -1, slots[child]
+            child = children[place]
+            if child >= 0 and last_readers[child] == node:
+                last_readers[child], free[n_free] = -1, slots[child]
                 n_free += 1
-    signs, blocks, n_signs = np.empty((places.sum(), n_blocks), np.uint8), np.empty(n_blocks, np.uintp), 0
-    for role in range(2):
-        for depth in range(deepest + 1):
-            for i in range(n_blocks):
-                source = (order.sources[i] + depth) % n_blocks
-                blocks[i] = order.cycle[order.sources[source] if role == _AS_CHILD else source]
-            table = order.shuffled_bits[role, depth % _PERIOD]
-            for label in range(len(bits)):
-                if places[role, depth, label]:
-                    own, into = bits[label], signs[n_signs]
-                    for i in range(n_blocks):
-                        into[i] = table[own[blocks[i]]]
-                    places[role, depth, label], n_signs = n_signs, n_signs + 1
-    return slots, n_slots, places, signs
+    return n_slots
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@entry
+def _arrange_signs(needed: Ints, bits: Bytes, order: _Order, blocks: Ints, signs: Bytes) -> None:
+    """The signs of each role, depth and symbol in ``needed``, as the last pass takes them."""
+    cycle, sources, _, shuffled_bits = order
+    for row in range(len(needed)):
+        role, depth, label = needed[row, 0], needed[row, 1], needed[row, 2]
+        if row == 0 or role != needed[row - 1, 0] or depth != needed[row - 1, 1]:
+            for i in range(len(blocks)):
+                source = (sources[i] + depth) % len(blocks)
+                blocks[i] = cycle[sources[source] if role == _AS_CHILD else source]
+        turns = depth % _PERIOD
+        for i in range(len(blocks)):
+            signs[row, i] = shuffled_bits[role, turns, bits[label, blocks[i]]]
+
+
+@entry
 def _run(
     folds: Folds, order: _Order, slots: Ints, places: Any, signs: Bytes, joined: Bytes,
     memory: Floats, stride: int, root: float, out: Floats,
@@ -145,18 +154,18 @@ def _run(
             wide_store(memory, i, wide_splat(0.0))
         while node < len(slots) and folds.rows[node] == row:
             label, offer = folds.labels[node], (slots[node] + 3) * stride if slots[node] >= 0 else stride
-            for way in range(folds.first_ways[node], folds.first_ways[node + 1]):
-                first, end = folds.first_children[way], folds.first_children[way + 1]
-                own = np.uintp(places[_AS_LABEL, end - first, label])
-                for i in range(np.uintp(n_blocks)):
+            for hyperedge in range(folds.first_hyperedges[node], folds.first_hyperedges[node + 1]):
+                first, end = folds.first_children[hyperedge], folds.first_children[hyperedge + 1]
+                own = places[_AS_LABEL, end - first, label]
+                for i in range(n_blocks):
                     joined[i] = signs[own, i]
                 a = b = -1
                 turns_a = turns_b = 0
                 for place in range(first, end):
                     child, depth = folds.children[place], end - 1 - place
                     if child < 0:
-                        own = np.uintp(places[_AS_CHILD, depth, symbol(child)])
-                        for i in range(np.uintp(n_blocks)):
+                        own = places[_AS_CHILD, depth, symbol(child)]
+                        for i in range(n_blocks):
                             joined[i] ^= signs[own, i]
                         continue
                     if b >= 0:
@@ -164,15 +173,22 @@ def _run(
                         a, turns_a = spare, 0
                     b, turns_b = a, turns_a
                     a, turns_a = (slots[child] + 3) * stride + depth % n_blocks * BLOCK, depth % _PERIOD
-                operands, weights = (a, turns_a, b, turns_b), (folds.shares[way], folds.weights[node], root)
-                at_label = places[_AS_LABEL, 0, label] * n_blocks if way == folds.first_ways[node] else -1
+                operands, weights = (
+                    (a, turns_a, b, turns_b),
+                    (folds.shares[hyperedge], folds.weights[node], root),
+                )
+                at_label = (
+                    places[_AS_LABEL, 0, label] * n_blocks
+                    if hyperedge == folds.first_hyperedges[node]
+                    else -1
+                )
                 # Each call is inlined with its own count, which takes the choice out of the loop.
                 if a < 0:
-                    _add_way(order, memory, 0, operands, weights, joined, signs, at_label, offer)
+                    _add_hyperedge(order, memory, 0, operands, weights, joined, signs, at_label, offer)
                 elif b < 0:
-                    _add_way(order, memory, 1, operands, weights, joined, signs, at_label, offer)
+                    _add_hyperedge(order, memory, 1, operands, weights, joined, signs, at_label, offer)
                 else:
-                    _add_way(order, memory, 2, operands, weights, joined, signs, at_label, offer)
+                    _add_hyperedge(order, memory, 2, operands, weights, joined, signs, at_label, offer)
             for i in range(0, stride - dim, WIDE):  # so that a shifted read runs round the cycle
                 wide_store(memory, offer + dim + i, wide_load(memory, offer + i))
             node += 1
@@ -192,11 +208,11 @@ def _multiply_two(
 
 
 @inner(forceinline=True)
-def _add_way(
+def _add_hyperedge(
     order: _Order, memory: Floats, n_operands: int, operands: tuple[int, int, int, int],
     weights: tuple[float, float, float], joined: Bytes, signs: Bytes, at_label: int, offer: int,
 ) -> None:  # fmt: skip
-    """Add one way to the total and to its node's offer. The first way starts the offer from the label."""
+    """Add one hyperedge to the total and to its node's offer. The first starts the offer from the label."""
     a, turns_a, b, turns_b = operands
     lanes_a, lanes_b = (
         lanes_at(order.lanes, (_PERIOD + turns_a) * WIDE),
@@ -208,7 +224,7 @@ def _add_way(
         wide_splat(1.0),
     )
     for i in range(0, len(order.sources), 2):
-        low, high = order.sources[np.uintp(i)] * BLOCK, order.sources[np.uintp(i + 1)] * BLOCK
+        low, high = order.sources[i] * BLOCK, order.sources[i + 1] * BLOCK
         value = one if n_operands == 0 else shuffled(gathered(memory, a + low, memory, a + high), lanes_a)
         if n_operands == 2:
             value = wide_multiply(value, shuffled(gathered(memory, b + low, memory, b + high), lanes_b))

@@ -15,6 +15,8 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
+from dtkspark.algebra.bare import field
+
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _LANE_INDICES = ir.VectorType(ir.IntType(32), LANES)
@@ -46,7 +48,7 @@ def aligned_floats(*shape: int, allocate: Any = np.empty) -> NDArray[np.float32]
 
 def address(context: Any, builder: Any, signature: Any, args: Any, at: int = 0, kind: Any = _VECTOR) -> Any:
     """A pointer into the array that is argument ``at``, at the index that is the next argument."""
-    data = context.make_array(signature.args[at])(context, builder, args[at]).data
+    data = field(context, builder, signature.args[at], args[at], "data")
     index = context.cast(builder, args[at + 1], signature.args[at + 1], types.intp)
     return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
 

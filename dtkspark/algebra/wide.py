@@ -44,10 +44,25 @@ def _greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def clipped(builder: Any, x: Any, low: float, high: float) -> Any:
+    x = _greater(builder, x, _all(low))
+    return builder.select(builder.fcmp_ordered("<", x, _all(high)), x, _all(high))
+
+
 def _part(builder: Any, vector: Any, first: int, count: int) -> Any:
     return builder.shuffle_vector(
         vector, vector, ir.VectorType(_INTS.element, count)([*range(first, first + count)])
     )
+
+
+def pieces(builder: Any, vector: Any, count: int) -> list[Any]:
+    """The vector cut into shorter ones of ``count`` lanes."""
+    return [_part(builder, vector, first, count) for first in range(0, vector.type.count, count)]
+
+
+def joined(builder: Any, low: Any, high: Any) -> Any:
+    count = 2 * low.type.count
+    return builder.shuffle_vector(low, high, ir.VectorType(_INTS.element, count)([*range(count)]))
 
 
 def _folded(builder: Any, vector: Any, join: Any) -> Any:
@@ -80,6 +95,19 @@ def wide_store(_: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, index, _floats), emit
+
+
+@intrinsic
+def copy(_: Any, into: Any, at: Any, array: Any, first: Any, count: Any) -> Any:
+    """``into.flat[at : at + count] = array.flat[first : first + count]``, for two arrays of one type."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_data_type(into.dtype)
+        target, source = (address(context, builder, signature, args, i, kind) for i in (0, 2))
+        cgutils.raw_memcpy(builder, target, source, args[4], context.get_abi_sizeof(kind))
+        return context.get_dummy_value()
+
+    return types.void(into, types.intp, array, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -197,8 +225,7 @@ def _all(number: float) -> Any:
 
 def _exp(builder: Any, x: Any, factor: float = 1.0) -> Any:
     """``exp(factor·x)``, as a power of two times a short series."""
-    x = _greater(builder, builder.fmul(x, _all(factor / math.log(2))), _all(-_MAX_EXPONENT))
-    x = builder.select(builder.fcmp_ordered("<", x, _all(_MAX_EXPONENT)), x, _all(_MAX_EXPONENT))
+    x = clipped(builder, builder.fmul(x, _all(factor / math.log(2))), -_MAX_EXPONENT, _MAX_EXPONENT)
     rounded = builder.fadd(x, _all(_ROUNDER))
     fraction, series = builder.fsub(x, builder.fsub(rounded, _all(_ROUNDER))), _all(_EXP2_TERMS[0])
     for term in _EXP2_TERMS[1:]:

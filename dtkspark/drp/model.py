@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from dtkspark.drp.readings import Readings
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
 from dtkspark.drp.tags import check_sentences, check_tags, unfamiliar_text
+from dtkspark.drp.untagged import UntaggedSentences, has_tags, lengths_of
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.batching import in_batches
@@ -142,25 +143,26 @@ class Model:
         tally.counts["tokens"] = int(sentences.lengths.sum())
         return vectors, tally
 
-    def tagged(self, items: Sequence[Value]) -> SentenceBatch:
+    def tagged(self, items: Sequence[Value]) -> SentenceBatch | UntaggedSentences:
         """Each item as the predictor gets it: words in the treebank's spelling, with tags or ``UNTAGGED``."""
         if isinstance(items, SentenceBatch) and not self.predictor.reads_words:
             return items
-        texts = [item for item in items if isinstance(item, str)]
-        sentences = untagged = self._tokenized(texts)
-        if len(texts) < len(items):
-            of_texts = iter(sentences)
-            sentences = [next(of_texts) if isinstance(item, str) else self._respelled(item) for item in items]
-            untagged = list(compress(sentences, [isinstance(item, str | list) for item in items]))
-        if max([len(each.words) for each in untagged], default=0) > MAX_TOKENS:
-            row = next(row for row, each in enumerate(sentences) if len(each.words) > MAX_TOKENS)
-            raise RecordError(_TOO_LONG).at_item(row)
+        is_text = [isinstance(item, str) for item in items]
+        raw = UntaggedSentences(self.text.tokenize_batch(list(compress(cast(list[str], items), is_text))))
+        if len(raw) == len(items) and not self.text.tagger:
+            _check_lengths(raw.lengths)
+            return raw
+        of_texts = iter(raw)
+        sentences = [next(of_texts) if isinstance(item, str) else self._respelled(item) for item in items]
+        is_untagged = [isinstance(item, str | list) for item in items]
+        _check_lengths(np.where(is_untagged, lengths_of(sentences), 0))
+        untagged = list(compress(sentences, is_untagged))
         for batch in in_batches(untagged if self.text.tagger else [], _SENTENCES_TAGGED_AT_ONCE):
             for sentence, tags in zip(batch, self.text.tag([each.words for each in batch]), strict=True):
                 sentence.tags = tags
         return SentenceBatch(sentences)
 
-    def tag(self, items: Sequence[Value]) -> SentenceBatch:
+    def tag(self, items: Sequence[Value]) -> Sequence[Sentence]:
         """Words in the treebank's spelling, with the tags that were given, or else the likeliest."""
         sentences = self.tagged(items)
         if isinstance(self.predictor, Parses) and not self.text.tagger:
@@ -171,7 +173,8 @@ class Model:
 
     def parse(self, items: Sequence[Value]) -> list[Tree]:
         predictor = self.parser
-        check_sentences(given := self.tagged(items), [*self.tags, UNTAGGED])
+        if has_tags(given := self.tagged(items)):
+            check_sentences(given, [*self.tags, UNTAGGED])
         trees, tally = predictor.parse(given)
         unfamiliar_text(tally)
         return trees
@@ -209,10 +212,6 @@ class Model:
             )
         return self.predictor
 
-    def _tokenized(self, texts: list[str]) -> list[Sentence]:
-        """The one way from raw sentences to their words."""
-        return [Sentence(words, [UNTAGGED] * len(words)) for words in self.text.tokenize_all(texts)]
-
     def _predict(self, sentences: Sequence[Sentence]) -> tuple[Floats, Tally]:
         """The vectors, of which one that is too large is not finite, and what training never saw."""
         out = aligned_floats(len(sentences), self.predictor.width)
@@ -243,6 +242,11 @@ class Model:
     @cached_property
     def _tag_spellings(self) -> dict[str, str]:
         return {a: b for a, b in _TAG_SPELLINGS.items() if a not in self.tags and b in self.tags}
+
+
+def _check_lengths(lengths: Ints) -> None:
+    if len(too_long := np.flatnonzero(lengths > MAX_TOKENS)):
+        raise RecordError(_TOO_LONG).at_item(int(too_long[0]))
 
 
 def _trees_and_others(items: Sequence[Value]) -> tuple[dict[int, Tree], list[int]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtkspark.algebra.compiled import njit
+from dtkspark.algebra.compiled import entry
 from dtkspark.text.code_points import Codes, text_of
 from dtkspark.text.edits import Ints
 
@@ -51,7 +51,7 @@ def cut_pieces(codes: Codes, kinds: Codes, ends: Ints, shortest: Ints) -> Pieces
     return Pieces(distinct, piece_kinds[:count], numbers[: ends[-1] if len(ends) else 0], ends)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@entry
 def _cut(
     codes: Codes,
     kinds: Codes,

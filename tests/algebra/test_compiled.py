@@ -1,8 +1,11 @@
+import gc
+
+import numpy as np
 import pytest
 from numba.core.codegen import JITCPUCodegen
 
 from dtkspark.algebra import compiled
-from dtkspark.algebra.compiled import njit, source_digest
+from dtkspark.algebra.compiled import entry, inner, njit, source_digest
 
 
 def double(x):
@@ -61,3 +64,31 @@ def test_a_file_that_was_cut_short_is_compiled_again(monkeypatch, tmp_path):
     file.write_bytes(file.read_bytes()[:100])
     assert compiles(monkeypatch, tmp_path)
     assert not compiles(monkeypatch, tmp_path)
+
+
+def test_compiling_is_announced_once_and_a_cached_run_is_silent(monkeypatch, tmp_path, caplog):
+    compiled._say_once_that_it_compiles.cache_clear()
+    assert compiles(monkeypatch, tmp_path) and compiles(monkeypatch, tmp_path, value=0.5)
+    assert caplog.text.count("compiling its code") == 1 and gc.isenabled()
+    compiled._say_once_that_it_compiles.cache_clear()
+    assert not compiles(monkeypatch, tmp_path)
+    assert caplog.text.count("compiling its code") == 1
+
+
+def test_an_entry_indexes_bare_arrays_as_numpy_does_and_compiles_a_callee_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(compiled, "cache_folders", lambda: [tmp_path])
+    plus = inner()(lambda x, step: x + step)
+
+    @entry
+    def transpose(arrays, out):
+        values, is_kept = arrays
+        for i in range(len(values)):
+            for j in range(values.shape[1]):
+                out[j, i, 1] = plus(plus(values[i, j], 1), 2) if is_kept[i] else -1
+
+    values, is_kept, out = np.arange(6).reshape(2, 3), np.array([True, False]), np.zeros((3, 2, 2))
+    transpose((values, is_kept), out)
+    np.testing.assert_array_equal(out[..., 1], np.where(is_kept, values.T + 3, -1))
+    assert len(plus.signatures) == 1 and not out[..., 0].any()
+    with pytest.raises(ValueError, match="contiguous"):
+        transpose((values.T, is_kept), out)

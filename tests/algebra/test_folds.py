@@ -1,4 +1,4 @@
-"""Both ways to evaluate a packed forest, against its definition in float64."""
+"""Both hyperedges to evaluate a packed forest, against its definition in float64."""
 
 import numpy as np
 import pytest
@@ -18,21 +18,21 @@ ROWS, ROOT = 4, 0.6
 def random_folds(random, widest):
     """Row 1 has no nodes."""
     rows = np.sort(random.choice([0, 2, 3], 14))
-    n_ways, sizes, children = random.integers(1, 4, len(rows)), [], []
-    for node, count in enumerate(n_ways):
+    n_hyperedges, sizes, children = random.integers(1, 4, len(rows)), [], []
+    for node, count in enumerate(n_hyperedges):
         earlier = np.flatnonzero(rows[:node] == rows[node])
         for _ in range(count):
             size = random.integers(0, widest)
-            way = -2 - random.integers(len(SYMBOLS), size=size)
+            hyperedge = -2 - random.integers(len(SYMBOLS), size=size)
             if len(earlier) and size:
-                way[random.integers(size, size=4)] = random.choice(earlier, 4)
+                hyperedge[random.integers(size, size=4)] = random.choice(earlier, 4)
             sizes.append(size)
-            children += way.tolist()
+            children += hyperedge.tolist()
     return Folds(
         random.integers(len(SYMBOLS), size=len(rows)),
         rows,
         random.random(len(rows)),
-        np.cumsum([0, *n_ways]),
+        np.cumsum([0, *n_hyperedges]),
         random.random(len(sizes)) / 3,
         np.cumsum([0, *sizes]),
         np.array(children, np.int64),
@@ -43,11 +43,11 @@ def literal(folds, space):
     vectors, offers, out = [space.vector(*each) for each in SYMBOLS], [], np.zeros((ROWS, space.dim))
     for node, label in enumerate(folds.labels):
         s = 0
-        for way in range(*folds.first_ways[node : node + 2]):
+        for hyperedge in range(*folds.first_hyperedges[node : node + 2]):
             fold = vectors[label]
-            for child in folds.children[slice(*folds.first_children[way : way + 2])]:
+            for child in folds.children[slice(*folds.first_children[hyperedge : hyperedge + 2])]:
                 fold = space.compose(fold, offers[child] if child >= 0 else vectors[-2 - child])
-            s = s + folds.shares[way] * fold
+            s = s + folds.shares[hyperedge] * fold
         out[folds.rows[node]] += folds.weights[node] * s
         offers.append(vectors[label] + ROOT * s)
     return out

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.drp.neural.vocabulary import END, START, UNKNOWN
+from dtkspark.drp.neural.design import END, START, UNKNOWN
 from dtkspark.drp.spans import Ints
 
 

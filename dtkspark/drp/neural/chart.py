@@ -2,26 +2,26 @@
 
 The network judges each tag and phrase alone. Here they are made to agree: a tree's score is the sum of its
 pieces' scores and of a learned weight for each production, and its probability follows from that.
-A *piece* is a token with one tag, or a span with one chain. A *way* is one list of children for a piece.
+A *piece* is a token with one tag, or a span with one chain. A *hyperedge* is a piece's list of children.
 In a dependency tree a piece also has a head word, and takes only the children which that word governs.
 """
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.algebra.compiled import inner, njit
+from dtkspark.algebra.compiled import entry, inner, njit
 from dtkspark.drp.spans import Ints
 
 Doubles = NDArray[np.float64]
 # Stored models depend on these.
 N_RULES = 2**17
 """Productions and pairs of neighbouring children are hashed into this many weights."""
-BEAM, BEAM_OF_ARCS = 3.0, 2.2
-_MOST_WAYS = 10
+_MOST_HYPEREDGES = 10
 _EDGE = 1 << 20  # stands before a first child and after a last
 
 
@@ -47,14 +47,14 @@ ROOT, TOKEN = -1, -2
 
 class Chart(NamedTuple):
     pieces: Pieces
-    first_ways: Ints
-    """Piece i has the ways from ``first_ways[i]`` up to ``first_ways[i + 1]``."""
+    first_hyperedges: Ints
+    """Piece i has the hyperedges from ``first_hyperedges[i]`` up to ``first_hyperedges[i + 1]``."""
     bounds: Ints
-    """Way j has ``children[bounds[j, 0]:bounds[j, 1]]``, from left to right."""
+    """Hyperedge j has ``children[bounds[j, 0]:bounds[j, 1]]``, from left to right."""
     children: Ints
     rule_scores: Doubles
     shares: Doubles
-    """The probability of each way, given its piece."""
+    """The probability of each hyperedge, given its piece."""
 
 
 class _Search(NamedTuple):
@@ -66,73 +66,59 @@ class _Search(NamedTuple):
     beam: float
 
 
-def build_chart(pieces: Pieces, rules: NDArray[np.float32]) -> Chart:
-    """Each span gets the ways that score within a beam of its best."""
+def build_chart(pieces: Pieces, rules: NDArray[np.float32], beam: float) -> Chart:
+    """Each span gets the hyperedges that score within the beam of its best."""
     count, n_positions = len(pieces.ends), int(pieces.ends.max(initial=0)) + 2
-    most_ways, ending = (
-        _MOST_WAYS * np.count_nonzero(pieces.kinds > TOKEN),
-        np.searchsorted(pieces.ends, np.arange(n_positions)),
-    )
-    first_ways, bounds, weights = (
-        np.zeros(count + 1, np.int64),
-        np.empty((most_ways, 2), np.int64),
-        np.empty((2, most_ways)),
-    )
+    most_hyperedges = _MOST_HYPEREDGES * np.count_nonzero(pieces.kinds > TOKEN)
+    ending = np.append(0, np.cumsum(np.bincount(pieces.ends, minlength=n_positions - 1)))
+    first_hyperedges, bounds = np.zeros(count + 1, np.int64), np.empty((most_hyperedges, 2), np.int64)
+    rule_scores, shares = np.empty((2, most_hyperedges))
+    best, losses = np.empty((2, n_positions))
     search = _Search(
-        np.empty(n_positions),
-        np.empty(n_positions, np.int64),
-        np.empty(n_positions),
-        np.zeros(_MOST_WAYS + 2, np.int64),
-        BEAM_OF_ARCS if pieces.heads.any() else BEAM,
+        best, np.empty(n_positions, np.int64), losses, np.zeros(_MOST_HYPEREDGES + 2, np.int64), beam
     )
-    room = 8 * count
-    while not _fill(
-        chart := Chart(pieces, first_ways, bounds, np.empty(room, np.int64), *weights),
-        rules,
-        ending,
-        pieces.scores.copy(),
-        search,
-    ):
-        room *= 4
-    ways = slice(first_ways[-1])
-    return chart._replace(bounds=bounds[ways], rule_scores=weights[0, ways], shares=weights[1, ways])
+    chart = Chart(pieces, first_hyperedges, bounds, np.empty(8 * count, np.int64), rule_scores, shares)
+    while not _fill(chart, rules, ending, pieces.scores.copy(), search):
+        chart = chart._replace(children=np.empty(4 * len(chart.children), np.int64))
+    used = slice(first_hyperedges[-1])
+    return chart._replace(bounds=bounds[used], rule_scores=rule_scores[used], shares=shares[used])
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@entry
 def _fill(chart: Chart, rules: NDArray[np.float32], ending: Ints, inside: Doubles, search: _Search) -> bool:
     """False if the chart has too little room for children. ``ending[i]`` is the first piece to end at i."""
-    pieces, first_ways, bounds, children, rule_scores, shares = chart
+    pieces, first_hyperedges, bounds, children, rule_scores, shares = chart
     starts, ends, kinds, inner, outer, heads, _, _ = pieces
     best, path, losses, cuts, _ = search
     n_tilings = cuts[0] = 0
     for piece in range(len(starts)):
-        way = first_ways[piece]
+        hyperedge = first_hyperedges[piece]
         if kinds[piece] > TOKEN:
             # The chains of one span have the same tilings.
             is_new = starts[piece - 1] != starts[piece] or heads[piece - 1] != heads[piece]
             if is_new or kinds[piece] == ROOT or kinds[piece - 1] <= TOKEN:
                 cuts[0], beam = cuts[n_tilings], search.beam
-                if cuts[0] + (_MOST_WAYS + 1) * (ends[piece] - starts[piece]) > len(children):
+                if cuts[0] + (_MOST_HYPEREDGES + 1) * (ends[piece] - starts[piece]) > len(children):
                     return False
                 _best_tilings(pieces, inside, ending, piece, best)
                 while True:
                     n_tilings = _tilings(
                         pieces, inside, ending, piece, best, beam, path, losses, children, cuts
                     )
-                    if n_tilings <= _MOST_WAYS or beam < 0.1:
+                    if n_tilings <= _MOST_HYPEREDGES or beam < 0.1:
                         break
                     beam *= 0.5
-                n_tilings = min(n_tilings, _MOST_WAYS)
+                n_tilings -= n_tilings > _MOST_HYPEREDGES
             for tiling in range(n_tilings):
-                first, end = bounds[way, 0], bounds[way, 1] = cuts[tiling], cuts[tiling + 1]
+                first, end = bounds[hyperedge, 0], bounds[hyperedge, 1] = cuts[tiling], cuts[tiling + 1]
                 score = rules[whole_rule(inner[piece], outer, children, first, end)]
                 for place in range(first, end + 1):
                     score += rules[pair_rule(inner[piece], outer, children, first, end, place)]
-                rule_scores[way], way = score, way + 1
-            inside[piece] += _weigh_ways(
-                first_ways[piece], way, bounds, children, rule_scores, inside, shares
+                rule_scores[hyperedge], hyperedge = score, hyperedge + 1
+            inside[piece] += _weigh_hyperedges(
+                first_hyperedges[piece], hyperedge, bounds, children, rule_scores, inside, shares
             )
-        first_ways[piece + 1] = way
+        first_hyperedges[piece + 1] = hyperedge
     return True
 
 
@@ -143,11 +129,12 @@ def _best_tilings(pieces: Pieces, inside: Doubles, ending: Ints, parent: int, be
     best[start] = 0.0
     for position in range(start + 1, end + 1):
         top = -np.inf
-        for piece in range(ending[position], min(ending[position + 1], parent)):
-            if pieces.starts[piece] < start:
+        for piece in range(ending[position], ending[position + 1]):
+            if piece >= parent or pieces.starts[piece] < start:
                 break
-            if pieces.governors[piece] == pieces.heads[parent]:
-                top = max(top, best[pieces.starts[piece]] + inside[piece])
+            score = best[pieces.starts[piece]] + inside[piece]
+            if score > top and pieces.governors[piece] == pieces.heads[parent]:
+                top = score
         best[position] = top
 
 
@@ -163,7 +150,7 @@ def _tilings(
         position = pieces.starts[path[depth - 1]] if depth else pieces.ends[parent]
         path[depth] += 1
         piece = path[depth]
-        if piece >= min(ending[position + 1], parent) or pieces.starts[piece] < start:
+        if piece >= ending[position + 1] or piece >= parent or pieces.starts[piece] < start:
             depth -= 1
             continue
         loss = losses[depth] + (best[position] - (best[pieces.starts[piece]] + inside[piece]))
@@ -177,55 +164,61 @@ def _tilings(
             children[cuts[found] + i] = path[depth - i]
         cuts[found + 1] = cuts[found] + depth + 1
         found += 1
-        if found > _MOST_WAYS:
+        if found > _MOST_HYPEREDGES:
             break
     return found
 
 
 @inner(forceinline=True)
-def _weigh_ways(
+def _weigh_hyperedges(
     first: int, end: int, bounds: Ints, children: Ints, rule_scores: Doubles, inside: Doubles, shares: Doubles
 ) -> float:
-    """Fill in the shares of one piece's ways. Gives the logarithm of their summed weights."""
+    """Fill in the shares of one piece's hyperedges. Gives the logarithm of their summed weights."""
     top, total = -np.inf, 0.0
-    for way in range(first, end):
-        score = rule_scores[way]
-        for place in range(bounds[way, 0], bounds[way, 1]):
+    for hyperedge in range(first, end):
+        score = rule_scores[hyperedge]
+        for place in range(bounds[hyperedge, 0], bounds[hyperedge, 1]):
             score += inside[children[place]]
-        shares[way], top = score, max(top, score)
-    for way in range(first, end):
-        shares[way] = 1.0 if shares[way] == top else np.exp(shares[way] - top)
-        total += shares[way]
-    for way in range(first, end):
-        shares[way] /= total
-    return top if total == 1.0 else top + np.log(total)
+        shares[hyperedge], top = score, score if score > top else top
+    for hyperedge in range(first, end):
+        shares[hyperedge] = 1.0 if shares[hyperedge] == top else math.exp(shares[hyperedge] - top)
+        total += shares[hyperedge]
+    for hyperedge in range(first, end):
+        shares[hyperedge] /= total
+    return top if total == 1.0 else top + math.log(total)
 
 
 @njit(cache=True, nogil=True)
 def shares_with(chart: Chart, bonuses: Doubles) -> Doubles:
-    """The shares that the ways would have if each piece scored this much more."""
+    """The shares that the hyperedges would have if each piece scored this much more."""
     inside, shares = chart.pieces.scores + bonuses, np.empty(len(chart.shares))
     for piece in range(len(inside)):
-        first, end = chart.first_ways[piece], chart.first_ways[piece + 1]
+        first, end = chart.first_hyperedges[piece], chart.first_hyperedges[piece + 1]
         if first < end:
-            inside[piece] += _weigh_ways(
+            inside[piece] += _weigh_hyperedges(
                 first, end, chart.bounds, chart.children, chart.rule_scores, inside, shares
             )
     return shares
 
 
-@njit(cache=True, nogil=True)
-def chances_of(chart: Chart, shares: Doubles) -> Doubles:
+def marginals_of(chart: Chart, shares: Doubles) -> Doubles:
     """The probability that each piece is in its sentence's tree."""
-    chances = np.where(chart.pieces.kinds == ROOT, 1.0, 0.0)
-    for piece in range(len(chances) - 1, -1, -1):
-        for way in range(chart.first_ways[piece], chart.first_ways[piece + 1]):
-            for place in range(chart.bounds[way, 0], chart.bounds[way, 1]):
-                chances[chart.children[place]] += chances[piece] * shares[way]
-    return chances
+    marginals = (chart.pieces.kinds == ROOT).astype(np.float64)
+    _pass_down(chart.first_hyperedges, chart.bounds, chart.children, shares, marginals)
+    return marginals
 
 
-@njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+@entry
+def _pass_down(
+    first_hyperedges: Ints, bounds: Ints, children: Ints, shares: Doubles, marginals: Doubles
+) -> None:
+    for piece in range(len(marginals) - 1, -1, -1):
+        for hyperedge in range(first_hyperedges[piece], first_hyperedges[piece + 1]):
+            for place in range(bounds[hyperedge, 0], bounds[hyperedge, 1]):
+                marginals[children[place]] += marginals[piece] * shares[hyperedge]
+
+
+@inner(forceinline=True)
 def pair_rule(parent: int, outer: Ints, children: Ints, first: int, end: int, place: int) -> int:
     """The rule of the two children that meet before ``place``."""
     before = outer[children[place - 1]] if place > first else _EDGE
@@ -234,7 +227,7 @@ def pair_rule(parent: int, outer: Ints, children: Ints, first: int, end: int, pl
     ) & (N_RULES - 1)
 
 
-@njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+@inner(forceinline=True)
 def whole_rule(parent: int, outer: Ints, children: Ints, first: int, end: int) -> int:
     code = _stirred(2, parent)
     for place in range(first, end):

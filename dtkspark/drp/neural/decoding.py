@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 
 import numpy as np
 
-from dtkspark.algebra.compiled import njit
-from dtkspark.drp.neural.chart import ROOT, TOKEN, Chart
+from dtkspark.algebra.compiled import entry
+from dtkspark.drp.neural.chart import ROOT, TOKEN, Chart, Doubles, Pieces
 from dtkspark.drp.neural.parser import Passage
 from dtkspark.drp.spans import Ints
-from dtkspark.encoders.forest import FlatTrees, number_labels
+from dtkspark.encoders.forest import FlatTrees
 from dtkspark.syntax.tree import WORD, Tree
 
 NO_LABEL = "X"
@@ -19,40 +20,26 @@ _NO_ROOT_PENALTY = 20.0
 
 
 def likeliest_tags(passage: Passage) -> list[list[str]]:
-    tags = _tags(passage)
-    return [tags[start:end] for start, end in pairwise(np.cumsum([0, *passage.lengths]).tolist())]
+    tags = np.array(passage.tags, object)[_tag_numbers(passage)].tolist()
+    return [tags[start:end] for start, end in pairwise([0, *np.cumsum(passage.lengths).tolist()])]
 
 
 def likeliest_trees(passage: Passage) -> list[Tree]:
-    """Each word has its own likeliest tag, as in ``likeliest_tags``."""
-    words, tags, chains = iter(passage.words), iter(_tags(passage)), passage.parser.vocabulary.chains
-    trees, tops = [Tree([], []) for _ in passage.lengths], [0] * len(passage.lengths)
-    owners = iter(passage.owners.tolist())
-    labels: list[str] = []
-    arities: list[int] = []
-    for kind, n_children in _best_nodes(passage.chart).tolist():
-        if kind <= TOKEN:
-            labels += next(words), next(tags)
-            arities += WORD, 1
-        elif kind == ROOT:
-            row = next(owners)
-            trees[row].labels.extend(labels)
-            trees[row].arities.extend(arities)
-            tops[row], labels, arities = tops[row] + n_children, [], []
-        else:
-            labels += chains[kind]
-            arities += [n_children] + [1] * (len(chains[kind]) - 1)
-    for tree, n_children in zip(trees, tops, strict=True):
-        if n_children != 1:
-            tree.labels.append(NO_LABEL)
-            tree.arities.append(n_children)
-    return trees
+    """``likeliest_nodes`` as objects. A sentence with no words gets a bare root."""
+    flat = likeliest_nodes(passage)
+    labels, arities = np.array(flat.labels, object)[flat.numbers].tolist(), flat.arities.tolist()
+    trees = (Tree(labels[start:end], arities[start:end]) for start, end in pairwise([0, *flat.ends.tolist()]))
+    return [next(trees) if length else Tree([NO_LABEL], [0]) for length in passage.lengths.tolist()]
 
 
 def likeliest_nodes(passage: Passage) -> FlatTrees:
-    """``likeliest_trees`` of the sentences that have words, with no Python object for any node."""
-    kinds, sizes = _best_nodes(passage.chart).T.copy()
-    is_token, roots, owners = kinds <= TOKEN, np.flatnonzero(kinds == ROOT), passage.owners
+    """The best tree of each sentence that has words. Each word has its own likeliest tag."""
+    chart, owners = passage.chart, passage.owners
+    best, sizes = np.full((2, len(chart.pieces.kinds)), -1)
+    _mark_best_trees(chart, np.zeros(len(best)), best, sizes)
+    # A tree's pieces are in post-order already.
+    kinds, sizes = chart.pieces.kinds[sizes >= 0], sizes[sizes >= 0]
+    is_token, roots = kinds <= TOKEN, np.flatnonzero(kinds == ROOT)
     kinds[is_token] = TOKEN - _tag_numbers(passage)
     labels, firsts, heights = label_columns(passage, kinds)
     is_last = np.diff(owners, append=-1) != 0
@@ -63,9 +50,8 @@ def likeliest_nodes(passage: Passage) -> FlatTrees:
     numbers = np.repeat(firsts - lowest, heights) + np.arange(heights.sum())
     arities = np.ones(len(numbers), np.int64)
     arities[lowest[heights > 0]] = np.where(is_token, WORD, sizes)[heights > 0]
-    places, words = number_labels(passage.words)
-    numbers[lowest[is_token]] = len(labels) + places
-    return FlatTrees(numbers, labels + words, arities, ends[roots[is_last]])
+    numbers[lowest[is_token]] = len(labels) + passage.tokens.numbers
+    return FlatTrees(numbers, labels + passage.tokens.words, arities, ends[roots[is_last]])
 
 
 def label_columns(passage: Passage, kinds: Ints) -> tuple[list[str], Ints, Ints]:
@@ -79,40 +65,39 @@ def label_columns(passage: Passage, kinds: Ints) -> tuple[list[str], Ints, Ints]
     return [label for column in columns for label in column], starts[places], np.diff(starts)[places]
 
 
-def _tags(passage: Passage) -> list[str]:
-    return [passage.tags[number] for number in _tag_numbers(passage).tolist()]
-
-
 def _tag_numbers(passage: Passage) -> Ints:
-    pieces = passage.chart.pieces
-    tokens = np.flatnonzero(pieces.kinds <= TOKEN)
-    tokens = tokens[np.lexsort((-passage.chances[tokens], pieces.starts[tokens]))]
-    best = tokens[np.flatnonzero(np.diff(pieces.starts[tokens], prepend=-1))]
-    return TOKEN - pieces.kinds[best]
+    tags = np.empty(len(passage.tokens.numbers), np.int64)
+    _choose_tags(passage.chart.pieces, passage.marginals, tags)
+    return tags
 
 
-@njit(cache=True, nogil=True)
-def _best_nodes(chart: Chart) -> Ints:
-    """The kind and the number of children of each node of each best tree, in post-order."""
-    kinds, bounds = chart.pieces.kinds, chart.bounds
-    scores, best = np.zeros(len(kinds)), np.full(len(kinds), -1)
+@entry
+def _choose_tags(pieces: Pieces, marginals: Doubles, tags: Ints) -> None:
+    """A token has one piece, or two that stand together."""
+    starts, kinds = pieces.starts, pieces.kinds
     for piece in range(len(kinds)):
-        for way in range(chart.first_ways[piece], chart.first_ways[piece + 1]):
-            score = np.log(chart.shares[way] + 1e-300)
-            for place in range(bounds[way, 0], bounds[way, 1]):
+        if kinds[piece] <= TOKEN:
+            is_second = piece > 0 and starts[piece - 1] == starts[piece]
+            if not is_second or marginals[piece] > marginals[piece - 1]:
+                tags[starts[piece]] = TOKEN - kinds[piece]
+
+
+@entry
+def _mark_best_trees(chart: Chart, scores: Doubles, best: Ints, sizes: Ints) -> None:
+    """Write the number of children of each piece that is in a best tree. The others keep their -1."""
+    kinds, bounds = chart.pieces.kinds, chart.bounds
+    for piece in range(len(kinds)):
+        for hyperedge in range(chart.first_hyperedges[piece], chart.first_hyperedges[piece + 1]):
+            score = math.log(chart.shares[hyperedge] + 1e-300)
+            for place in range(bounds[hyperedge, 0], bounds[hyperedge, 1]):
                 score += scores[chart.children[place]]
-            if kinds[piece] == ROOT and bounds[way, 1] - bounds[way, 0] > 1:
+            if kinds[piece] == ROOT and bounds[hyperedge, 1] - bounds[hyperedge, 0] > 1:
                 score -= _NO_ROOT_PENALTY
             if best[piece] < 0 or score > scores[piece]:
-                scores[piece], best[piece] = score, way
-    # A tree's pieces are in post-order already, so it is enough to mark them.
-    nodes, is_used, first = np.empty((len(kinds), 2), np.int64), np.zeros(len(kinds), np.bool_), len(kinds)
+                scores[piece], best[piece] = score, hyperedge
     for piece in range(len(kinds) - 1, -1, -1):
-        if is_used[piece] or kinds[piece] == ROOT:
-            first -= 1
-            nodes[first, 0], nodes[first, 1] = kinds[piece], 0
-            if best[piece] >= 0:
-                for place in range(bounds[best[piece], 0], bounds[best[piece], 1]):
-                    is_used[chart.children[place]] = True
-                    nodes[first, 1] += 1
-    return nodes[first:]
+        if best[piece] >= 0 and (sizes[piece] == 0 or kinds[piece] == ROOT):
+            first, end = bounds[best[piece], 0], bounds[best[piece], 1]
+            sizes[piece] = end - first
+            for place in range(first, end):
+                sizes[chart.children[place]] = 0

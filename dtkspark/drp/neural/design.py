@@ -14,17 +14,17 @@ SIZES = {"embedding": 96, "state": 64, "layers": 2, "edge": 64}
 MAX_LENGTH = 400
 """A sentence has length² spans, so a longer one is read in pieces, and left out of training."""
 MIN_SCORE = -3.5
-CANDIDATES_A_TOKEN = 3
+CANDIDATES_PER_TOKEN = 3
 MIN_PROBABILITY = 0.08
 """Where there is no chart, a less likely phrase is left out."""
-LEAST_IN_CHART = 0.05
 LENGTHS_TOLD_APART = 16
-DOUBT = 1e-3
-"""Added to the probability that a word has another head, so that an arc's odds are finite."""
+UNKNOWN, START, END = range(3)
+"""The first rows of the table of embeddings. Those of the tags follow."""
+FIRST_TAG = END + 1
 
 
-class Guesses(NamedTuple):
-    """What a network makes of a batch."""
+class Predictions(NamedTuple):
+    """The tags and labelled spans that a network finds likely in a batch."""
 
     tags: Ints
     """The likeliest tag of each token, and the next."""
@@ -33,15 +33,10 @@ class Guesses(NamedTuple):
     spans: Spans
     """Children first. Their probabilities fade to 0 at the cut between candidates and other spans.
 
-    A network for dependency trees gives arcs in their place, as ``arcs_of`` does.
+    A network for dependency trees gives arcs in their place, from the head to the dependent.
     """
     odds: NDArray[np.float64]
     """For each of ``spans``, the log odds of its chain against no phrase."""
-
-
-def n_lengths(arcs: int) -> int:
-    """How many lengths have weights of their own. An arc that points left has a negative one."""
-    return (2 if arcs else 1) * LENGTHS_TOLD_APART + 1
 
 
 def turns(edge: int) -> NDArray[np.complex64]:

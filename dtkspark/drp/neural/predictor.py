@@ -12,14 +12,13 @@ import numpy as np
 from dtkspark.algebra.dense import Dense, applied
 from dtkspark.algebra.run import Scaled
 from dtkspark.algebra.table_sum import Floats
-from dtkspark.drp.expected import expected_trees
 from dtkspark.drp.neural.composing import compose_chart
 from dtkspark.drp.neural.decoding import NO_LABEL, likeliest_nodes, likeliest_tags, likeliest_trees
-from dtkspark.drp.neural.design import MIN_PROBABILITY
 from dtkspark.drp.neural.parser import Parser, Passage
 from dtkspark.drp.neural.readings import readings_of
 from dtkspark.drp.readings import Readings
 from dtkspark.drp.settings import Settings
+from dtkspark.drp.untagged import lengths_of
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.pipeline.steps import Tally
@@ -27,7 +26,7 @@ from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
 T = TypeVar("T")
-_TOKENS_A_PASSAGE = 16_000
+_TOKENS_PER_PASSAGE = 16_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class NeuralPredictor:
     reads_words = True
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return NeuralPredictor, (self.settings, self.parser, self.basis)
+        return type(self), (self.settings, self.parser, self.basis)
 
     @property
     def tags(self) -> list[str]:
@@ -61,12 +60,12 @@ class NeuralPredictor:
         assert isinstance(encoder, TreeEncoder)
         for rows, passage in self.passages(sentences):
             vectors = out[rows] if self.basis is None else np.empty((len(out[rows]), encoder.dim), np.float32)
-            block = self._compose(passage, encoder, vectors)
+            block = self.compose(passage, encoder, vectors)
             if encoder.normalize:
                 # With no tree there is no exact √K(t, t). The uncapped vector's length stands for it.
                 uncapped = replace(encoder, max_height=None)
                 whole = (
-                    self._compose(passage, uncapped, np.empty_like(vectors)) if encoder.max_height else block
+                    self.compose(passage, uncapped, np.empty_like(vectors)) if encoder.max_height else block
                 )
                 vectors[:] = block.as_float64() * whole.directions()[1][:, None]
             else:
@@ -115,19 +114,11 @@ class NeuralPredictor:
         return Dense.of(self.basis.T)
 
     def passages(self, sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Passage]]:
-        ends, first = np.cumsum([len(sentence.words) for sentence in sentences]), 0
+        ends, first = np.cumsum(lengths_of(sentences)), 0
         while first < len(ends):
-            end = max(first + 1, int(np.searchsorted(ends, ends[first] + _TOKENS_A_PASSAGE)))
+            end = max(first + 1, int(np.searchsorted(ends, ends[first] + _TOKENS_PER_PASSAGE)))
             yield slice(first, end), self.parser.read(sentences[first:end])
             first = end
 
-    def _compose(self, passage: Passage, encoder: TreeEncoder, out: Floats) -> Scaled:
-        if self.parser.grammar:
-            return compose_chart(passage, encoder, out)
-        # A network of model format 1 has no grammar: its spans are taken as independent.
-        result, spans = Scaled.of(out), passage.spans()
-        faded = np.minimum(spans.probabilities, 2 * (spans.probabilities - MIN_PROBABILITY))
-        spans = spans._replace(probabilities=faded).take(faded > 0)
-        for rows, block in expected_trees(encoder, passage.sentences, spans, self.parser.vocabulary.chains):
-            result.vectors[rows], result.exponents[rows] = block.vectors, block.exponents
-        return result
+    def compose(self, passage: Passage, encoder: TreeEncoder, out: Floats) -> Scaled:
+        return compose_chart(passage, encoder, out)

@@ -9,13 +9,12 @@ from dtkspark.drp.neural.chart import ROOT, TOKEN
 from dtkspark.drp.neural.decoding import label_columns
 from dtkspark.drp.neural.parser import Passage
 from dtkspark.drp.readings import Hyperedges, Readings
-from dtkspark.encoders.forest import number_labels
 
 _ROUNDING = 1e-9
 
 
 def readings_of(passage: Passage) -> Readings:
-    chart, (numbers, words) = passage.chart, number_labels(passage.words)
+    chart, numbers, words = passage.chart, passage.tokens.numbers, passage.tokens.words
     kinds, is_token = chart.pieces.kinds, chart.pieces.kinds <= TOKEN
     names, firsts, heights = label_columns(passage, kinds)
     lowest, pieces = np.cumsum(heights) - heights, np.repeat(np.arange(len(kinds)), heights)
@@ -25,7 +24,10 @@ def readings_of(passage: Passage) -> Readings:
     symbols = [(LABEL_ROLE, name) for name in names]
     symbols += [(WORD_ROLE, word) for word in words]
 
-    owners, sizes = np.repeat(np.arange(len(kinds)), np.diff(chart.first_ways)), np.diff(chart.bounds)[:, 0]
+    owners, sizes = (
+        np.repeat(np.arange(len(kinds)), np.diff(chart.first_hyperedges)),
+        np.diff(chart.bounds)[:, 0],
+    )
     # A root is a node only where no one phrase covers the sentence.
     shares = np.where((kinds[owners] == ROOT) & (sizes == 1), 0.0, chart.shares)
     present = np.where(kinds == ROOT, np.bincount(owners, shares, len(kinds)), 1.0)
@@ -39,5 +41,5 @@ def readings_of(passage: Passage) -> Readings:
         np.append(children, upper - 1),
     )
     starts, ends = chart.pieces.starts[pieces], chart.pieces.ends[pieces]
-    marginals, bounds = (passage.chances * present)[pieces], np.append(0, np.cumsum(passage.lengths))
+    marginals, bounds = (passage.marginals * present)[pieces], np.append(0, np.cumsum(passage.lengths))
     return Readings(symbols, labels, marginals, starts, ends, edges, passage.words, bounds)

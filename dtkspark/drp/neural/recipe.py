@@ -8,6 +8,7 @@ from dtkspark.algebra.devices import network_device
 from dtkspark.drp.contract import Checkpoint, Recipe, Trained
 from dtkspark.drp.cosine import mean_cosine
 from dtkspark.drp.examples import Treebank
+from dtkspark.drp.neural.format1 import Format1Predictor, is_format1
 from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.sampling import Survey
 from dtkspark.drp.settings import Settings
@@ -32,9 +33,13 @@ def _describe(record: dict[str, Any]) -> str:
     return f"{counted(record['steps'], 'step')}{minutes}, stopped by {record['stopped_by']}"
 
 
+def _load(settings: Settings, meta: dict[str, Any], arrays: dict[str, Any]) -> NeuralPredictor:
+    return (Format1Predictor if is_format1(meta) else NeuralPredictor).from_parts(settings, meta, arrays)
+
+
 NEURAL = Recipe(
     _train,
-    NeuralPredictor.from_parts,
+    _load,
     ("max_minutes", "max_epochs"),
     encoders=("tree",),
     needs_tagger=False,

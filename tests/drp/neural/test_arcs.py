@@ -8,20 +8,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dtkspark import DtkError, TreeEncoder, dependency_tree
-from dtkspark.drp.neural import chart, composing
+from dtkspark.drp.neural import composing
 from dtkspark.drp.neural.decoding import likeliest_trees
-from dtkspark.drp.neural.design import Guesses
+from dtkspark.drp.neural.design import Predictions
 from dtkspark.drp.neural.grammar import Grammar
 from dtkspark.drp.neural.parser import Parser, Passage
+from dtkspark.drp.neural.structures.arcs import Arcs
 from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.spans import Spans
 from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.brackets import parse_tree
 from dtkspark.syntax.dependency_form import arcs_of
+from dtkspark.text.tokens import Tokens
 
 RELATIONS = ["obj", "obl", "root"]
-VOCABULARY = Vocabulary(["A", "B"], [], [(each,) for each in RELATIONS], (2, 0))
-PARSER = Parser(VOCABULARY, {}, {}, Grammar.plain(of_arcs=True))
+VOCABULARY = Vocabulary(["A", "B"], [], [(each,) for each in RELATIONS], Arcs(2, 0))
+PARSER = Parser(VOCABULARY, {}, {}, Grammar.unweighted(VOCABULARY.structure), own_least_marginal=0.0)
 
 
 def passage_of(*sentences):
@@ -30,8 +32,17 @@ def passage_of(*sentences):
     table, lengths = np.reshape(rows, (-1, 5)).T, np.array([length for length, _ in sentences])
     n_words, owners = lengths.sum(), np.flatnonzero(lengths)
     found = Spans(*table[:4].astype(np.int64), table[4].copy())
-    guesses = Guesses(np.tile([0, 1], (n_words, 1)), np.zeros(n_words), found, np.zeros(len(rows)))
-    return Passage(PARSER, [], ["w"] * n_words, ["A", "B"], lengths, owners, lengths, guesses, Tally())
+    predictions = Predictions(np.tile([0, 1], (n_words, 1)), np.zeros(n_words), found, np.zeros(len(rows)))
+    return Passage(
+        PARSER,
+        [],
+        Tokens.of([["w"] * length for length in lengths]),
+        ["A", "B"],
+        owners,
+        lengths,
+        predictions,
+        Tally(),
+    )
 
 
 def random_arcs(seed, length):
@@ -63,8 +74,7 @@ def test_the_vector_is_the_mean_over_all_dependency_trees(seed, length, settings
     sentences = [(3, random_arcs(seed + 1, 3)), (length, random_arcs(seed, length))]
     encoder, out = TreeEncoder(dim=512, **settings), np.empty((2, 512), np.float32)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(composing, "LEAST_CHANCE_OF_ARCS", 0.0)
-        patch.setattr(chart, "BEAM_OF_ARCS", 50.0)
+        patch.setattr(Arcs, "beam", 50.0)
         vectors = composing.compose_chart(passage_of(*sentences), encoder, out).as_float64()
     for vector, sentence in zip(vectors, sentences, strict=True):
         trees = trees_of(*sentence)
@@ -99,7 +109,7 @@ def test_any_guesses_give_one_whole_tree_at_a_linear_cost(found):
     [tree] = likeliest_trees(passage)
     assert sorted(word for _, word in arcs_of(tree)) == list(range(1, 61))
     assert (tree.labels.count("root"), tree.labels[-1]) == (1, "root")
-    assert len(passage.chances) <= 10 * 60
+    assert len(passage.marginals) <= 10 * 60
 
 
 def test_a_tree_gives_back_its_arcs():

@@ -4,20 +4,21 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dtkspark import TreeEncoder
+from dtkspark.algebra.compiled import entry
 from dtkspark.drp.neural import composing
 from dtkspark.drp.neural.chart import N_RULES, pair_rule, whole_rule
 from dtkspark.drp.neural.decoding import likeliest_tags, likeliest_trees
-from dtkspark.drp.neural.design import Guesses
+from dtkspark.drp.neural.design import Predictions
 from dtkspark.drp.neural.grammar import Grammar
 from dtkspark.drp.neural.parser import Parser, Passage
 from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.spans import Spans
 from dtkspark.pipeline.steps import Tally
+from dtkspark.text.tokens import Tokens
 
 WORDS = list("abc")
 VOCABULARY = Vocabulary(["A", "B"], [], [("X",), ("Y", "X"), ("Y",)])
@@ -34,39 +35,57 @@ SETTINGS = [
 ]
 
 
+@entry
+def whole_rule_of(parent, outer, children, first, end):
+    return whole_rule(parent, outer, children, first, end)
+
+
+@entry
+def pair_rule_of(parent, outer, children, first, end, place):
+    return pair_rule(parent, outer, children, first, end, place)
+
+
 def passage_of(seed, spans=SPANS):
     """Scores are so even, and choices so few, that the beam drops nothing."""
     random = np.random.default_rng(seed)
     rules = random.uniform(-0.05, 0.05, N_RULES).astype(np.float32)
-    parser = Parser(VOCABULARY, {}, {}, replace(Grammar.plain(), rules=rules))
+    parser = Parser(
+        VOCABULARY,
+        {},
+        {},
+        replace(Grammar.unweighted(VOCABULARY.structure), rules=rules),
+        own_least_marginal=0.0,
+    )
     found = Spans(np.zeros(len(spans), np.int64), *np.array(spans).T.copy(), np.full(len(spans), 0.5))
     shares = np.array([0, 0, random.uniform(0.4, 0.5)])
-    guesses = Guesses(
+    predictions = Predictions(
         np.array([[0, 1], [1, 0], [0, 1]]), shares, found, random.uniform(-0.8, -0.2, len(spans))
     )
     return Passage(
-        parser, [], WORDS, VOCABULARY.tags, np.array([3]), np.array([0]), np.array([3]), guesses, Tally()
+        parser, [], Tokens.of([WORDS]), VOCABULARY.tags, np.array([0]), np.array([3]), predictions, Tally()
     )
 
 
 def readings(passage):
     """Each list of top-level trees, with its probability."""
-    guesses, rules = passage.guesses, passage.parser.grammar.rules
+    predictions, rules = passage.predictions, passage.parser.grammar.rules
 
     def rule_score(parent, labels):
         given = np.array(labels), np.arange(len(labels)), 0, len(labels)
-        return rules[whole_rule(parent, *given)] + sum(
-            rules[pair_rule(parent, *given, i)] for i in range(len(labels) + 1)
+        return rules[whole_rule_of(parent, *given)] + sum(
+            rules[pair_rule_of(parent, *given, i)] for i in range(len(labels) + 1)
         )
 
     def pieces(start, end, with_phrases):
         if end == start + 1:
             for tag, share in zip(
-                guesses.tags[start], [1 - guesses.shares[start], guesses.shares[start]], strict=True
+                predictions.tags[start],
+                [1 - predictions.shares[start], predictions.shares[start]],
+                strict=True,
             ):
                 if share:
                     yield f"({VOCABULARY.tags[tag]} {WORDS[start]})", tag, np.log(share)
-        for _, first, last, chain, _, odds in zip(*guesses.spans, guesses.odds, strict=True):
+        for _, first, last, chain, _, odds in zip(*predictions.spans, predictions.odds, strict=True):
             if with_phrases and (first, last) == (start, end):
                 inner, outer = VOCABULARY.chain_labels[chain]
                 for trees, score in filled(inner, start, end, False):
@@ -93,11 +112,7 @@ def readings(passage):
 def test_the_vector_is_the_mean_over_all_trees(seed, settings, spans):
     passage, encoder = passage_of(seed, spans), TreeEncoder(**{"dim": 512} | settings)
     mean = sum(chance * encoder.transform(trees).sum(axis=0) for trees, chance in readings(passage).items())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(composing, "LEAST_CHANCE", 0.0)
-        [exact] = composing.compose_chart(
-            passage, encoder, np.empty((1, encoder.dim), np.float32)
-        ).as_float64()
+    [exact] = composing.compose_chart(passage, encoder, np.empty((1, encoder.dim), np.float32)).as_float64()
     np.testing.assert_allclose(exact, mean, atol=1e-5 * np.abs(mean).max())
 
 

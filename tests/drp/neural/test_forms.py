@@ -5,8 +5,10 @@ from itertools import groupby
 
 import pytest
 
-from dtkspark.drp.neural.forms import N_FIRST_FORMS, N_FORMS, N_SUBWORDS, FormRows, Forms
-from dtkspark.drp.neural.vocabulary import FIRST_TAG, Vocabulary
+from dtkspark.drp.neural.design import FIRST_TAG
+from dtkspark.drp.neural.format1 import Format1Vocabulary
+from dtkspark.drp.neural.forms import N_FORMS, N_SUBWORDS, FormRows, Forms
+from dtkspark.drp.neural.vocabulary import Vocabulary
 
 # Letters whose case is odd, digits of other scripts, accents, syllables, and what breaks an encoder.
 CHARACTERS = "aabBCéÉßẞİıΣσǅℂⒶяЯ먹은我٣7²-.' \n\0\u0301\ud800😀"
@@ -42,7 +44,11 @@ def test_the_forms_that_stored_models_depend_on():
     assert turkish[7:] == ["e", "rinde", "e", "ev", "evler", "", "d", "in"]
     assert korean[7:] == ["은", "", "먹", "먹은", "", "\u11ab", "먹", ""]
     assert code[:7] == ["il-00b", "IL-00b", "0b", "00b", "-00b", "il-", "A-0a"]
-    assert forms_of(["IL-12b"], N_FIRST_FORMS) == [["il-12b", "12b", "A-0a"]]
+    assert list(map(Format1Vocabulary([], [], []).forms_of(["IL-12b"]).strings, range(3))) == [
+        ["il-12b"],
+        ["12b"],
+        ["A-0a"],
+    ]
 
 
 @pytest.mark.parametrize("count", [N_FORMS, N_SUBWORDS])
@@ -57,13 +63,13 @@ def test_each_known_value_has_its_row_in_its_own_column():
     pairs = [(column, value) for column, own in enumerate(values) for value in own]
     rows, words = {pair: row for row, pair in enumerate(pairs, 5)}, random_words(3, 1000)
     expected = [[rows.get(pair, 1) for pair in enumerate(literal_forms(word))] for word in words]
-    assert FormRows(values, 5, 1).of(words).tolist() == expected
+    assert FormRows(values, 5, 1).of(Forms.of(words, N_SUBWORDS)).tolist() == expected
 
 
 def test_no_words_and_no_known_values():
     table = FormRows([[]] * N_FORMS, 5, 0)
-    assert table.of([]).shape == (0, N_FORMS)
-    assert table.of(["a", ""]).tolist() == [[0] * N_FORMS] * 2
+    assert table.of(Forms.of([], N_FORMS)).shape == (0, N_FORMS)
+    assert table.of(Forms.of(["a", ""], N_FORMS)).tolist() == [[0] * N_FORMS] * 2
 
 
 def test_a_stored_form_that_is_no_string_is_refused():

@@ -1,85 +1,107 @@
-"""Words to states, for a group of sentences in step with each other.
+"""Words to states: the layers of the two-way LSTM.
 
-Buffers are flat, and hold (position, sentence, feature). Position 0 is the start mark. The longest sentence
-of a group comes first, so those that reach a position are the first few.
+A sentence is a run of rows: its start mark, its tokens and its end mark. A row of states holds the backward
+state and then the forward one, so that the two states beside a gap lie next to each other.
 """
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.algebra.compiled import inner, njit
-from dtkspark.algebra.dense import ROWS, Floats, multiply
-from dtkspark.algebra.wide import WIDE, wide_add, wide_gated, wide_gated_tanh, wide_load, wide_store
-from dtkspark.drp.neural.engine.weights import Direction
+from dtkspark.algebra.compiled import entry
+from dtkspark.algebra.dense import ROWS, Dense, Floats, product, store_inputs
+from dtkspark.algebra.wide import (
+    WIDE,
+    copy,
+    wide_add,
+    wide_gated,
+    wide_gated_tanh,
+    wide_load,
+    wide_multiply,
+    wide_multiply_add,
+    wide_splat,
+    wide_store,
+)
 from dtkspark.drp.spans import Ints
 
-GROUP = 2 * ROWS
+
+class Lanes(NamedTuple):
+    """``ROWS`` sentences are read side by side, so that they share each product."""
+
+    inputs: np.ndarray
+    """Each lane's input, and then its last state."""
+    gates: Floats
+    cells: Floats
+    rows: Ints
+    remaining: Ints
+    """The row that each lane is at, and how many it has left to read."""
+
+    @classmethod
+    def of(cls, layer: Dense, n_inputs: int) -> Lanes:
+        units, gates = len(layer.bias) // 4, layer.outputs(0)
+        cells = np.zeros((ROWS, units), np.float32)
+        return cls(layer.inputs(ROWS, n_inputs + units), gates, cells, *np.zeros((2, ROWS), np.int64))
 
 
-@njit(cache=True, nogil=True, _nrt=False)
-def embed(table: Floats, rows: NDArray[np.int32], out: Floats) -> None:
-    """Add each token's table rows to its row of ``out``."""
+@entry
+def embed(table: np.ndarray, scales: Floats, rows: NDArray[np.int32], out: Floats) -> None:
+    """Add each token's table rows, each times its scale, to its row of ``out``."""
     for token in range(len(rows)):
         for column in range(rows.shape[1]):
-            row = np.uintp(rows[token, column])
+            row = rows[token, column]
+            scale = scales[row]
             for i in range(table.shape[1]):
-                out[token, i] += table[row, i]
+                out[token, i] += scale * np.float32(table[row, i])
 
 
-@inner()
+@entry
+def narrow(values: Floats, count: int, gain: float, inputs: np.ndarray) -> None:
+    """Write the first ``count`` values, times the gain, as a layer's inputs."""
+    for i in range(0, count, WIDE):
+        store_inputs(inputs, i, wide_multiply(wide_splat(gain), wide_load(values, i)))
+
+
+@entry
 def sweep(
-    direction: Direction,
-    backwards: int,
-    lengths: Ints,
-    inputs: Floats,
-    kinds: Ints,
-    gates: Floats,
-    cells: Floats,
-    out: Floats,
-) -> None:
-    """Fill one half of each state in ``out``: the first going onwards, the second going backwards.
+    layer: Dense, lanes: Lanes, inputs: np.ndarray, sources: Ints, firsts: Ints, sizes: Ints,
+    direction: int, kept: float, states: Floats,
+) -> None:  # fmt: skip
+    """Read each sentence from its row in ``firsts``, going forwards (1) or backwards (−1).
 
-    The first layer's ``inputs`` are gates already, and ``kinds`` are their rows. Later layers have none.
+    Row i's input is ``inputs[sources[i]]``. Its new state is added to ``kept`` times the old one.
     """
-    of_input, of_state = direction
-    units, steps = of_state.panels.shape[1], lengths[0] + 2
-    for i in range(GROUP * units):
-        cells[i] = 0
-    for step in range(steps):
-        position = steps - 1 - step if backwards else step
-        at = (2 * position * GROUP + backwards) * units
-        previous = at + (2 if backwards else -2) * GROUP * units
-        rows = reaching(lengths, position)
-        if len(kinds):
-            for row in range(rows):
-                source = kinds[position * GROUP + row] * 4 * units
-                for i in range(0, 4 * units, WIDE):
-                    wide_store(gates, 4 * row * units + i, wide_load(inputs, source + i))
-        else:
-            multiply(of_input, inputs, 2 * position * GROUP * units, 2 * units, rows, gates, False)
-        if step:
-            # Going backwards, a sentence that ends here has no earlier state.
-            for row in range(reaching(lengths, position + 1) if backwards else rows, rows):
-                for i in range(units):
-                    out[previous + 2 * row * units + i] = 0
-            multiply(of_state, out, previous, 2 * units, rows, gates, True)
+    own_inputs, gates, cells, rows, remaining = lanes
+    n_inputs, units, width = inputs.shape[1], cells.shape[1], own_inputs.shape[1]
+    column, n_begun = units if direction > 0 else 0, 0
+    while True:
+        n_busy = 0
+        for lane in range(ROWS):
+            if remaining[lane] == 0 and n_begun < len(firsts):
+                rows[lane], remaining[lane] = firsts[n_begun], sizes[n_begun]
+                n_begun += 1
+                for i in range(0, units, WIDE):
+                    wide_store(cells, lane * units + i, wide_splat(0.0))
+                    store_inputs(own_inputs, lane * width + n_inputs + i, wide_splat(0.0))
+            if remaining[lane]:
+                copy(own_inputs, lane * width, inputs, sources[rows[lane]] * n_inputs, n_inputs)
+                n_busy += 1
+        if n_busy == 0:
+            return
+        product(layer, own_inputs, 0, gates, 0, width, ROWS)
         # Two short loops, since the processor can overlap more turns of each than of one long one.
-        for i in range(0, rows * units, WIDE):
-            kept = wide_gated(wide_load(gates, 4 * i + WIDE), wide_load(cells, i))
+        for i in range(0, ROWS * units, WIDE):
+            old = wide_gated(wide_load(gates, 4 * i + WIDE), wide_load(cells, i))
             new = wide_gated_tanh(wide_load(gates, 4 * i), wide_load(gates, 4 * i + 2 * WIDE))
-            wide_store(cells, i, wide_add(kept, new))
-        for row in range(rows):
-            for i in range(row * units, (row + 1) * units, WIDE):
-                state = wide_gated_tanh(wide_load(gates, 4 * i + 3 * WIDE), wide_load(cells, i))
-                wide_store(out, at + row * units + i, state)
-
-
-@inner()
-def reaching(lengths: Ints, position: int) -> int:
-    """How many sentences have a word or their end mark here."""
-    count = len(lengths)
-    while count and lengths[count - 1] + 1 < position:
-        count -= 1
-    return count
+            wide_store(cells, i, wide_add(old, new))
+        for lane in range(ROWS):
+            if remaining[lane]:
+                for i in range(0, units, WIDE):
+                    cell, at = lane * units + i, 2 * units * rows[lane] + column + i
+                    state = wide_gated_tanh(wide_load(gates, 4 * cell + 3 * WIDE), wide_load(cells, cell))
+                    store_inputs(own_inputs, lane * width + n_inputs + i, state)
+                    wide_store(states, at, wide_multiply_add(wide_splat(kept), wide_load(states, at), state))
+                rows[lane] += direction
+                remaining[lane] -= 1

@@ -9,107 +9,130 @@ import numpy as np
 
 from dtkspark.algebra.dense import Dense, Floats
 from dtkspark.algebra.wide import WIDE
-from dtkspark.drp.neural.design import n_lengths, turns
+from dtkspark.drp.neural.design import turns
+from dtkspark.drp.neural.structures.base import Structure
 
 _NEVER = -1e30
 """The logit of an output that only pads a layer."""
 
 
-class Direction(NamedTuple):
-    """One LSTM. Its outputs are the four gates of 16 units, then those of the next 16."""
+class Layer(NamedTuple):
+    """Two LSTMs, each from its input and its last state to the gates, in the order of ``_by_units``."""
 
-    of_input: Dense
-    of_state: Dense
+    onwards: Dense
+    backwards: Dense
+    n_inputs: int
+    kept: float
+    """1 if its states are added to those of the layers below, and 0 if they replace them."""
+    gain: float
+    """What brings the states after it to within ±1, as products in bytes need."""
 
 
 class Heads(NamedTuple):
     """Features are padded to whole registers, with the two numbers of a turning pair half a row apart."""
 
-    of_before: Dense
-    of_after: Dense
-    """The two states beside a gap, to its features as a start and as an end."""
-    of_starts: Dense
+    edges: Dense
+    """The states at a position, to its features as a start and as an end."""
+    starts: Dense
     """A start's key, and then its part of the pair layer."""
-    of_ends: Dense
+    ends: Dense
     turns: Floats
     length_scores: Floats
     length_features: Floats
     chains: Dense
-    of_arcs: bool
-    """Whether it pairs words as head and dependent, and not gaps as start and end."""
+    tags_of_states: Dense
+    tags_of_words: Dense
 
 
 class Packed(NamedTuple):
-    table: Floats
-    directions: tuple[Direction, ...]
-    """Onwards and backwards, layer by layer."""
+    table: np.ndarray
+    row_scales: Floats
+    layers: tuple[Layer, ...]
     heads: Heads
-    tags_of_states: Dense
-    tags_of_words: Dense
-    n_tags: int
-    """0 for a network of model format 1, which neither tags nor adds its layers."""
+    structure: Structure
 
 
-def pack(weights: Mapping[str, np.ndarray], sizes: Mapping[str, int], n_rows: int, n_chains: int) -> Packed:
+def pack(
+    weights: Mapping[str, np.ndarray],
+    sizes: Mapping[str, int],
+    n_rows: int,
+    n_chains: int,
+    structure: Structure,
+) -> Packed:
     """Raises ValueError if a shape is wrong, since compiled code checks no bounds."""
-    embedding, state, edge, n_tags = sizes["embedding"], sizes["state"], sizes["edge"], sizes.get("n_tags", 0)
-    spare = -state % WIDE
+    embedding, state, edge, n_tags = sizes["embedding"], sizes["state"], sizes["edge"], sizes["n_tags"]
+    of_states = Dense.in_bytes if sizes.get("bytes") else Dense.of
 
     def get(name: str, *shape: int) -> Floats:
         if weights[name].shape != shape or edge % 2:
             raise ValueError("its network's weights have the wrong shapes")
         return np.ascontiguousarray(weights[name], np.float32)
 
-    def padded(matrix: Floats) -> Floats:
-        """For inputs that are states, each of which has spare units."""
-        states = matrix.reshape(len(matrix), matrix.shape[1] // state, state)
-        return np.pad(states, [(0, 0), (0, 0), (0, spare)]).reshape(len(matrix), -1)
+    def of_both_states(matrix: Floats) -> list[Floats]:
+        """The columns of the forward state, and those of the backward one."""
+        return [_widened(half) for half in np.hsplit(matrix, 2)]
 
-    def by_units(gates: Floats) -> Floats:
-        blocks = np.pad(gates.reshape(4, state, -1), [(0, 0), (0, spare), (0, 0)])
-        return blocks.reshape(4, -1, WIDE, blocks.shape[2]).swapaxes(0, 1).reshape(-1, *gates.shape[1:])
-
-    def direction(name: str, layer: int) -> Direction:
-        of_input = get(f"{name}.weight_ih_l0", 4 * state, 2 * state if layer else embedding)
+    def lstm(name: str, below: Layer | None) -> Dense:
+        of_input = get(f"{name}.weight_ih_l0", 4 * state, 2 * state if below else embedding)
+        columns = of_both_states(of_input / below.gain)[::-1] if below else [_widened(of_input)]
+        columns.append(_widened(get(f"{name}.weight_hh_l0", 4 * state, state)))
         bias = get(f"{name}.bias_ih_l0", 4 * state) + get(f"{name}.bias_hh_l0", 4 * state)
-        return Direction(
-            Dense.of(by_units(padded(of_input) if layer else of_input), by_units(bias)),
-            Dense.of(by_units(padded(get(f"{name}.weight_hh_l0", 4 * state, state)))),
-        )
+        return of_states(_by_units(np.hstack(columns)), _by_units(bias))
 
     def by_pairs(features: Floats, axis: int = 0) -> Floats:
         pairs = np.moveaxis(features, axis, -1)
-        pairs = pairs.reshape(*pairs.shape[:-1], -1, edge // 2, 2).swapaxes(-1, -2)
-        spread = np.pad(pairs, [(0, 0)] * (pairs.ndim - 1) + [(0, -(edge // 2) % WIDE)])
-        return np.ascontiguousarray(np.moveaxis(spread.reshape(*pairs.shape[:-3], -1), -1, axis))
+        pairs = _widened(pairs.reshape(*pairs.shape[:-1], -1, edge // 2, 2).swapaxes(-1, -2))
+        return np.ascontiguousarray(np.moveaxis(pairs.reshape(*pairs.shape[:-3], -1), -1, axis))
 
-    def logits(matrix: Floats, bias: Floats) -> Dense:
-        layer = Dense.of(matrix, bias)
-        layer.bias[len(bias) :] = _NEVER
-        return layer
-
-    pair, arcs = by_pairs(by_pairs(get("pair.weight", edge, 2 * edge)), 1), sizes.get("arcs", 0)
-    of_before, of_after = np.hsplit(by_pairs(padded(get("edges.weight", 2 * edge, 2 * state))), 2)
-    pair_of_start, pair_of_end = np.hsplit(pair, 2)
+    layers: list[Layer] = []
+    for number in range(sizes["layers"]):
+        below, is_added = layers[-1] if layers else None, number > 0 and not sizes.get("replaces_layers")
+        onwards, backwards = (lstm(f"{name}.{number}", below) for name in ("onwards", "backwards"))
+        n_inputs = len(onwards.bias) // 2 if below else embedding + -embedding % WIDE
+        layers.append(Layer(onwards, backwards, n_inputs, float(is_added), 1 / (1 + number * is_added)))
+    gain = layers[-1].gain
+    of_edges = of_both_states(by_pairs(get("edges.weight", 2 * edge, 2 * state)) / gain)
+    pair_of_start, pair_of_end = np.hsplit(by_pairs(by_pairs(get("pair.weight", edge, 2 * edge)), 1), 2)
+    tags = get("tags.weight", n_tags, 2 * state + embedding)
+    of_tags = np.hstack(of_both_states(tags[:, : 2 * state] / gain)[::-1])
     heads = Heads(
-        Dense.of(of_before, by_pairs(get("edges.bias", 2 * edge))),
-        Dense.of(of_after),
+        of_states(
+            np.hstack(of_edges if structure.reads_gaps else of_edges[::-1]),
+            by_pairs(get("edges.bias", 2 * edge)),
+        ),
         Dense.of(np.vstack([by_pairs(by_pairs(get("keys.weight", edge, edge)), 1), pair_of_start])),
         Dense.of(pair_of_end, by_pairs(get("pair.bias", edge))),
         by_pairs(turns(edge).view(np.float32), 1),
-        get("length_scores", n_lengths(arcs)),
-        by_pairs(get("length_features.weight", n_lengths(arcs), edge), 1),
-        logits(by_pairs(get("chains.weight", n_chains, edge), 1), get("chains.bias", n_chains)),
-        bool(arcs),
+        get("length_scores", structure.n_lengths),
+        by_pairs(get("length_features.weight", structure.n_lengths, edge), 1),
+        _logits(
+            Dense.of(by_pairs(get("chains.weight", n_chains, edge), 1), get("chains.bias", n_chains)),
+            n_chains,
+        ),
+        of_states(of_tags),
+        _logits(Dense.of(_widened(tags[:, 2 * state :]), get("tags.bias", n_tags)), n_tags),
     )
-    width = 2 * state + embedding
-    tags = get("tags.weight", n_tags, width) if n_tags else np.zeros((1, width), np.float32)
-    ways = ("onwards", "backwards")
-    return Packed(
-        get("embedding.weight", n_rows, embedding),
-        tuple(direction(f"{way}.{layer}", layer) for layer in range(sizes["layers"]) for way in ways),
-        heads,
-        logits(padded(tags[:, : 2 * state]), get("tags.bias", n_tags) if n_tags else tags[0, :1]),
-        Dense.of(tags[:, 2 * state :]),
-        n_tags,
+    table = np.ascontiguousarray(weights["embedding.weight"])
+    if table.shape != (n_rows, embedding):
+        raise ValueError("its network's weights have the wrong shapes")
+    row_scales = (
+        get("embedding.scale", n_rows, 1) if "embedding.scale" in weights else np.ones(n_rows, np.float32)
     )
+    return Packed(table, row_scales.ravel(), tuple(layers), heads, structure)
+
+
+def _widened(array: Floats) -> Floats:
+    """With zeros that fill the last register of each row."""
+    return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, -array.shape[-1] % WIDE)])
+
+
+def _by_units(gates: Floats) -> Floats:
+    """PyTorch holds all units of one gate together, and the engine all gates of 16 units."""
+    units = len(gates) // 4
+    blocks = np.pad(gates.reshape(4, units, -1), [(0, 0), (0, -units % WIDE), (0, 0)])
+    return blocks.reshape(4, -1, WIDE, blocks.shape[2]).swapaxes(0, 1).reshape(-1, *gates.shape[1:])
+
+
+def _logits(layer: Dense, count: int) -> Dense:
+    layer.bias[count:] = _NEVER
+    return layer

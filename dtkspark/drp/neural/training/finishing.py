@@ -14,40 +14,39 @@ from dtkspark.drp.neural.chart import (
     TOKEN,
     Chart,
     Doubles,
-    chances_of,
+    marginals_of,
     pair_rule,
     shares_with,
     whole_rule,
 )
-from dtkspark.drp.neural.design import Guesses
+from dtkspark.drp.neural.design import FIRST_TAG, UNKNOWN, Predictions
 from dtkspark.drp.neural.grammar import Grammar
 from dtkspark.drp.neural.parser import Parser, quantized
 from dtkspark.drp.neural.training.shards import Shard
-from dtkspark.drp.neural.vocabulary import FIRST_TAG, UNKNOWN, WORD_COLUMNS, Vocabulary
+from dtkspark.drp.neural.vocabulary import WORD_COLUMNS, Vocabulary
 from dtkspark.drp.spans import Ints
 from dtkspark.syntax.sentence import Sentence
 
 _HIDDEN_WORDS = 0.4
 """The network has seen these trees. With some words hidden, it errs about as it does on new text."""
-_SENTENCES_A_STEP = 200
+_SENTENCES_PER_STEP = 200
 _PASSES = 2
 _BONUS = 8.0
-_RATES = 0.03, 0.15  # of the trust, and of the rules
+_RATES = 0.03, 0.15  # of the weights, and of the rules
 _RULE_CAUTION = 4.0
-_SOFTENING = 0.7
-"""Each arc's probability already allows for the others', so their product is too sure of one tree."""
 
-_Exercise = tuple[Guesses, Ints, Ints]
-"""Guesses, the sentences' lengths, and the ``_codes`` of their gold pieces."""
+_Exercise = tuple[Predictions, Ints, Ints]
+"""Predictions, the sentences' lengths, and the ``_codes`` of their gold pieces."""
 
 
 def finished_parser(
     vocabulary: Vocabulary, sizes: Mapping[str, int], weights: dict[str, np.ndarray], trees: Shard,
     held_out: Sequence[Sentence], seed: int,
 ) -> Parser:  # fmt: skip
-    parser, random = Parser(vocabulary, dict(sizes), quantized(weights)), np.random.default_rng(seed)
+    parser = Parser(vocabulary, dict(sizes), quantized(weights), Grammar.unweighted(vocabulary.structure))
+    random = np.random.default_rng(seed)
     order = random.permutation(np.flatnonzero(trees.tokens.lengths))
-    batches = np.array_split(order, -(-len(order) // _SENTENCES_A_STEP))
+    batches = np.array_split(order, -(-len(order) // _SENTENCES_PER_STEP))
     grammar = _learn([_exercise(parser, trees, items, random) for items in batches], vocabulary)
     return replace(parser, grammar=grammar, familiarity=parser.familiarity_of(held_out))
 
@@ -61,30 +60,32 @@ def _exercise(parser: Parser, trees: Shard, items: Ints, random: np.random.Gener
         _codes(shifts + spans[:, 0], shifts + spans[:, 1], spans[:, 2]),
     )
     rows[:, 0] = rows[random.random(len(rows)) < _HIDDEN_WORDS, WORD_COLUMNS] = UNKNOWN
-    return parser.guess(Numbered(rows, tokens, lengths)), lengths, np.concatenate(gold)
+    return parser.predict(Numbered(rows, tokens, lengths)), lengths, np.concatenate(gold)
 
 
 def _learn(exercises: list[_Exercise], vocabulary: Vocabulary) -> Grammar:
     """AdaGrad on the likelihood of the chart's trees that are nearest to gold, which it may lack."""
-    of_arcs = bool(vocabulary.spare_arcs)
-    grammar = Grammar.plain(of_arcs)
-    squares = np.ones(len(grammar.trust)), np.full(N_RULES, _RULE_CAUTION)
-    for guesses, lengths, gold in exercises * _PASSES:
-        chart, evidence = grammar.chart_and_evidence(guesses, lengths, vocabulary)
+    structure = vocabulary.structure
+    grammar = Grammar.unweighted(structure)
+    squares = np.ones(len(grammar.weights)), np.full(N_RULES, _RULE_CAUTION)
+    for predictions, lengths, gold in exercises * _PASSES:
+        chart, evidence = grammar.chart_and_evidence(predictions, lengths, vocabulary)
         pieces = chart.pieces
-        starts, ends = np.where(of_arcs & (pieces.kinds >= 0), (pieces.governors, pieces.heads), pieces[:2])
+        starts, ends = structure.pairs_in(pieces)
         wanted = shares_with(chart, _BONUS * (np.isin(_codes(starts, ends, pieces.kinds), gold) - 0.5))
-        chances, wanted_chances = chances_of(chart, chart.shares), chances_of(chart, wanted)
-        n_ways = np.diff(chart.first_ways)
-        of_ways = np.repeat(wanted_chances, n_ways) * wanted - np.repeat(chances, n_ways) * chart.shares
-        gradients = (wanted_chances - chances) @ evidence, _rule_gradient(chart, of_ways)
+        marginals, wanted_marginals = marginals_of(chart, chart.shares), marginals_of(chart, wanted)
+        n_hyperedges = np.diff(chart.first_hyperedges)
+        of_hyperedges = (
+            np.repeat(wanted_marginals, n_hyperedges) * wanted
+            - np.repeat(marginals, n_hyperedges) * chart.shares
+        )
+        gradients = (wanted_marginals - marginals) @ evidence, _rule_gradient(chart, of_hyperedges)
         for values, gradient, square, rate in zip(
-            (grammar.trust, grammar.rules), gradients, squares, _RATES, strict=True
+            (grammar.weights, grammar.rules), gradients, squares, _RATES, strict=True
         ):
             square += gradient**2
             values += rate * gradient / np.sqrt(square)
-    if of_arcs:
-        grammar = Grammar(_SOFTENING * grammar.trust, _SOFTENING * grammar.rules)
+    grammar = Grammar(structure.softening * grammar.weights, structure.softening * grammar.rules)
     return Grammar.from_arrays(grammar.arrays())
 
 
@@ -93,12 +94,14 @@ def _codes(starts: np.ndarray, ends: np.ndarray, kinds: np.ndarray) -> Ints:
 
 
 @njit(cache=True, nogil=True)
-def _rule_gradient(chart: Chart, of_ways: Doubles) -> Doubles:
+def _rule_gradient(chart: Chart, of_hyperedges: Doubles) -> Doubles:
     gradient, outer = np.zeros(N_RULES), chart.pieces.outer
     for piece, parent in enumerate(chart.pieces.inner):
-        for way in range(chart.first_ways[piece], chart.first_ways[piece + 1]):
-            first, end = chart.bounds[way]
-            gradient[whole_rule(parent, outer, chart.children, first, end)] += of_ways[way]
+        for hyperedge in range(chart.first_hyperedges[piece], chart.first_hyperedges[piece + 1]):
+            first, end = chart.bounds[hyperedge]
+            gradient[whole_rule(parent, outer, chart.children, first, end)] += of_hyperedges[hyperedge]
             for place in range(first, end + 1):
-                gradient[pair_rule(parent, outer, chart.children, first, end, place)] += of_ways[way]
+                gradient[pair_rule(parent, outer, chart.children, first, end, place)] += of_hyperedges[
+                    hyperedge
+                ]
     return gradient

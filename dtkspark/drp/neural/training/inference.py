@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from dtkspark.drp.neural.batches import Numbered, Ragged, by_length
-from dtkspark.drp.neural.design import Guesses
+from dtkspark.drp.neural.design import Predictions
 from dtkspark.drp.neural.training.network import Network, seeded_network
 from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.spans import Spans
@@ -19,13 +19,13 @@ _BATCH_TOKENS = 16_000
 def network_on(
     device: torch.device, vocabulary: Vocabulary, sizes: Mapping[str, int], weights: Mapping[str, np.ndarray]
 ) -> Network:
-    network = seeded_network(vocabulary.size, len(vocabulary.chains), sizes, 0)
+    network = seeded_network(vocabulary, sizes, 0)
     network.load_arrays(weights)
     return network.to(device).eval()
 
 
 @torch.inference_mode()
-def guess_on(device: torch.device, network: Network, batch: Numbered, least: float) -> Guesses:
+def predict_on(device: torch.device, network: Network, batch: Numbered, least: float) -> Predictions:
     tokens = Ragged.of(batch.rows[batch.tokens], batch.lengths)
     tags, shares = np.zeros((len(batch.tokens), 2), np.int64), np.zeros(len(batch.tokens))
     found = [(*np.empty((4, 0), np.int64), *np.empty((2, 0)))]
@@ -44,4 +44,6 @@ def guess_on(device: torch.device, network: Network, batch: Numbered, least: flo
             )
     rows, starts, ends, chains, *numbers = map(np.concatenate, zip(*found, strict=True))
     order = np.lexsort((chains, -starts, ends, rows))
-    return Guesses(tags, shares, Spans(rows, starts, ends, chains, numbers[0]).take(order), numbers[1][order])
+    return Predictions(
+        tags, shares, Spans(rows, starts, ends, chains, numbers[0]).take(order), numbers[1][order]
+    )

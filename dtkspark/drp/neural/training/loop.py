@@ -20,7 +20,7 @@ from dtkspark.drp.neural.checkpoint import Progress
 from dtkspark.drp.neural.design import SIZES
 from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.neural.training.finishing import finished_parser
-from dtkspark.drp.neural.training.learner import Learner, under
+from dtkspark.drp.neural.training.learner import Learner, Regularisation, under
 from dtkspark.drp.neural.training.network import seeded_network
 from dtkspark.drp.neural.training.shards import Shard, Shards
 from dtkspark.drp.neural.vocabulary import Vocabulary
@@ -32,14 +32,11 @@ from dtkspark.io.digests import digest
 from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import note, step
 
-_TOKENS_A_CHECK = 30_000, 500_000  # one epoch, within these bounds
-_TOKENS_A_CHECK_OF_ARCS = 80_000, 500_000  # two epochs, since one gains less than the score's noise
+_MOST_TOKENS_PER_CHECK = 500_000
 _RATE = 8e-3
 _MIN_GAIN = 1e-3
 _MAX_STALLS = 4
 _POOR_SCORE = 0.5
-_FEW_WORDS, _NARROW_STATE = 100_000, 48
-"""From a dependency treebank of fewer words, a narrow network learns almost as much, and runs faster."""
 
 
 def train_network(
@@ -48,7 +45,8 @@ def train_network(
     seed, sample = settings.seed, survey.sample
     words = Counter(word for sentence in sample.sentences for word in sentence.words)
     vocabulary = Vocabulary.learn(words, sample.trees, survey.census.tags)
-    sizes = _sizes(vocabulary, words.total())
+    structure = vocabulary.structure
+    sizes = SIZES | {"n_tags": len(vocabulary.tags)} | structure.sizes(words.total())
     with closing(Shards(treebank, survey.census.rows, vocabulary, seed, survey.held_out)) as shards:
         first, dev = shards[0], Shard.of(survey.dev, vocabulary, seed)
         if not len(first.spans.values):
@@ -57,19 +55,21 @@ def train_network(
             message = "too few trees to tell when to stop, so the training trees decide; give dev trees"
             warnings.warn(message, DtkWarning, stacklevel=5)
             dev = first
-        network = seeded_network(vocabulary.size, len(vocabulary.chains), sizes, seed)
+        network = seeded_network(vocabulary, sizes, seed)
         identity = digest(
             [_digest(first), _digest(dev), survey.census.rows, vocabulary.to_json(), sizes, seed]
         )
-        learner = Learner(network, network_device(), seed, 0.25 if vocabulary.spare_arcs else 0.2)
+        learner = Learner(network, network_device(), seed, Regularisation(structure.dropout))
         run = _Run(learner, dev, sizes["n_tags"], checkpoint, identity)
-        epochs, bounds = (2, _TOKENS_A_CHECK_OF_ARCS) if vocabulary.spare_arcs else (1, _TOKENS_A_CHECK)
-        tokens_a_check = np.clip(epochs * len(shards) * len(first.tokens.values), *bounds)
+        tokens_per_check = structure.epochs_per_check * len(shards) * len(first.tokens.values)
+        tokens_per_check = min(
+            max(tokens_per_check, structure.least_tokens_per_check), _MOST_TOKENS_PER_CHECK
+        )
         batches, progress = _batches(shards, run.progress, seed), run.progress
         with step(f"Training, for at most {settings.max_minutes:g} min"):
             while not (reason := _reason_to_stop(progress, settings)):
                 run.step(*next(batches))
-                if progress.unchecked_tokens >= tokens_a_check:
+                if progress.unchecked_tokens >= tokens_per_check:
                     run.check()
     weights, score = run.finish()
     if score < _POOR_SCORE:
@@ -86,20 +86,13 @@ def train_network(
     return NeuralPredictor(settings, parser), record
 
 
-def _sizes(vocabulary: Vocabulary, n_words: int) -> dict[str, int]:
-    sizes = SIZES | {"n_tags": len(vocabulary.tags)}
-    if not vocabulary.spare_arcs:
-        return sizes
-    return sizes | {"arcs": 1} | ({"state": _NARROW_STATE} if n_words < _FEW_WORDS else {})
-
-
 class _Run:
     def __init__(
         self, learner: Learner, dev: Shard, n_tags: int, checkpoint: Checkpoint | None, identity: str
     ) -> None:
         self._learner, self._dev, self._n_tags, self._checkpoint = (
             learner,
-            dev.lessons(n_tags),
+            dev.all_batches(n_tags),
             n_tags,
             checkpoint,
         )
@@ -117,7 +110,7 @@ class _Run:
 
     def step(self, shard: Shard, items: Ints) -> None:
         progress = self.progress
-        self._learner.step(shard.lesson(items, self._n_tags), progress.steps, _RATE / 2**progress.stalls)
+        self._learner.step(shard.batch(items, self._n_tags), progress.steps, _RATE / 2**progress.stalls)
         progress.steps += 1
         progress.unchecked_tokens += int(shard.tokens.lengths[items].sum())
         progress.seconds = time.monotonic() - self._started
@@ -152,7 +145,7 @@ def _batches(shards: Shards, progress: Progress, seed: int) -> Iterator[tuple[Sh
     """Without end, from where ``progress`` stands. It is moved past each batch before that is given."""
     while True:
         shard = shards[progress.shard]
-        remaining = shard.batches(seed, progress.epoch, progress.shard)[progress.batch :]
+        remaining = shard.shuffled(seed, progress.epoch, progress.shard)[progress.batch :]
         for items in remaining[:-1]:
             progress.batch += 1
             yield shard, items

@@ -12,8 +12,8 @@ import numpy as np
 
 from dtkspark.drp.examples import Example, Treebank
 from dtkspark.drp.neural.batches import Ragged, by_length
-from dtkspark.drp.neural.design import MAX_LENGTH
-from dtkspark.drp.neural.vocabulary import FIRST_TAG, Vocabulary
+from dtkspark.drp.neural.design import FIRST_TAG, MAX_LENGTH
+from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.spans import Ints, Spans
 
 SHARD_ROWS = 100_000
@@ -21,7 +21,7 @@ _BATCH_TOKENS = 1000
 _LENGTH_JITTER = 0.1
 
 
-class Lesson(NamedTuple):
+class TrainingBatch(NamedTuple):
     """One batch, with what the network should make of it."""
 
     tokens: Ints
@@ -75,23 +75,23 @@ class Shard:
         lots, *arrays = np.load(file).values()
         return cls(lots, Ragged.of(*arrays[:2]), Ragged.of(*arrays[2:]))
 
-    def lesson(self, items: Ints, n_tags: int) -> Lesson:
+    def batch(self, items: Ints, n_tags: int) -> TrainingBatch:
         tokens, (rows, _, spans) = self.tokens.padded(items), self.spans.rows(items)
         tags = (tokens[:, 1:-1, :1] - FIRST_TAG == np.arange(n_tags)).astype(np.float32)
         starts, ends, chains = spans.T.astype(np.int64)
-        return Lesson(
+        return TrainingBatch(
             tokens, self.tokens.lengths[items], tags, Spans(rows, starts, ends, chains, np.ones(len(rows)))
         )
 
-    def lessons(self, n_tags: int) -> list[Lesson]:
+    def all_batches(self, n_tags: int) -> list[TrainingBatch]:
         """All of it, for scoring."""
         lengths = self.tokens.lengths
         return [
-            self.lesson(items, n_tags)
+            self.batch(items, n_tags)
             for items in by_length(np.argsort(lengths, kind="stable"), lengths, 4 * _BATCH_TOKENS)
         ]
 
-    def batches(self, *seeds: int) -> list[Ints]:
+    def shuffled(self, *seeds: int) -> list[Ints]:
         return shuffled_batches(self.tokens.lengths, _BATCH_TOKENS, np.random.default_rng(seeds))
 
 

@@ -1,6 +1,6 @@
 """From a dependency network's likely arcs to the phrases that they can form.
 
-The network judges each word's head alone, so its guesses may cross, form cycles or give two roots. Eisner's
+The network judges each word's head alone, so its arcs may cross, form cycles or give two roots. Eisner's
 algorithm finds the best tree without those faults. A second pass, from the root down, lists each phrase of
 any tree that is nearly as good. In both, a *half* is a word with all that it governs on one side of it.
 """
@@ -15,16 +15,15 @@ from numpy.typing import NDArray
 from dtkspark.algebra.compiled import inner, njit
 from dtkspark.drp.neural.batches import spread
 from dtkspark.drp.neural.chart import Doubles
-from dtkspark.drp.neural.design import Guesses
+from dtkspark.drp.neural.design import Predictions
 from dtkspark.drp.spans import Ints, Spans
 
 Scores = NDArray[np.float32]
 # Stored models depend on these.
-LEAST_ARC = 0.025
 _BEAM = 3.3
 _SPARE_PROBABILITY = 0.002
-_PHRASES_A_WORD = 8
-_STEPS_A_NAT = 64
+_PHRASES_PER_WORD = 8
+_STEPS_PER_NAT = 64
 """Scores are whole numbers, so that a tree's sum is the same in any order."""
 
 
@@ -49,23 +48,27 @@ class _Phrases(NamedTuple):
     heads: Ints
 
 
-def phrases_of_arcs(guesses: Guesses, lengths: Ints, spare: tuple[int, int]) -> tuple[Guesses, Ints]:
-    """Guesses of spans, and beside each the head and the dependent of the arc that it hangs by.
+def phrases_of_arcs(
+    predictions: Predictions, lengths: Ints, spare: tuple[int, int]
+) -> tuple[Predictions, Ints]:
+    """The likely spans, and beside each the head and the dependent of the arc that it hangs by.
 
-    A phrase has its arc's label, probability and odds. ``spare`` are the labels of ``Vocabulary.spare_arcs``.
+    A phrase has its arc's label, probability and odds. ``spare`` are the two spare chains of ``Arcs``.
     """
-    found = _phrases(guesses.spans, guesses.odds, lengths)
+    found = _phrases(predictions.spans, predictions.odds, lengths)
     lacks_tree = np.bincount(found.rows, minlength=len(lengths)) < lengths
     if lacks_tree.any():
-        own = lacks_tree[guesses.spans.rows]
-        more = _with_spare_arcs(guesses.spans.take(own), guesses.odds[own], lengths * lacks_tree, spare)
+        own = lacks_tree[predictions.spans.rows]
+        more = _with_spare_arcs(
+            predictions.spans.take(own), predictions.odds[own], lengths * lacks_tree, spare
+        )
         found = _Phrases._make(map(np.concatenate, zip(found, _phrases(*more, lengths), strict=True)))
     side = lengths.max(initial=0) + 1
     order = np.argsort(
         ((found.rows * side + found.ends) * side - found.starts) * side + found.heads, kind="stable"
     )
     *spans, odds, governors, heads = _Phrases._make(np.asarray(column)[order] for column in found)
-    return guesses._replace(spans=Spans._make(spans), odds=odds), np.column_stack([governors, heads])
+    return predictions._replace(spans=Spans._make(spans), odds=odds), np.column_stack([governors, heads])
 
 
 def _phrases(arcs: Spans, odds: Doubles, lengths: Ints) -> _Phrases:
@@ -73,7 +76,7 @@ def _phrases(arcs: Spans, odds: Doubles, lengths: Ints) -> _Phrases:
     heads = (np.cumsum(lengths + 1) - lengths - 1)[arcs.rows] + arcs.starts
     order = np.argsort(heads * (lengths.max(initial=0) + 1) + arcs.ends, kind="stable")
     firsts = np.append(0, np.cumsum(np.bincount(heads, minlength=(lengths + 1).sum())))
-    scores = np.rint(_STEPS_A_NAT * np.log(arcs.probabilities[order])).astype(np.float32)
+    scores = np.rint(_STEPS_PER_NAT * np.log(arcs.probabilities[order])).astype(np.float32)
     used, starts, ends = _list_phrases(_Arcs(firsts, arcs.ends[order], scores), lengths, _BEAM).T
     rows, governors, words, chains, probabilities = arcs.take(order[used])
     return _Phrases(rows, starts, ends, chains, probabilities, odds[order[used]], governors, words)
@@ -94,10 +97,16 @@ def _with_spare_arcs(
     for column, step in ((1, -1), (2, 1)):
         is_open[tokens[arcs.starts == arcs.ends + step], column] = False
     words, kinds = np.nonzero(is_open)
-    chances = np.full(len(words), _SPARE_PROBABILITY)
-    added = rows[words], heads[words, kinds], places[words] + 1, np.where(kinds, labels[words], root), chances
+    probabilities = np.full(len(words), _SPARE_PROBABILITY)
+    added = (
+        rows[words],
+        heads[words, kinds],
+        places[words] + 1,
+        np.where(kinds, labels[words], root),
+        probabilities,
+    )
     joined = Spans._make(map(np.concatenate, zip(arcs, added, strict=True)))
-    return joined, np.append(odds, np.log(chances))
+    return joined, np.append(odds, np.log(probabilities))
 
 
 @njit(cache=True, nogil=True)
@@ -107,7 +116,7 @@ def _list_phrases(arcs: _Arcs, lengths: Ints, nats: float) -> Ints:
     inside, outside = np.empty(size, np.float32), np.empty(size, np.float32)
     joined, found = (
         np.empty(len(arcs.scores), np.float32),
-        np.empty((_PHRASES_A_WORD * lengths.sum(), 3), np.int64),
+        np.empty((_PHRASES_PER_WORD * lengths.sum(), 3), np.int64),
     )
     leftwards, count, place = np.empty((len(joined) + 1, 2), np.int64), 0, 0
     for length in lengths:
@@ -117,9 +126,11 @@ def _list_phrases(arcs: _Arcs, lengths: Ints, nats: float) -> Ints:
             continue
         best, rest = inside[: side * side].reshape(side, side), outside[: side * side].reshape(side, side)
         _best_halves(own, best, joined, leftwards)
-        beam, added = int(nats * _STEPS_A_NAT), -1 if best[0, length] > -np.inf else 0
+        beam, added = int(nats * _STEPS_PER_NAT), -1 if best[0, length] > -np.inf else 0
         while added < 0:  # the cost stays linear even where the network knows nothing
-            added = _walk_down(own, best, joined, rest, beam, found[count : count + _PHRASES_A_WORD * length])
+            added = _walk_down(
+                own, best, joined, rest, beam, found[count : count + _PHRASES_PER_WORD * length]
+            )
             beam //= 3
         count += added
     return found[:count]
