@@ -1,67 +1,90 @@
-"""python -m pretraining DATA CORPORA WORK"""
+"""python -m pretraining DATA WORK"""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import torch
 
 from dtkspark import DtkError
-from dtkspark.drp.neural.design import SIZES
+from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.neural.vocabulary import Vocabulary
-from pretraining.corpora import Treebanks, raw_sentences
-from pretraining.export import export
+from dtkspark.drp.saving import open_shipped, save_model
+from dtkspark.io.digests import digest
+from dtkspark.io.location import locate
+from pretraining.corpora import Treebanks
+from pretraining.course import save_arrays
+from pretraining.export import exported
+from pretraining.raw import chosen_sentences, first_words
 from pretraining.roberta import Roberta
-from pretraining.student import train_student
-from pretraining.teacher import BIOMEDICAL_TREES, label, label_files, read_labels, train_teacher
-
-_MOST_FORMS = 48_000, 16_000, 1_000, 4_000, 6_000, 4_000, 300
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+from pretraining.student import grown_from, student_vocabulary, train_student
+from pretraining.teacher import context_files, files_of, label, reader, teacher_vocabulary, train_teacher
 
 
-@click.command()
-@click.argument("data", type=_FOLDER)
-@click.argument("corpora", type=_FOLDER)
+@click.command(context_settings={"show_default": True})
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("work", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--state", default=SIZES["state"], show_default=True, help="The width of the student's LSTMs.")
-@click.option("--epochs", default=21, show_default=True, help="The student's passes over the treebanks.")
-@click.option("--raw", default=32_000, show_default=True, help="Raw sentences to label. 0 needs no teacher.")
-def main(data: Path, corpora: Path, work: Path, state: int, epochs: int, raw: int) -> None:
+@click.option(
+    "--roberta", default="FacebookAI/roberta-base", help="The teacher's encoder: a name or a folder."
+)
+@click.option("--teacher-epochs", default=5, help="The teacher's passes over the treebanks.")
+@click.option("--raw-words", default=3_400_000, help="How many tokens of raw text to choose.")
+@click.option("--labelled-words", default=3_400_000, help="How many of those the teacher labels.")
+@click.option("--student-words", default=40_000_000, help="How many tokens the student trains on.")
+@click.option("--state", default=96, type=click.IntRange(64), help="The width of the student's LSTMs.")
+@click.option("--layers", default=2, type=click.IntRange(2), help="The number of their layers.")
+def main(
+    data: Path, work: Path, roberta: str, teacher_epochs: int, raw_words: int, labelled_words: int,
+    student_words: int, state: int, layers: int,
+) -> None:  # fmt: skip
     """Build the English model in WORK/model. Run it again to go on where it stopped.
 
-    DATA holds masc, gum and craft, each with train, dev and test. CORPORA holds NLTK's gutenberg,
-    state_union and inaugural.
+    DATA holds raw, and masc, gum and craft, each of those with train, dev and test.
     """
     torch.set_flush_denormal(True)
     work.mkdir(parents=True, exist_ok=True)
     try:
         treebanks = Treebanks.read(data)
-        sentences = raw_sentences(corpora, data, treebanks)
+        sentences = first_words(iter(chosen_sentences(data, raw_words, work)), labelled_words)
     except DtkError as error:
         raise click.ClickException(str(error)) from None
-    roberta, all_trees = Roberta(), treebanks.general + treebanks.biomedical
-    trees = treebanks.general + treebanks.biomedical[:BIOMEDICAL_TREES]
-    tags = sorted({tag for tree in all_trees for _, tag in tree.pos()})
+    start = open_shipped("en")[0]
+    assert isinstance(start.predictor, NeuralPredictor)
+    parser, encoder = start.predictor.parser, reader(treebanks, roberta)
+    raw = files_of(sentences, work, f"labels-{teacher_epochs}")
+    _label(raw, treebanks, teacher_vocabulary(treebanks, parser.vocabulary), encoder, teacher_epochs, work)
 
-    files = label_files(sentences[:raw], work)
-    if unlabelled := {file: own for file, own in files.items() if not file.exists()}:
-        known = Vocabulary.learn(Counter(word for tree in trees for word in tree.leaves()), trees, tags)
-        teacher = train_teacher(treebanks, known, roberta, work)
-        for file, own in unlabelled.items():
-            label(own, teacher, known, roberta, file)
-            click.echo(f"Wrote {file}")
-
-    words = Counter(word for each in [*(tree.leaves() for tree in all_trees), *sentences] for word in each)
-    vocabulary = Vocabulary.learn(words + roberta.whole_words(), trees, tags, _MOST_FORMS)
-    labelled, sizes = read_labels(files, vocabulary) if files else None, SIZES | {"state": state}
-    checkpoint = work / f"student-{state}-{epochs}-{raw}.npz"
-    weights, steps = train_student(
-        treebanks, labelled, vocabulary, roberta.priors(vocabulary), sizes, epochs, checkpoint
+    vocabulary = student_vocabulary(treebanks, sentences, encoder, parser.vocabulary)
+    sizes = parser.sizes | {"state": state, "layers": layers}
+    student = grown_from(parser, vocabulary, encoder.priors(vocabulary), sizes)
+    checkpoint = (
+        work / f"student-{layers}x{state}-{digest([student_words, [each.name for each in raw]])[:8]}.npz"
     )
-    export(weights, vocabulary, sizes, treebanks, sentences, steps, work / "model")
-    click.echo(f"The model is in {work / 'model'}")
+    student, steps = train_student(student, treebanks, raw, student_words, checkpoint)
+    model = exported(student, sizes, treebanks, start, steps)
+    save_model(model, locate(work / "model"), overwrite=True)
+    click.echo(f"The model is in {work / 'model'}. Its cosine on dev is {model.training['dev_cosine']:.4f}.")
 
 
-main()
+def _label(
+    raw: dict[Path, Sequence[list[str]]], treebanks: Treebanks, vocabulary: Vocabulary, encoder: Roberta,
+    epochs: int, work: Path,
+) -> None:  # fmt: skip
+    """Write the files of labels that are missing, for which the teacher must first be trained."""
+    missing = {file: sentences for file, sentences in raw.items() if not file.exists()}
+    if not missing:
+        return
+    for file, sentences in context_files(treebanks, work).items():
+        if not file.exists():
+            save_arrays(file, {"rows": encoder.in_context(sentences)})
+            click.echo(f"Wrote {file}")
+    teacher = train_teacher(treebanks, vocabulary, epochs, work)
+    for file, sentences in missing.items():
+        save_arrays(file, label(sentences, encoder.in_context(sentences), teacher, vocabulary))
+        click.echo(f"Wrote {file}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""The treebanks and the raw text that the model learns from."""
+"""The treebanks that the teacher and the student learn from."""
 
 from __future__ import annotations
 
@@ -7,19 +7,14 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from dtkspark import DtkError, read_trees
+from dtkspark import read_trees
 from dtkspark.syntax.tree import Tree
-from dtkspark.text.sentences import SentenceSplitter
-from dtkspark.text.tokenizer import Conventions, Tokenizer
 from pretraining.style import restyled
 
 LONGEST = 120
 """Longer sentences cost much and teach little."""
-_LONGEST_RAW = 60
-# Verse, scripture and Elizabethan drama are left out.
-BOOKS = ("austen-*", "bryant-*", "burgess-*", "carroll-*", "chesterton-*", "edgeworth-*", "melville-*")
-_WORDS_A_BOOK = 90_000
-_FIRST_INAUGURAL = "1901"
+BIOMEDICAL_TREES = 3000
+"""So many join the general trees in ``mixture``, where they have about a seventh of the words."""
 
 
 @dataclass(frozen=True)
@@ -38,36 +33,16 @@ class Treebanks:
         random.Random(0).shuffle(biomedical)
         return cls(trees("masc/train", "gum/train"), biomedical, trees("masc/dev"))
 
-    def text_rules(self) -> tuple[SentenceSplitter, Tokenizer]:
-        words = [tree.leaves() for tree in self.general]
-        return SentenceSplitter.learn(words), Tokenizer(Conventions.learn(words))
+    def mixture(self) -> list[Tree]:
+        return self.general + self.biomedical[:BIOMEDICAL_TREES]
 
 
-def raw_sentences(corpora: Path, data: Path, treebanks: Treebanks) -> list[list[str]]:
-    """Public-domain prose, shuffled, less any sentence that a dev or test split has too."""
-    splitter, tokenizer = treebanks.text_rules()
-    held_out = [data / name / split for name in ("masc", "gum", "craft") for split in ("dev", "test")]
-    seen = {_letters(tree.leaves()) for folder in held_out for tree in read_trees(folder)}
-    for name in ("gutenberg", "state_union", "inaugural"):
-        if not (corpora / name).is_dir():
-            raise DtkError(
-                f"{corpora} has no folder {name}; name nltk_data/corpora, with that corpus unzipped"
-            )
-    files = [file for pattern in BOOKS for file in sorted((corpora / "gutenberg").glob(pattern))]
-    files += sorted((corpora / "state_union").glob("*.txt"))
-    files += sorted(file for file in (corpora / "inaugural").glob("*.txt") if file.name >= _FIRST_INAUGURAL)
-    sentences = []
-    for file in files:
-        text, words = file.read_text("latin-1").replace("_", ""), 0
-        for tokens in map(tokenizer.tokenize, splitter.split(text)):
-            is_usable = 0 < len(tokens) <= _LONGEST_RAW and "".join(tokens).isascii()
-            if is_usable and words < _WORDS_A_BOOK and (letters := _letters(tokens)) not in seen:
-                seen.add(letters)
-                sentences.append(tokens)
-                words += len(tokens)
-    random.Random(0).shuffle(sentences)
-    return sentences
+def held_out_letters(data: Path) -> set[str]:
+    """The ``letters`` of every sentence in a dev or test split."""
+    folders = [data / name / split for name in ("masc", "gum", "craft") for split in ("dev", "test")]
+    return {letters(tree.leaves()) for folder in folders for tree in read_trees(folder)}
 
 
-def _letters(words: list[str]) -> str:
+def letters(words: list[str]) -> str:
+    """What stays the same of a sentence under any tokeniser and any spelling of its marks."""
     return re.sub(r"-[LR][RSC]B-|\W", "", "".join(words)).lower()

@@ -1,11 +1,9 @@
-"""From the student's weights to a model folder."""
+"""From a trained student to a model."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -17,47 +15,53 @@ from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.model import Model
 from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.neural.training.finishing import finished_parser
-from dtkspark.drp.neural.vocabulary import Vocabulary
-from dtkspark.drp.saving import save_model
-from dtkspark.drp.settings import Settings
-from dtkspark.drp.spans import phrases_of
-from dtkspark.io.location import locate
+from dtkspark.drp.neural.training.shards import Shard
 from dtkspark.syntax.sentence import Sentence
-from dtkspark.text.pipeline import TextPipeline
 from pretraining.corpora import Treebanks
-from pretraining.teacher import BIOMEDICAL_TREES, shard_of
+from pretraining.networks import Student
+from pretraining.teacher import shard_of
 
-NAME = "en"
-_MOST_CHAINS = 64  # the engine pays for them 64 at a time, and the rarer ones are seldom chosen
-_SAMPLE_TREES = 8000
+NAME = "en2"
+_LEAST_MARGINAL = 0.2
+_MEASURED_TOKENS = 100_000
+_CLIPPED_SHARE = 0.001
 
 
-def export(
-    weights: dict[str, np.ndarray], vocabulary: Vocabulary, sizes: Mapping[str, int], treebanks: Treebanks,
-    raw: list[list[str]], steps: int, out: Path,
-) -> None:  # fmt: skip
-    trees, settings = treebanks.general + treebanks.biomedical[:BIOMEDICAL_TREES], Settings("neural")
-    counts = Counter(chain for tree in trees for chain in phrases_of(tree).values())
-    ranked = sorted(enumerate(vocabulary.chains), key=lambda each: (len(each[1]) > 1, -counts[each[1]]))
-    kept = sorted(number for number, _ in ranked[:_MOST_CHAINS])
-    vocabulary = replace(vocabulary, chains=[vocabulary.chains[number] for number in kept])
-    weights = weights | {name: weights[name][kept] for name in ("chains.weight", "chains.bias")}
-    dev, sizes = list(map(Example.of, treebanks.dev)), {**sizes, "n_tags": len(vocabulary.tags)}
-    parser = finished_parser(
-        vocabulary, sizes, weights, shard_of(trees, vocabulary), [each.sentence for each in dev], 0
+def exported(
+    student: Student, sizes: Mapping[str, int], treebanks: Treebanks, start: Model, steps: int
+) -> Model:
+    """The model keeps the settings and text rules of ``start``, and parses its sample of sentences anew."""
+    vocabulary, dev = student.vocabulary, list(map(Example.of, treebanks.dev))
+    trees, sizes = (
+        shard_of(treebanks.mixture(), vocabulary),
+        {**sizes, "n_tags": len(vocabulary.tags), "bytes": 1},
     )
-    predictor = NeuralPredictor(settings, parser)
+    weights = _with_words_in_range(student.folded(), trees)
+    parser = finished_parser(vocabulary, sizes, weights, trees, [each.sentence for each in dev], 0)
+    predictor = NeuralPredictor(start.settings, replace(parser, own_least_marginal=_LEAST_MARGINAL))
     # The sample is the model's own parses of public-domain text, so that no treebank is shipped.
-    parses, _ = predictor.parse([Sentence(words, [UNTAGGED] * len(words)) for words in raw[:_SAMPLE_TREES]])
+    assert isinstance(start.atlas, DerivedAtlas)
+    sentences = (tree.leaves() for tree in start.atlas.sample.fragments())
+    parses, _ = predictor.parse([Sentence(words, [UNTAGGED] * len(words)) for words in sentences])
     sample = Inventory.of([tuple(zip(tree.labels, tree.arities, strict=True)) for tree in parses])
-    record = {"name": NAME, "rows": len(treebanks.general) + len(treebanks.biomedical), "held_out": 0}
-    record |= {
+    record = {
+        "name": NAME,
+        "rows": len(treebanks.general) + len(treebanks.biomedical),
+        "held_out": 0,
         "dev_rows": len(dev),
         "dev_cosine": mean_cosine(predictor, dev),
         "steps": steps,
         "stopped_by": "plan",
     }
-    text = TextPipeline(*treebanks.text_rules(), None)
-    save_model(
-        Model(settings, predictor, text, DerivedAtlas(sample, settings), record), locate(out), overwrite=True
-    )
+    return replace(start, predictor=predictor, atlas=DerivedAtlas(sample, start.settings), training=record)
+
+
+def _with_words_in_range(weights: dict[str, np.ndarray], trees: Shard) -> dict[str, np.ndarray]:
+    """The same network, scaled so that nearly all of a word's vector lies within ±1, as bytes need."""
+    table, rows = weights["embedding.weight"], trees.tokens.values[:_MEASURED_TOKENS]
+    ranges = np.quantile(np.abs(sum(table[column] for column in rows.T)), 1 - _CLIPPED_SHARE, axis=0)
+    scaled = weights | {"embedding.weight": table / ranges}
+    for name in ("onwards.0.weight_ih_l0", "backwards.0.weight_ih_l0", "tags.weight"):
+        scaled[name] = weights[name].copy()
+        scaled[name][:, -len(ranges) :] *= ranges
+    return scaled

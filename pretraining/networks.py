@@ -9,23 +9,24 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dtkspark.drp.neural.training.network import Network
+from dtkspark.drp.neural.training.network import PhraseNetwork
 from dtkspark.drp.neural.vocabulary import Vocabulary
-from pretraining.roberta import PRIOR_WIDTH, WIDTH
 
 
-class Student(Network):
+class Student(PhraseNetwork):
     """A word's row is its own part plus a projection of its prior, so a word needs no tree to be known."""
 
+    PRIOR_GAIN = 0.5
+
     def __init__(self, vocabulary: Vocabulary, priors: Tensor, sizes: Mapping[str, int]) -> None:
-        super().__init__(vocabulary.size, len(vocabulary.chains), **sizes, n_tags=len(vocabulary.tags))
+        super().__init__(vocabulary, sizes)
+        self.vocabulary = vocabulary
         self.priors: Tensor
         self.register_buffer("priors", priors, persistent=False)
-        self.of_priors = nn.Linear(PRIOR_WIDTH, sizes["embedding"], bias=False)
-        self.embedding.weight.data[priors.any(1)] = 0
+        self.of_priors = nn.Linear(priors.shape[1], sizes["embedding"], bias=False)
 
     def table(self, rows: Tensor) -> Tensor:
-        return self.embedding(rows) + 0.5 * self.of_priors(self.priors[rows])
+        return self.embedding(rows) + self.PRIOR_GAIN * self.of_priors(self.priors[rows])
 
     @torch.no_grad()
     def folded(self) -> dict[str, np.ndarray]:
@@ -51,14 +52,17 @@ class Context:
         return (rows - torch.from_numpy(self._mean)) / torch.from_numpy(self._deviation)
 
 
-class Teacher(Network):
+class Teacher(PhraseNetwork):
     """A token's last column is its row in the context, counted from ``FIRST_ROW``."""
 
     FIRST_ROW = 3
 
     def __init__(self, vocabulary: Vocabulary, context: Context, sizes: Mapping[str, int]) -> None:
-        super().__init__(vocabulary.size, len(vocabulary.chains), **sizes, n_tags=len(vocabulary.tags))
-        self.context, self.of_context = context, nn.Linear(WIDTH, sizes["embedding"], bias=False)
+        super().__init__(vocabulary, sizes)
+        self.context, self.of_context = (
+            context,
+            nn.Linear(context.rows.shape[1], sizes["embedding"], bias=False),
+        )
 
     def embed(self, tokens: Tensor) -> Tensor:
         rows = tokens[:, -1] - self.FIRST_ROW

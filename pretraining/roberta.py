@@ -10,25 +10,33 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from dtkspark.drp.neural.batches import by_length
-from dtkspark.drp.neural.vocabulary import FIRST_TAG, Vocabulary
+from dtkspark.drp.neural.design import FIRST_TAG
+from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.text.spelling import unescape
+from pretraining.byte_linear import use_bytes
 
-NAME = "FacebookAI/roberta-base"
-WIDTH = 768
 PRIOR_WIDTH = 256
-_LAYERS = 3  # the lower layers hold most of the syntax, at a fraction of the cost
-_BATCH_PIECES = 1500
+_LAYERS, _AVERAGED_LAYERS = 7, 4  # the middle layers hold most of the syntax
+_BATCH_PIECES = 600
 _MOST_PIECES_A_WORD = 4
 _BINDS_LEFT = frozenset([*".,;:?!)]}%-", "n't", "'s", "'m", "'d", "'ll", "'re", "'ve", "..."])
 _BINDS_RIGHT = frozenset("([{$-")
 
 
 class Roberta:
-    def __init__(self) -> None:
-        self._tokenizer = AutoTokenizer.from_pretrained(NAME)
-        self._model = AutoModel.from_pretrained(
-            NAME, num_hidden_layers=_LAYERS, add_pooling_layer=False
-        ).eval()
+    def __init__(self, name: str) -> None:
+        self._tokenizer = AutoTokenizer.from_pretrained(name)
+        self._model = AutoModel.from_pretrained(name, add_pooling_layer=False).eval()
+        del self._model.encoder.layer[_LAYERS:]
+        self.width = self._model.config.hidden_size
+
+    @torch.inference_mode()
+    def use_bytes(self, sample: Sequence[list[str]]) -> None:
+        """Multiply in bytes from now on, at scales that suit text like these sentences."""
+        pieces = self._tokenizer(
+            [" ".join(words) for words in sample], padding=True, truncation=True, max_length=16
+        )
+        use_bytes(self._model, lambda: self._model(**pieces.convert_to_tensors("pt")))
 
     @torch.inference_mode()
     def in_context(self, sentences: Sequence[list[str]]) -> np.ndarray:
@@ -38,7 +46,7 @@ class Roberta:
         pieces = dict(zip(distinct, self._pieces(distinct), strict=True))
         sizes = np.array([sum(len(pieces[word]) for word in words) for words in spelled])
         starts = np.cumsum([0, *map(len, sentences)])
-        out = np.zeros((starts[-1], WIDTH), np.float16)
+        out = np.zeros((starts[-1], self.width), np.float16)
         for items in by_length(np.argsort(sizes, kind="stable"), sizes, _BATCH_PIECES):
             numbers = torch.full((len(items), sizes[items].max() + 2), self._tokenizer.pad_token_id)
             pooling = torch.zeros(len(items), max(len(sentences[i]) for i in items), numbers.shape[1])
@@ -48,7 +56,8 @@ class Roberta:
                     pooling[row, place, len(own) : len(own) + len(pieces[word])] = 1 / len(pieces[word])
                     own += pieces[word]
                 numbers[row, : len(own) + 1] = torch.tensor([*own, self._tokenizer.eos_token_id])
-            states = self._model(numbers, numbers != self._tokenizer.pad_token_id).last_hidden_state
+            layers = self._model(numbers, numbers != self._tokenizer.pad_token_id, output_hidden_states=True)
+            states = torch.stack(layers.hidden_states[-_AVERAGED_LAYERS:]).mean(0)
             for item, rows in zip(items, (pooling @ states).numpy(), strict=True):
                 out[starts[item] : starts[item + 1]] = rows[: len(sentences[item])]
         return out
@@ -65,7 +74,7 @@ class Roberta:
         vectors = torch.stack([table[each].mean(0) for each in self._pieces([f" {word}" for word in words])])
         vectors -= vectors.mean(0)
         vectors = vectors @ torch.linalg.eigh(vectors.T @ vectors)[1][:, -PRIOR_WIDTH:]
-        priors, first = torch.zeros(vocabulary.size, PRIOR_WIDTH), FIRST_TAG + len(vocabulary.tags)
+        priors, first = torch.zeros(vocabulary.size, vectors.shape[1]), FIRST_TAG + len(vocabulary.tags)
         priors[first : first + len(words)] = vectors / vectors.std()
         return priors
 
