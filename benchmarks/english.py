@@ -23,8 +23,8 @@ from dtkspark import DRP, DtkError, read_trees
 from dtkspark.algebra.run import Scaled
 from dtkspark.evaluation.brackets import bracket_scores
 from dtkspark.evaluation.measures import cosines
-from dtkspark.syntax.tree import Tree
 from dtkspark.pretrained import DEFAULT
+from dtkspark.syntax.tree import Tree
 from pretraining.style import restyled
 
 _TURNS = 9
