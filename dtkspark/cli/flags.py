@@ -12,8 +12,9 @@ from dtkspark.algebra.devices import DEVICES
 from dtkspark.algebra.space import COMPOSITIONS
 from dtkspark.cli.config import load_config
 from dtkspark.encoders.kernels.string import UNITS
-from dtkspark.io.readers.options import FORMATS, QUOTINGS, READINGS, ReadOptions
+from dtkspark.io.readers.options import FORMATS, QUOTINGS, ReadOptions
 from dtkspark.pretrained import DEFAULT
+from dtkspark.syntax.items import FORMS
 
 F = TypeVar("F", bound=Callable[..., Any])
 Flags = dict[str, Any]
@@ -95,7 +96,7 @@ reading = together(
     click.option("--quoting", type=click.Choice(QUOTINGS), help="CSV: how a quote is written inside quotes."),
     click.option(
         "--read-as",
-        type=click.Choice(READINGS),
+        type=click.Choice(FORMS),
         help="What the lines or cells hold, or what to take from CoNLL.  [default: by the first records]",
     ),
     click.option("--raw-labels", is_flag=True, help="Keep wrappers, traces and function tags in trees."),

@@ -5,8 +5,7 @@ import re
 from dataclasses import replace
 
 from dtkspark.errors import DtkError
-from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, trees, whole_files
-from dtkspark.io.readers.formats import text as plain_text
+from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees, whole_files
 from dtkspark.io.readers.forms import form_of_most
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.lines import Line, head_lines, text_of
@@ -14,7 +13,7 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.streams import COMPRESSED_NAME, HEAD_BUFFER_BYTES, open_file, read_head
 from dtkspark.syntax.items import FORMS, TAGGED, TREES
 
-LINE_FORMATS = {"trees": trees, "tagged": tagged, "jsonl": jsonl, "csv": delimited}
+LINE_FORMATS = {"text": text, "trees": trees, "tagged": tagged, "jsonl": jsonl, "csv": delimited}
 LINE_FORMATS |= {"conll": conll, "conllu": conll}
 _KINDS = {"trees": "tree", "text": "text", "words": "words"}
 """By a file's format, or the style of a table's cells. Any other holds tagged sentences."""
@@ -73,10 +72,8 @@ def _described(source: Source, options: ReadOptions) -> Source | None:
     if chosen in FORMS and options.column:
         raise DtkError(f"this is read as {chosen}, which has no columns; drop --column, or give --format csv")
     source = replace(source, format=chosen)
-    layout = (
-        plain_text.sniff(sample) if chosen == "text" else LINE_FORMATS[chosen].sniff(source, sample, options)
-    )
-    if is_whole and not any(text.strip() for offset, _, text in sample if offset >= layout.body_offset):
+    layout = LINE_FORMATS[chosen].sniff(source, sample, options)
+    if is_whole and not any(line[2].strip() for line in sample if line[0] >= layout.body_offset):
         return None  # only a header
     return replace(source, layout=layout)
 
@@ -105,7 +102,7 @@ def _form_of_lines(sample: list[Line]) -> str:
         return TREES
     if form_of_most(tagged.first_records(sample)) == TAGGED:
         return TAGGED
-    if sum("\t" in text.strip() for _, _, text in sample[:80]) > 0.8 * len(sample[:80]):
+    if sum("\t" in line[2].strip() for line in sample[:80]) > 0.8 * len(sample[:80]):
         return "csv"
     start = text_of(sample[:40])[:2000].lstrip()
     for what, pattern in _MARKUP.items():

@@ -15,6 +15,7 @@ from dtkspark.io.batching import in_threads
 from dtkspark.io.folders.ownership import STAGING, output_marks
 from dtkspark.io.folders.vector_folder import MANIFEST, SUCCESS, check_parts, holds_assignments, read_manifest
 from dtkspark.io.location import Location, PathLike, locate
+from dtkspark.io.readers.layout import Source
 
 _WILDCARD = re.compile(r"[*?[]")
 _SKIPPED = {
@@ -30,12 +31,6 @@ _SKIPPED = {
 _UD_SPLIT = re.compile(r"[^._].*-ud-(?:train|dev|test)[^.]*\.conllu(?:\.\w+)?")
 
 
-class File(NamedTuple):
-    name: str
-    size: int
-    mtime_ns: int
-
-
 class _Entry(NamedTuple):
     location: Location
     info: FileInfo
@@ -46,7 +41,7 @@ class _Entry(NamedTuple):
         return os.path.realpath(self.location.path) if self.location.is_local else self.location.name
 
 
-def list_files(inputs: Sequence[PathLike]) -> tuple[list[File], list[tuple[str, str]]]:
+def list_files(inputs: Sequence[PathLike]) -> tuple[list[Source], list[tuple[str, str]]]:
     """The files in input order, each once, and what was passed over with the reason."""
     walk = _Walk()
     for location in map(locate, inputs):
@@ -67,10 +62,6 @@ def _natural_order(entry: _Entry) -> list[str | int]:
     return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)]
 
 
-def _base_name(location: Location) -> str:
-    return location.path.rpartition("/")[2]
-
-
 def _refuse_table(folder: Location) -> None:
     """Only the log of such a table says which of its files count."""
     metadata = " ".join((folder / "metadata").entries()) if (folder / "metadata").is_folder() else ""
@@ -83,7 +74,7 @@ def _refuse_table(folder: Location) -> None:
 
 class _Walk:
     def __init__(self) -> None:
-        self.files: list[File] = []
+        self.files: list[Source] = []
         self.skipped: dict[str, str] = {}
         self._seen: set[str] = set()
         self._listings: dict[str, dict[str, FileInfo]] = {}
@@ -124,7 +115,7 @@ class _Walk:
         if (identity := entry.identity) not in self._seen:
             self._seen.add(identity)
             if info.is_file:
-                self.files.append(File(location.name, info.size, info.mtime_ns or 0))
+                self.files.append(Source(location.name, info.size, info.mtime_ns or 0, "auto", "", info.size))
             for child in [] if info.is_file else self._children(location, is_whole=True):
                 self.add(child)
 
@@ -155,7 +146,7 @@ class _Walk:
         return self._listings[folder.name]
 
     def _why_skipped(self, in_treebank: bool, entry: _Entry) -> str | None:
-        name, is_folder = _base_name(entry.location), entry.info.type == FileType.Directory
+        name, is_folder = entry.location.path.rpartition("/")[2], entry.info.type == FileType.Directory
         why = next((why for why, pattern in _SKIPPED.items() if re.fullmatch(pattern, name)), None)
         if why in ("hidden", "marker") or (why and not is_folder):
             return why

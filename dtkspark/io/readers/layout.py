@@ -23,16 +23,12 @@ class Storage:
 
     compression: str | None = None
     encoding: str = "utf-8"
-    transcoded: bool = False
-    """Line ends are not single bytes in this encoding, so the stream is turned into UTF-8 first."""
+    transcoded_from: str | None = None
+    """A file's own encoding, if its line ends are not single bytes. It is turned into UTF-8 first."""
 
     @property
     def seekable(self) -> bool:
-        return self.compression is None and not self.transcoded
-
-    @property
-    def line_encoding(self) -> str:
-        return "utf-8" if self.transcoded else self.encoding
+        return not (self.compression or self.transcoded_from)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, chain, count, takewhile
+from itertools import accumulate, chain, count, repeat, takewhile
 from typing import Any
 
 from dtkspark.errors import RecordError
-from dtkspark.io.readers.layout import LayoutError, Source, Storage
+from dtkspark.io.readers.layout import LayoutError, Source
 from dtkspark.io.readers.records import Items, Record, Reject, Value
 from dtkspark.io.readers.streams import ENCODING_REMEDY, read_blocks
 from dtkspark.messages import limits
@@ -81,7 +81,8 @@ def head_lines(source: Source, head: bytes) -> list[Line]:
     raw = head.splitlines(keepends=True)
     if len(head) < source.length and len(raw) > 1:
         raw.pop()
-    return list(zip(accumulate(map(len, raw), initial=0), count(), _decode(raw, source.storage)))
+    texts = (_decode(line, source.storage.encoding) for line in raw)
+    return list(zip(accumulate(map(len, raw), initial=0), count(), texts))
 
 
 class Lines:
@@ -122,12 +123,12 @@ class Lines:
     def onward_from(self, origin: int) -> Iterator[Line]:
         """From ``origin``, at or before the split's start, to the end of the file."""
         # From one byte early, the first line is always one that starts before the origin.
-        offset, carry = max(origin - 1, 0), b""
+        offset, carry, encoding = max(origin - 1, 0), b"", self.source.storage.encoding
         self.count = number = dropped = 0
         for block in chain(read_blocks(self.source, offset), [b""]):
             raw = (carry + block).splitlines(keepends=True)
             carry = raw.pop() if block and not block.endswith(b"\n") else b""
-            for size, text in zip(map(len, raw), _decode(raw, self.source.storage), strict=True):
+            for size, text in zip(map(len, raw), map(_decode, raw, repeat(encoding)), strict=True):
                 if size + dropped > limits.MAX_RECORD_BYTES:
                     text = Damaged(text[: _EXCERPT_BYTES // 4], oversize_reason())
                 if offset >= origin:
@@ -142,15 +143,8 @@ class Lines:
                 return
 
 
-def _decode(raw: list[bytes], storage: Storage) -> list[str]:
-    text = b"".join(raw).decode(storage.line_encoding, "replace")
-    if any(mark in text for mark in "\r\0\x1a\ufeff\ufffd"):
-        return [_checked(line.rstrip(b"\r\n"), storage.line_encoding) for line in raw]
-    return text.split("\n")[: len(raw)]
-
-
-def _checked(raw: bytes, encoding: str) -> str:
+def _decode(raw: bytes, encoding: str) -> str:
     text = raw.decode(encoding, "replace")
     if "\0" in text or ("\ufffd" in text and text != raw.decode(encoding, "ignore")):
-        return Damaged(text, f"it has NULs, or bytes that are not {encoding.upper()}; {ENCODING_REMEDY}")
-    return text.lstrip("\x1a\ufeff")  # at the joints of joined files, and DOS's end of a file
+        return Damaged(text.strip(), f"it has NULs, or is not valid {encoding.upper()}; {ENCODING_REMEDY}")
+    return text.rstrip("\r\n").lstrip("\x1a\ufeff")  # marks of joined files, and of DOS's end of a file

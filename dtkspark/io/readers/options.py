@@ -8,7 +8,6 @@ from dtkspark.errors import DtkError
 from dtkspark.syntax.items import FORMS
 
 FORMATS = ("auto", *FORMS, "conll", "conllu", "parquet", "jsonl", "json", "csv", "xlsx", "docx")
-READINGS = FORMS
 QUOTINGS = ("double", "backslash", "none")
 
 
@@ -44,7 +43,7 @@ class ReadOptions:
         return self.read_as == "trees" if self.read_as else self.prefers_trees
 
     def __post_init__(self) -> None:
-        for name, choices in {"format": FORMATS, "read_as": READINGS, "quoting": QUOTINGS}.items():
+        for name, choices in {"format": FORMATS, "read_as": FORMS, "quoting": QUOTINGS}.items():
             flag, value = "--" + name.replace("_", "-"), getattr(self, name)
             if value is not None and value not in choices:
                 raise DtkError(f"unknown {flag} {value!r}; choose from {', '.join(choices)}")

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.location import PathLike, as_paths
 from dtkspark.io.readers.detect import LINE_FORMATS
-from dtkspark.io.readers.formats import parquet, text, whole_files
+from dtkspark.io.readers.formats import parquet, whole_files
 from dtkspark.io.readers.formats.tabular import row_reader
 from dtkspark.io.readers.layout import LayoutError
 from dtkspark.io.readers.lines import Lines, reject
@@ -50,7 +50,7 @@ class SplitReader:
         source = self.split.source
         constants = () if source.layout.columns else tuple(kept.constant for kept in source.layout.kept)
         try:
-            for item in LINE_FORMATS.get(source.format, text).read(self._lines, self.options):
+            for item in LINE_FORMATS[source.format].read(self._lines, self.options):
                 yield replace(item, kept=constants) if constants and isinstance(item, Record) else item
         except LayoutError as error:
             raise DtkError(f"{self.where(error.args[1])}: {error.args[0]}; give it separately") from None

@@ -13,7 +13,7 @@ from dtkspark.errors import DtkError, DtkWarning, MachineFailure
 from dtkspark.io.batching import in_batches, in_threads
 from dtkspark.io.location import PathLike, is_remote
 from dtkspark.io.readers.detect import detect
-from dtkspark.io.readers.files import File, list_files
+from dtkspark.io.readers.files import list_files
 from dtkspark.io.readers.kept import with_kept_columns
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.options import ReadOptions
@@ -56,7 +56,7 @@ def find_sources(inputs: Sequence[PathLike], options: ReadOptions, spread: Sprea
     return Listing(sources, skipped, kept_schema)
 
 
-def _detect_all(files: list[File], options: ReadOptions, spread: Spread | None) -> list[Source | None]:
+def _detect_all(files: list[Source], options: ReadOptions, spread: Spread | None) -> list[Source | None]:
     """Every file is looked at, since a guess from its neighbours could misread it silently."""
     label, batches = f"Looking at {len(files):,} files", list(in_batches(files, _FILES_A_TASK))
     work, sources = partial(_detect_some, options), list[Source | None]()
@@ -69,7 +69,7 @@ def _detect_all(files: list[File], options: ReadOptions, spread: Spread | None) 
     return sources
 
 
-def _detect_some(options: ReadOptions, files: list[File]) -> list[Source | None] | DtkError:
+def _detect_some(options: ReadOptions, files: list[Source]) -> list[Source | None] | DtkError:
     """A refusal is returned, so that the user hears of the first file at fault, whichever task ends first."""
     shared = cache(lambda layout: layout)  # most files are alike, and one copy halves what the driver holds
     each: Any = in_threads if any(is_remote(file.name) for file in files) else map

@@ -90,7 +90,8 @@ def _decoded(source: Source, offset: int) -> Iterator[Block]:
     with open_file(source.name, source.size) as unbuffered:
         file = io.BufferedReader(unbuffered, min(source.size + 1, _BUFFER_BYTES))
         file.seek(min(offset, source.size))
-        for block in filter(None, _transcode(_decompress(file, source.storage.compression), source.storage)):
+        stored = _decompress(file, source.storage.compression)
+        for block in filter(None, _transcode(stored, source.storage.transcoded_from)):
             yield offset, block
             offset += len(block)
 
@@ -100,7 +101,7 @@ def read_head(file: Any, source: Source, encoding: str | None) -> tuple[Source, 
     compression = found[1].lower() if (found := COMPRESSED_NAME.search(source.name)) else None
     stored = _decompress(file, compression)
     storage = _storage(first := next(stored, b""), compression, encoding)
-    blocks, data = _transcode(chain([first], stored), storage), b""
+    blocks, data = _transcode(chain([first], stored), storage.transcoded_from), b""
     for block in blocks:
         data += block
         if len(data) > limits.MAX_RECORD_BYTES or (len(data) >= 2**16 and len(data.splitlines()) > 5):
@@ -135,8 +136,8 @@ def _joined_streams(file: Any, new_decompressor: Any) -> Iterator[bytes]:
                 data = stream.unused_data
 
 
-def _transcode(blocks: Iterator[bytes], storage: Storage) -> Iterator[bytes]:
-    return map(str.encode, codecs.iterdecode(blocks, storage.encoding)) if storage.transcoded else blocks
+def _transcode(blocks: Iterator[bytes], stored_as: str | None) -> Iterator[bytes]:
+    return map(str.encode, codecs.iterdecode(blocks, stored_as)) if stored_as else blocks
 
 
 def _storage(start: bytes, compression: str | None, declared: str | None) -> Storage:
@@ -156,4 +157,4 @@ def _storage(start: bytes, compression: str | None, declared: str | None) -> Sto
             f"this is UTF-8, which --encoding {declared} would garble; "
             "convert the other inputs to UTF-8 too, or run them separately"
         )
-    return Storage(compression, encoding, transcoded)
+    return Storage(compression, "utf-8", encoding) if transcoded else Storage(compression, encoding)

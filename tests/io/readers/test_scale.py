@@ -73,7 +73,7 @@ def huge(**fields):
     ("fields", "remedy"),
     [
         ({"storage": Storage("gz")}, "only 64 tasks. Save it as plain UTF-8"),
-        ({"storage": Storage(None, "utf-16-le", True)}, "Save it as plain UTF-8"),
+        ({"storage": Storage(transcoded_from="utf-16-le")}, "Save it as plain UTF-8"),
         ({"format": "parquet", "layout": Layout(rows=10**9, row_groups=1)}, "row groups give only 64 tasks"),
     ],
 )

@@ -147,7 +147,7 @@ def has_named_header(sample: list[Line], options: ReadOptions) -> bool:
     """Whether a file of any name has a header with a usual name in it, above rows of the same width."""
     if not _RECORD_NAME.search(text_of(sample[:20])):
         return False
-    for rows in _tables(sample[:40], options, "").values():
+    for rows in (_rows(sample[:40], each, options, "") for each in "\t,;|"):
         header = named_row(rows, options)
         if header and len(header.cells) == _usual_width(rows[rows.index(header) :]) > 1:
             if is_prose(header.cells) and not options.keep:
@@ -158,19 +158,15 @@ def has_named_header(sample: list[Line], options: ReadOptions) -> bool:
 
 def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
     delimiter = _SPELLED.get(options.delimiter, options.delimiter) or _delimiter(sample, options, source.name)
-    quotings = _quotings(sample, delimiter, options, source.name)
-    layout = layout_of(_rows(sample, Dialect(delimiter, quotings), options), options)
-    return replace(layout, delimiter=delimiter, quotings=quotings)
+    layout = layout_of(_rows(sample, delimiter, options, source.name), options)
+    return replace(layout, delimiter=delimiter, quotings=_quotings(sample, delimiter, options, source.name))
 
 
-def _rows(sample: list[Line], dialect: Dialect, options: ReadOptions) -> list[TopRow]:
+def _rows(sample: list[Line], delimiter: str, options: ReadOptions, name: str) -> list[TopRow]:
+    """The first rows, as this delimiter would cut them."""
+    dialect = Dialect(delimiter, _quotings(sample, delimiter, options, name))
     groups = islice(dialect.rows(sample), 80 + (options.header or 0))
     return [TopRow(group[0][0], group[0][1] + 1, dialect.parse(text_of(group)).cells) for group in groups]
-
-
-def _tables(sample: list[Line], options: ReadOptions, name: str) -> dict[str, list[TopRow]]:
-    """The first rows, as each usual delimiter would cut them."""
-    return {d: _rows(sample, Dialect(d, _quotings(sample[:200], d, options, name)), options) for d in "\t,;|"}
 
 
 def _usual_width(rows: list[TopRow]) -> int:
@@ -181,7 +177,7 @@ def _usual_width(rows: list[TopRow]) -> int:
 
 def _delimiter(sample: list[Line], options: ReadOptions, name: str) -> str:
     """The one that gives the header a known name, or else the only one that gives the rows one width."""
-    tables = _tables(sample, options, name)
+    tables = {each: _rows(sample[: 200 + (options.header or 0)], each, options, name) for each in "\t,;|"}
     headers = {each: header for each, rows in tables.items() if (header := named_row(rows, options))}
     if headers:
         best = min(headers, key=lambda each: (headers[each].line, -len(headers[each].cells)))

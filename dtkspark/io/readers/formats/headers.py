@@ -40,8 +40,6 @@ def named_row(rows: list[TopRow], options: ReadOptions) -> TopRow | None:
     wanted = set() if options.by_number else {name.lower() for name in options.column or RECORD_NAMES}
     first = rows[:MAX_TITLE_ROWS] if options.header is None else [r for r in rows if r.line == options.header]
     found = [row for row in first if wanted & {cell.strip().lower() for cell in row.cells}]
-    if found and found[0].line == 1 and len(found[0].cells) == len(trimmed(found[0].cells)):
-        return found[0]
     return max(found, key=lambda row: len(trimmed(row.cells)), default=None)
 
 

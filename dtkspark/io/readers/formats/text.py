@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import groupby, tee
 
-from dtkspark.io.readers.layout import Layout
+from dtkspark.io.readers.layout import Layout, Source
 from dtkspark.io.readers.lines import Damaged, Line, Lines, oversize_reason, records
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Items
@@ -21,7 +21,7 @@ def checked_sentence(text: str) -> str:
     return text
 
 
-def sniff(sample: list[Line]) -> Layout:
+def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
     """Blank lines end paragraphs, if any stands between two texts. Otherwise each passage is a paragraph."""
     runs_of_text = sum(is_text for is_text, _ in groupby(bool(text.strip()) for _, _, text in sample))
     return Layout(style=_PARAGRAPHS if runs_of_text > 1 else "")

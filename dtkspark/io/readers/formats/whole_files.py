@@ -51,7 +51,7 @@ def _load(source: Source) -> Any:
     file.seek(0)
     try:
         if source.format == "json":
-            return jsonl.parse_rows(file.read().decode(source.storage.line_encoding).lstrip("\ufeff"), True)
+            return jsonl.parse_rows(file.read().decode(source.storage.encoding).lstrip("\ufeff"), True)
         return _sheets(file) if source.format == "xlsx" else _paragraphs(file)
     except UnicodeError:
         raise DtkError(f"the bytes are not {source.storage.encoding.upper()}; {ENCODING_REMEDY}") from None
