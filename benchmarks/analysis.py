@@ -58,7 +58,7 @@ def recovery(drp: DRP, trees: Sequence[Tree], is_true: bool) -> list[str]:
 
 def run_explain() -> None:
     test, linear = craft("test"), _model_without_decay("linear")
-    known = set(map(spell, linear._fitted.inventory.fragments()))
+    known = set(map(spell, linear.model_.inventory.fragments()))
     perfect = [{name: n for name, n in productions(tree).items() if name in known} for tree in test]
     rows = [
         ["The most that the inventory allows", *scores(perfect, test)],

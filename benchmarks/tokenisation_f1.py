@@ -15,7 +15,6 @@ from timeit import repeat
 from typing import Any
 
 from dtkspark import DRP, read_trees
-from dtkspark.drp.estimator import model_of
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 from dtkspark.text.cleaning import FOR_ANY_LANGUAGE, Cleaner
@@ -36,7 +35,7 @@ def scores(model: DRP | TextPipeline, trees: Sequence[Tree]) -> dict[str, float]
     The model must have been fitted on a dependency treebank, and the trees be in their documents' order.
     ``microseconds_a_word`` is the best of five passes, which is fair since this tokeniser caches nothing.
     """
-    pipeline = model if isinstance(model, TextPipeline) else model_of(model).text
+    pipeline = model if isinstance(model, TextPipeline) else model.model_.text
     texts = [tree.written.text for tree in trees if tree.written]
     right = found = 0
     for tree, text in zip(trees, texts, strict=True):

@@ -14,7 +14,6 @@ from dtkspark.analysis.fragments import fragment_vectors, spell
 from dtkspark.analysis.pursuit import pursue
 from dtkspark.analysis.queries import as_numbers, is_single
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
-from dtkspark.drp.estimator import model_of
 from dtkspark.drp.inventory import Inventory
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError
@@ -105,7 +104,7 @@ class Decoder:
                 raise DtkError("the treebank has no fragments; give trees with phrases")
         elif space.drp is None:
             raise NoFragments("there are no fragments to look for; name a --model, or a --treebank")
-        elif not len(inventory := model_of(space.drp).inventory):
+        elif not len(inventory := space.drp.model_.inventory):
             raise NoFragments("this model keeps no fragments; name a --treebank")
         self._fragments = inventory.fragments()[: _MOST_FLOATS // self._encoder.dim]
 

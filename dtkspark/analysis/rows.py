@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.queries import as_numbers
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
-from dtkspark.drp.estimator import model_of
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.vector_folder import RowNumbers, VectorFolder
 from dtkspark.io.location import PathLike, locate
@@ -84,7 +83,7 @@ def _with_text(texts: list[str]) -> pa.Table:
 
 
 def _text(item: Any, space: VectorSpace) -> str:
-    value = model_of(space.drp).reading().sentence(item) if space.drp else space.kernel.convert(item)
+    value = space.drp.model_.reading().sentence(item) if space.drp else space.kernel.convert(item)
     is_read = isinstance(value, Tree | Sentence) or (space.drp and isinstance(value, list))
     return (text_of(value) if is_read else "") or str(item)
 

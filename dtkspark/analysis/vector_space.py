@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dtkspark.analysis.fragments import spell
 from dtkspark.analysis.queries import Query, check_not_a_path, is_single, read_query
-from dtkspark.drp.estimator import DRP, drp_of, model_of
+from dtkspark.drp.estimator import DRP, drp_of
 from dtkspark.drp.saving import open_model
 from dtkspark.encoders.base import Encoder, Kernel
 from dtkspark.encoders.kernels.sentence import SentenceEncoder
@@ -54,7 +54,7 @@ class VectorSpace:
             return cls(model.fit(), raw_labels=raw_labels is not False)  # an encoder takes trees as given
         if not isinstance(model, DRP):
             raise DtkError(f"model must be a DRP, its folder or an encoder, not {type(model).__name__}")
-        fitted = model_of(model)
+        fitted = model.model_
         raw_labels = bool(fitted.training.get("raw_labels") if raw_labels is None else raw_labels)
         if components is None:
             return cls(model.tree_encoder_, model, None, raw_labels)
@@ -86,7 +86,7 @@ class VectorSpace:
                 "alone; search by --row, or in Python pass the encoder as model"
             )
         space = cls.of(model, None, raw_labels)
-        if space.drp and components is not None and components <= model_of(space.drp).components.shape[1]:
+        if space.drp and components is not None and components <= space.drp.model_.components.shape[1]:
             space = cls.of(space.drp, components, raw_labels)
         if space.fingerprint != folder.manifest["space"]:
             ours = space.kernel.settings()
@@ -158,13 +158,13 @@ class VectorSpace:
 
     @property
     def _labels(self) -> Labels:
-        return model_of(self.drp).labels if self.drp else STANDARD
+        return self.drp.model_.labels if self.drp else STANDARD
 
     def _check_fragment(self, fragment: Tree) -> None:
         if self.kernel.reads != ("tree",):
             raise RecordError(f"{self.kernel.name} vectors hold no tree fragments; give a sentence")
         labels = {label for label, n in zip(fragment.labels, fragment.arities, strict=True) if n != WORD}
-        model = model_of(self.drp) if self.drp else None
+        model = self.drp.model_ if self.drp else None
         known = model.inventory.node_labels() if model else set()
         if model and known and (unknown := sorted(labels.difference(known, model.tags))):
             message = f"the model knows no label {', '.join(unknown)}; check {spell(fragment)}"

@@ -19,7 +19,7 @@ from dtkspark.drp.fitting import check_can_train, train
 from dtkspark.drp.model import Model
 from dtkspark.drp.recipes import RECIPES, checked_recipe, describe_training, misplaced
 from dtkspark.drp.saving import open_model, open_shipped, save_model
-from dtkspark.drp.settings import Arguments, Settings
+from dtkspark.drp.settings import Settings
 from dtkspark.drp.steps import DocumentVectors, means_of
 from dtkspark.drp.tags import check_sentences
 from dtkspark.encoders.base import Encoder
@@ -39,7 +39,7 @@ from dtkspark.text.documents import Token
 
 
 @dataclass(eq=False)
-class DRP(Arguments, Estimator):
+class DRP(Settings, Estimator):
     """A Distributed Representation Parser: it predicts a sentence's distributed tree from its words.
 
     ``DRP.pretrained()`` is ready to use. These arguments are for fitting your own.
@@ -60,6 +60,7 @@ class DRP(Arguments, Estimator):
         device: "cpu", "cuda", or "auto" for a GPU if there is one. It is not stored with a model.
 
     Attributes:
+        model_: all that was fitted, as the package's own steps use it.
         tree_encoder_: the encoder whose space the predictions are in.
         rank_, ridge_: the values in use, for the two linear recipes.
     """
@@ -121,7 +122,7 @@ class DRP(Arguments, Estimator):
         """
         step, items = (
             DocumentVectors(self._reduced(components)),
-            self._fitted.reading(read_as).documents(documents),
+            self.model_.reading(read_as).documents(documents),
         )
         with using_device(self.device):
             means = [means_of(batch.result) for batch in step.over(items, splits=True)]
@@ -131,7 +132,7 @@ class DRP(Arguments, Estimator):
         """The sentences of a document, each on one line."""
         if not isinstance(document, str):
             raise DtkError(f"split takes one document as a string, not {type(document).__name__}")
-        return self._fitted.split(document)
+        return self.model_.split(document)
 
     def tokenize(self, document: str) -> list[list[Token]]:
         """The sentences of a document, each as a list of (word, start, end).
@@ -140,7 +141,7 @@ class DRP(Arguments, Estimator):
         """
         if not isinstance(document, str):
             raise DtkError(f"tokenize takes one document as a string, not {type(document).__name__}")
-        return self._fitted.text.tokenize_documents([document]).token_lists()
+        return self.model_.text.tokenize_documents([document]).token_lists()
 
     def tag(self, sentences: Iterable[Any], *, read_as: str = AUTO) -> list[list[tuple[str, str]]]:
         """Each sentence as a list of (word, tag). It takes what ``transform`` takes.
@@ -149,8 +150,8 @@ class DRP(Arguments, Estimator):
         """
         items = self._read(sentences, read_as)
         with using_device(self.device):
-            tagged = self._fitted.tag(items)
-        sentences = (self._fitted.spoken(item) if isinstance(item, Tree) else item for item in items)
+            tagged = self.model_.tag(items)
+        sentences = (self.model_.spoken(item) if isinstance(item, Tree) else item for item in items)
         given = (item.words if isinstance(item, Sentence) else item for item in sentences)
         return [
             list(zip(found.words if isinstance(words, str) else words, found.tags, strict=True))
@@ -160,11 +161,11 @@ class DRP(Arguments, Estimator):
     def parse(self, sentences: Iterable[Any], *, read_as: str = AUTO) -> list[Tree]:
         """The likeliest tree of each sentence, from a neural model. It takes what ``transform`` takes."""
         with using_device(self.device):
-            return self._fitted.parse(self._read(sentences, read_as))
+            return self.model_.parse(self._read(sentences, read_as))
 
     def score(self, trees: Iterable[Any], y: object = None) -> float:
         """The mean cosine between each tree's vector and the one predicted from its tagged words."""
-        model, trees = self._fitted, convert_all(trees, as_tree)
+        model, trees = self.model_, convert_all(trees, as_tree)
         sentences = model.tagged(trees)
         check_sentences(sentences, model.tags)
         with using_device(self.device):
@@ -175,7 +176,7 @@ class DRP(Arguments, Estimator):
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a model folder, whole or not at all."""
-        save_model(self._fitted, locate(path), overwrite)
+        save_model(self.model_, locate(path), overwrite)
 
     @classmethod
     def load(cls, path: PathLike, *, device: str = "cpu") -> DRP:
@@ -192,7 +193,7 @@ class DRP(Arguments, Estimator):
 
     @property
     def tree_encoder_(self) -> Encoder[Any]:
-        return self._fitted.settings.tree_encoder()
+        return self.model_.settings.tree_encoder()
 
     @property
     def rank_(self) -> int:
@@ -203,22 +204,22 @@ class DRP(Arguments, Estimator):
         return float(self._of_regression("ridge"))
 
     @property
-    def _fitted(self) -> Model:
+    def model_(self) -> Model:
         if "_model" not in vars(self):
             raise _NotFittedError("this DRP is not fitted; call fit, or DRP.load")
         return self._model
 
     @property
     def _width(self) -> int:
-        return self._fitted.width
+        return self.model_.width
 
     def _of_regression(self, name: str) -> Any:
-        if name not in self._fitted.training:
-            raise AttributeError(f"the {self._fitted.settings.recipe} recipe has no {name}")
-        return self._fitted.training[name]
+        if name not in self.model_.training:
+            raise AttributeError(f"the {self.model_.settings.recipe} recipe has no {name}")
+        return self.model_.training[name]
 
     def _summary(self) -> dict[str, object]:
-        model = self._fitted
+        model = self.model_
         return {
             "Predicts": f"{model.settings.dim:,} numbers of the {model.settings.encoder} kernel",
             "Fitted on": f"{model.training['rows']:,} trees with {len(model.tags):,} tags",
@@ -226,8 +227,8 @@ class DRP(Arguments, Estimator):
         }
 
     def _read(self, sentences: Iterable[Any], read_as: str) -> list[Any]:
-        items = self._fitted.reading(read_as).sentences(sentences)
-        if are_documents(items, self._fitted.split):
+        items = self.model_.reading(read_as).sentences(sentences)
+        if are_documents(items, self.model_.split):
             message = (
                 "most items hold several sentences, but each is read as one; "
                 "cut them up with split, or give each document a vector with transform_documents"
@@ -238,21 +239,17 @@ class DRP(Arguments, Estimator):
     def _reduced(self, components: int | None) -> Model:
         """Folding the basis into the table takes a second, so the last result is kept."""
         source, count, model = vars(self).get("_last_reduced", (None, None, None))
-        if source is not self._fitted or count != components:
-            model = self._fitted.reduced(components)
-            self._last_reduced = self._fitted, components, model
+        if source is not self.model_ or count != components:
+            model = self.model_.reduced(components)
+            self._last_reduced = self.model_, components, model
         return model
-
-
-def model_of(drp: DRP) -> Model:
-    return drp._fitted
 
 
 def resolve_model(model: DRP | PathLike | None) -> Model:
     """The ``model`` argument of a public function."""
     if not isinstance(model, DRP | str | os.PathLike | None):
         raise DtkError(f"model must be a DRP or a model folder, not {type(model).__name__}")
-    return model_of(model) if isinstance(model, DRP) else open_model(model)[0]
+    return model.model_ if isinstance(model, DRP) else open_model(model)[0]
 
 
 def drp_of(model: Model, device: str = "cpu", kind: type[DRP] = DRP) -> DRP:

@@ -14,8 +14,8 @@ from dtkspark.messages.limits import MAX_FIT_DIM
 
 
 @dataclass(eq=False)
-class Arguments:
-    """``DRP`` inherits and documents these. They have no methods here, which would become public."""
+class Settings:
+    """``DRP`` inherits and documents these."""
 
     recipe: str = "linear"
     dim: int = 4096
@@ -37,12 +37,10 @@ class Arguments:
     max_epochs: int | None = None
     seed: int = 0
 
-
-class Settings(Arguments):
-    @classmethod
-    def of(cls, arguments: Arguments) -> Settings:
-        """Unchecked, and as given."""
-        return cls(**{field.name: getattr(arguments, field.name) for field in dataclasses.fields(cls)})
+    @staticmethod
+    def of(drp: Settings) -> Settings:
+        """A copy of the settings alone, unchecked."""
+        return Settings(**{field.name: getattr(drp, field.name) for field in dataclasses.fields(Settings)})
 
     def check(self) -> None:
         """What holds for every recipe. ``recipes.checked_recipe`` adds the rest."""

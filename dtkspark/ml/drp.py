@@ -16,7 +16,7 @@ from pyspark.sql.types import BooleanType
 
 import dtkspark
 from dtkspark.algebra.devices import using_device
-from dtkspark.drp.estimator import drp_of, model_of
+from dtkspark.drp.estimator import drp_of
 from dtkspark.drp.fitting import train
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.saving import StoredModel, open_model, save_model
@@ -52,7 +52,7 @@ class DRPModel(_Predicts, Model):
         super().__init__(**params)
         self._stored: StoredModel | None
         self._model, self._stored = (
-            (model_of(model), None) if isinstance(model, dtkspark.DRP) else open_model(model)
+            (model.model_, None) if isinstance(model, dtkspark.DRP) else open_model(model)
         )
         # Copies share this, so that a model is broadcast once however many DataFrames it transforms.
         self._sent: dict[tuple[Any, ...], tuple[ModelStep[Any], Callable[[], Any]]] = {}

@@ -4,7 +4,7 @@ import pytest
 
 from dtkspark import DRP, DtkError, FragmentVectorizer, read_vectors, search
 from dtkspark.drp.contract import UNTAGGED, Recipe
-from dtkspark.drp.estimator import drp_of, model_of
+from dtkspark.drp.estimator import drp_of
 from dtkspark.drp.readings import Readings
 from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.sampling import Survey
@@ -86,7 +86,7 @@ def test_a_new_recipe_works_through_the_commands(counting, cli, demo_data, tmp_p
 
 
 def test_any_predictor_that_parses_serves_parse_count_and_search(counting, train):
-    model = model_of(DRP("counting", 2).fit(train[:20]))
+    model = DRP("counting", 2).fit(train[:20]).model_
     drp = drp_of(replace(model, predictor=Flat(model.settings, model.tags)))
     texts = ["Go", "It rained"]
     assert str(drp.parse(texts)[1]) == "(S (NN It) (NN rained))"

@@ -5,7 +5,6 @@ import pytest
 
 from dtkspark import DRP, DtkError, read_sentences
 from dtkspark.drp import model
-from dtkspark.drp.estimator import model_of
 from dtkspark.syntax.sentence import Sentence
 
 
@@ -17,7 +16,7 @@ def drp(demo_data):
 @pytest.mark.parametrize("kind", [list, tuple, np.array])
 def test_words_are_tagged_but_not_cut_again(drp, kind):
     words = ["It", "can't", "rain."]
-    pairs = list(zip(words, model_of(drp).text.tag([words])[0], strict=True))
+    pairs = list(zip(words, drp.model_.text.tag([words])[0], strict=True))
     as_words, as_pairs, as_text = drp.transform([kind(words), pairs, " ".join(words)])
     assert (as_words == as_pairs).all() and (as_words != as_text).any()
 
@@ -59,9 +58,9 @@ def test_the_limit_on_words_is_exact(drp, monkeypatch):
 
 def test_batches_change_neither_the_vectors_nor_the_tally(drp, monkeypatch):
     items = ["It rained.", Sentence(["Rain"], ["NOUN"]), ["Otters", "swim"], Sentence(["Go"], ["VERB"])]
-    together, _ = model_of(drp).vectors(items)
+    together, _ = drp.model_.vectors(items)
     monkeypatch.setattr(model, "_FLOATS_PER_BATCH", 1024)
-    apart, tally = model_of(drp).vectors(items)
+    apart, tally = drp.model_.vectors(items)
     np.testing.assert_array_equal(apart, together)
     assert tally.unknown_tags == {"NOUN": 1, "VERB": 1}
     assert tally.counts == {"tokens": 7}

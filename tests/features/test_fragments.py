@@ -10,7 +10,6 @@ import pytest
 from sklearn.base import clone
 
 from dtkspark import DRP, DtkError, DtkWarning, FragmentVectorizer, read_trees, search
-from dtkspark.drp.estimator import model_of
 from dtkspark.drp.neural.readings import readings_of
 from dtkspark.drp.readings import Readings
 from dtkspark.features import vocabulary
@@ -184,7 +183,7 @@ def test_a_search_of_text_gives_the_likeliest_first():
 @pytest.mark.parametrize("fragment", ["(VP ... NP PP ...)", "(NP NP (PP IN ...))", "PP"])
 def test_a_charts_expected_count_is_the_mean_over_its_trees(fragment):
     sentence = ["I saw a man on the hill with a telescope in time for lunch"]
-    model = model_of(DRP.pretrained("en"))
+    model = DRP.pretrained("en").model_
     ((_, passage),) = model.predictor.passages(model.tagged(sentence))
     chart, chains = passage.chart, passage.parser.vocabulary.chains
 

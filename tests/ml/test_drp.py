@@ -5,7 +5,6 @@ from pyspark.sql.functions import col
 
 import dtkspark
 from dtkspark import DtkError, DtkWarning, ml
-from dtkspark.drp.estimator import model_of
 from dtkspark.drp.steps import SentenceVectors
 from dtkspark.messages.limits import MAX_TOKENS
 from dtkspark.ml.cells import Cell, bad_row, for_model
@@ -66,7 +65,7 @@ def test_a_model_folder_is_a_stage(spark, small_model, drp):
 
 def on_worker(drp, values, tags=None, form="auto"):
     cells = [Cell(*each, tags is not None) for each in zip(values, tags or values, strict=True)]
-    vectors, failures = vectors_of(SentenceVectors(model_of(drp)), partial(for_model, form), cells)
+    vectors, failures = vectors_of(SentenceVectors(drp.model_), partial(for_model, form), cells)
     return vectors.to_pylist(), failures
 
 

@@ -9,7 +9,7 @@ from functools import partial
 import pyarrow as pa
 
 from dtkspark.analysis.clusters.passes import Passes
-from dtkspark.analysis.clusters.result import Clusters, stored_forms
+from dtkspark.analysis.clusters.result import Clusters
 from dtkspark.analysis.clusters.steps import ClusterSettings, analyse
 from dtkspark.analysis.explain import Decoder
 from dtkspark.errors import MachineFailure, unshared, write_failure
@@ -37,7 +37,7 @@ def cluster_folder(
     started = time.perf_counter()
     with target.staged():
         clusters, files = analyse(passes, settings, decoder, partial(_staged, target.out.name))
-        target.commit(folder, files, clusters.centroids, *stored_forms(clusters))
+        target.commit(folder, files, clusters.centroids, clusters.summary(), clusters.page().to_bytes())
     return Summary(target.out.name, folder.rows, 0, time.perf_counter() - started), clusters
 
 

@@ -42,33 +42,35 @@ class Clusters:
     centroids: Floats
     fragments: list[Explanation]
     typical: list[list[str]]
-    _rows: int
-    _trials: list[Trial]
-    _map: tuple[Floats, Labels]
-    _settings: dict[str, Any]
-    _has_fragments: bool
+    rows: int
+    trials: list[Trial]
+    """Each k that was tried."""
+    plane: tuple[Floats, Labels]
+    """The map: two coordinates and a cluster for each of a few thousand rows."""
+    settings: dict[str, Any]
+    has_fragments: bool
     labels: NDArray[np.int32] = field(init=False)
 
     def save_report(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the report as one HTML file, which needs nothing else."""
         check_new_file(file := locate(path), overwrite)
         file.parent.make_folder()
-        file.write_bytes(self._page().to_bytes())
+        file.write_bytes(self.page().to_bytes())
 
     def __repr__(self) -> str:
         lines = (f"\n{each['cluster']:>3} {each['size']:>9,}  {each['name']}" for each in self._described())
         return self._title + "".join(lines)
 
     def _repr_html_(self) -> str:
-        return in_notebook(self._page().body())
+        return in_notebook(self.page().body())
 
     @property
     def _title(self) -> str:
-        return f"{len(self.sizes)} clusters of {self._rows:,} sentences"
+        return f"{len(self.sizes)} clusters of {self.rows:,} sentences"
 
     @property
     def _unassigned(self) -> int:
-        return self._rows - int(self.sizes.sum())
+        return self.rows - int(self.sizes.sum())
 
     def _described(self) -> list[dict[str, Any]]:
         """Each cluster, as ``clusters.json`` has it."""
@@ -79,12 +81,17 @@ class Clusters:
         rows = zip(count(), self.names, self.sizes.tolist(), cohesions, self.fragments, self.typical)
         return [dict(zip(_KEYS, row, strict=True)) for row in rows]
 
-    def _page(self) -> Page:
+    def summary(self) -> dict[str, Any]:
+        """The contents of ``clusters.json``."""
+        about = {"rows": self.rows, "unassigned": self._unassigned, "settings": self.settings}
+        return about | {"clusters": self._described(), "trials": list(map(asdict, self.trials))}
+
+    def page(self) -> Page:
         page = Page(self._title)
         self._add_overview(page)
         for each in self._described():
             page.heading(Markup("{}: {}").format(_swatch(each["cluster"]), each["name"]))
-            if self._has_fragments:
+            if self.has_fragments:
                 page.add(each["fragments"].__html__())
             page.table([f"Typical of its {counted(each['size'], 'sentence')}"], zip(each["typical"]))
         self._add_choice(page)
@@ -92,17 +99,17 @@ class Clusters:
 
     def _add_overview(self, page: Page) -> None:
         caption = (
-            f"{len(self._map[0]):,} sentences, in the plane where the clusters differ most. "
+            f"{len(self.plane[0]):,} sentences, in the plane where the clusters differ most. "
             "Clusters that overlap here may differ in other directions."
         )
-        page.figure(draw_map(*self._map), caption, raster=True)
+        page.figure(draw_map(*self.plane), caption, raster=True)
         rows = [
-            [_swatch(number), name, f"{size:,}", f"{size / self._rows:.1%}", f"{cohesion:.2f}"]
+            [_swatch(number), name, f"{size:,}", f"{size / self.rows:.1%}", f"{cohesion:.2f}"]
             for number, name, size, cohesion, *_ in map(dict.values, self._described())
         ]
         page.table(["Cluster", "Name", "Sentences", "Share", "Cohesion"], rows)
         notes = ["Cohesion is the mean cosine of a cluster's sentences with their centroid."]
-        if self._has_fragments:
+        if self.has_fragments:
             notes.append(
                 "A fragment's number is its mean weight in the cluster, less that in other sentences."
             )
@@ -111,26 +118,17 @@ class Clusters:
         page.text(" ".join(notes))
 
     def _add_choice(self, page: Page) -> None:
-        k = self._settings["k"]
-        reason = "was given" if self._settings["k_was_given"] else "is where the mean cosine bends"
+        k = self.settings["k"]
+        reason = "was given" if self.settings["k_was_given"] else "is where the mean cosine bends"
         page.heading("Choosing k")
         page.text(
             f"k = {k} {reason}. The mean cosine with the centre rises with k, and bends where more clusters "
             "stop paying. A silhouette near 1 means clusters that stand well apart. Near 0 they are regions "
             "of a continuum, and any k that reads well will do."
         )
-        page.figure(draw_trials(self._trials, k), f"Each k, tried on {len(self._map[0]):,} sentences")
-        rows = [
-            [t.k, f"{t.mean_cosine:.3f}", f"{t.silhouette:.3f}" if t.k > 1 else "–"] for t in self._trials
-        ]
+        page.figure(draw_trials(self.trials, k), f"Each k, tried on {len(self.plane[0]):,} sentences")
+        rows = [[t.k, f"{t.mean_cosine:.3f}", f"{t.silhouette:.3f}" if t.k > 1 else "–"] for t in self.trials]
         page.table(["k", "Mean cosine", "Silhouette"], rows)
-
-
-def stored_forms(clusters: Clusters) -> tuple[dict[str, Any], bytes]:
-    """The contents of ``clusters.json`` and of the report."""
-    summary = {"rows": clusters._rows, "unassigned": clusters._unassigned, "settings": clusters._settings}
-    summary |= {"clusters": clusters._described(), "trials": list(map(asdict, clusters._trials))}
-    return summary, clusters._page().to_bytes()
 
 
 def _swatch(cluster: int) -> Markup:

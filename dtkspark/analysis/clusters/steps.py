@@ -121,17 +121,17 @@ def analyse(
             centroids=(totals.sums / np.maximum(totals.sizes, 1)[:, None]).astype(np.float32),
             fragments=fragments,
             typical=[[text or f"Row {row}" for _, row, text in each] for each in totals.typical],
-            _rows=rows,
-            _trials=trials,
-            _map=_map(glance, centres, rng),
-            _settings={
+            rows=rows,
+            trials=trials,
+            plane=_map(glance, centres, rng),
+            settings={
                 "k": k,
                 "k_was_given": settings.k is not None,
                 "reduce": None if basis is None else basis.shape[1],
                 "sample": fitted_rows,
                 "seed": settings.seed,
             },
-            _has_fragments=decoder is not None,
+            has_fragments=decoder is not None,
         )
     return clusters, kept
 
