@@ -63,7 +63,8 @@ class Attempt:
     def batches(self, setup: TaskSetup) -> Iterator[pa.RecordBatch]:
         step = setup.step()
         reading = reading_of(setup.options, step.labels)
-        records = self._with_strings_read(reading) if reading else self.reader
+        has_text = any(split.source.kind == "text" for split in self.reader.splits)
+        records = self._with_strings_read(reading) if reading and has_text else self.reader
         of_heads = pa.schema(list(setup.schema)[: -len(step.fields)])
         names = pa.array([split.source.name for split in self.reader.splits], pa.string())
         for batch in step.batches(records, self._reject, setup.options.documents):
