@@ -43,7 +43,7 @@ def scores(model: DRP | TextPipeline, trees: Sequence[Tree]) -> dict[str, float]
         right += _aligned(_gold(tree), tokens)
         found += sum(len(words) for _, _, words in tokens)
     total = sum(len(tree.leaves()) for tree in trees)
-    seconds = min(repeat(lambda: list(pipeline.tokenize_all(texts)), timer=time.process_time, number=1))
+    seconds = min(repeat(lambda: pipeline.tokenize_batch(texts), timer=time.process_time, number=1))
     return {
         "words": 2 * right / (found + total),
         "sentences": _sentence_f1(pipeline, texts),

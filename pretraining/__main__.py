@@ -33,8 +33,8 @@ from pretraining.teacher import context_files, files_of, label, reader, teacher_
 @click.option("--raw-words", default=3_400_000, help="How many tokens of raw text to choose.")
 @click.option("--labelled-words", default=3_400_000, help="How many of those the teacher labels.")
 @click.option("--student-words", default=40_000_000, help="How many tokens the student trains on.")
-@click.option("--state", default=96, type=click.IntRange(64), help="The width of the student's LSTMs.")
-@click.option("--layers", default=2, type=click.IntRange(2), help="The number of their layers.")
+@click.option("--state", default=64, type=click.IntRange(64), help="The width of the student's LSTMs.")
+@click.option("--layers", default=3, type=click.IntRange(2), help="The number of their layers.")
 def main(
     data: Path, work: Path, roberta: str, teacher_epochs: int, raw_words: int, labelled_words: int,
     student_words: int, state: int, layers: int,

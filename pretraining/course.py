@@ -15,7 +15,7 @@ from dtkspark.drp.neural.training.network import Network
 from dtkspark.drp.neural.training.shards import TrainingBatch
 
 N = TypeVar("N", bound=Network)
-_STEPS_PER_CHECK = 400
+_STEPS_PER_CHECK = 800
 _LAST_RATE = 0.02
 
 

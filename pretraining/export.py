@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from dtkspark.drp.atlas import DerivedAtlas
 from dtkspark.drp.contract import UNTAGGED
 from dtkspark.drp.cosine import mean_cosine
@@ -15,16 +13,14 @@ from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.model import Model
 from dtkspark.drp.neural.predictor import NeuralPredictor
 from dtkspark.drp.neural.training.finishing import finished_parser
-from dtkspark.drp.neural.training.shards import Shard
 from dtkspark.syntax.sentence import Sentence
 from pretraining.corpora import Treebanks
 from pretraining.networks import Student
+from pretraining.scaling import scaled_for_bytes
 from pretraining.teacher import shard_of
 
 NAME = "en2"
 _LEAST_MARGINAL = 0.2
-_MEASURED_TOKENS = 100_000
-_CLIPPED_SHARE = 0.001
 
 
 def exported(
@@ -36,7 +32,7 @@ def exported(
         shard_of(treebanks.mixture(), vocabulary),
         {**sizes, "n_tags": len(vocabulary.tags), "bytes": 1},
     )
-    weights = _with_words_in_range(student.folded(), trees)
+    weights = scaled_for_bytes(student, trees)
     parser = finished_parser(vocabulary, sizes, weights, trees, [each.sentence for each in dev], 0)
     predictor = NeuralPredictor(start.settings, replace(parser, own_least_marginal=_LEAST_MARGINAL))
     # The sample is the model's own parses of public-domain text, so that no treebank is shipped.
@@ -54,14 +50,3 @@ def exported(
         "stopped_by": "plan",
     }
     return replace(start, predictor=predictor, atlas=DerivedAtlas(sample, start.settings), training=record)
-
-
-def _with_words_in_range(weights: dict[str, np.ndarray], trees: Shard) -> dict[str, np.ndarray]:
-    """The same network, scaled so that nearly all of a word's vector lies within ±1, as bytes need."""
-    table, rows = weights["embedding.weight"], trees.tokens.values[:_MEASURED_TOKENS]
-    ranges = np.quantile(np.abs(sum(table[column] for column in rows.T)), 1 - _CLIPPED_SHARE, axis=0)
-    scaled = weights | {"embedding.weight": table / ranges}
-    for name in ("onwards.0.weight_ih_l0", "backwards.0.weight_ih_l0", "tags.weight"):
-        scaled[name] = weights[name].copy()
-        scaled[name][:, -len(ranges) :] *= ranges
-    return scaled

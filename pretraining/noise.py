@@ -13,6 +13,7 @@ from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.spans import Ints
 from dtkspark.syntax.tree import Tree
 from dtkspark.text.spelling import BRACKETS
+from dtkspark.text.symbols import stand_ins
 
 _STOPS = (".", "?", "!")
 _LOWER_CASE_SHARE = 0.06
@@ -56,7 +57,7 @@ class Spellings:
             [word.upper() for word in words],
             [misspelled(word, dice) for word in words],
         )
-        self._rows = np.stack([vocabulary.rows_of(each) for each in variants])
+        self._rows = np.stack([vocabulary.rows_of(stand_ins(each)) for each in variants])
 
     def noisy_rows(self, words: Ints, sentences: Ints, dice: np.random.Generator) -> NDArray[np.int32]:
         """The rows of each token, given its word's number and its sentence's."""

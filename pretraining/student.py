@@ -26,7 +26,7 @@ from pretraining.teacher import shard_of
 
 _MOST_FORMS = 52_000, 16_000, 1_000, 4_000, 6_000, 4_000, 300
 _RATE = 4e-3
-_REGULARISATION = Regularisation(dropout=0.04, word_dropout=0.06, table_decay=0.2)
+_REGULARISATION = Regularisation(dropout=0.02, word_dropout=0.06, table_decay=0.2)
 _BATCH_TOKENS = 4000
 _STOPLESS_SHARE, _BIOMEDICAL_SHARE = 0.06, 0.3
 """The share of those trees that each pass over the teacher's labels draws, beside all the general trees."""

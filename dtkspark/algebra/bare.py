@@ -27,19 +27,23 @@ class Bare(types.Type):
 def bare_type(value: Any) -> Any:
     """Numba's type for a value, with every array in it bare."""
     if isinstance(value, np.ndarray):
+        if not value.flags.c_contiguous:
+            raise ValueError("compiled code takes only contiguous arrays")
         return Bare(numba.from_dtype(value.dtype), value.ndim)
     if isinstance(value, tuple):
         return types.BaseTuple.from_types(list(map(bare_type, value)), type(value))
     return numba.typeof(value)
 
 
-def type_key(value: Any) -> Any:
-    """Tells values of different ``bare_type`` apart, and is much quicker to find."""
-    if isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous:
-            raise ValueError("compiled code takes only contiguous arrays")
-        return value.dtype, value.ndim
-    return (type(value), *map(type_key, value)) if isinstance(value, tuple) else type(value)
+def type_key(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Tells tuples of different ``bare_type`` apart, and is much quicker to find."""
+    keys: list[Any] = [type(values)]
+    for value in values:
+        if isinstance(value, np.ndarray):
+            keys += value.dtype.num, value.ndim, value.flags.c_contiguous
+        else:
+            keys.append(type_key(value) if isinstance(value, tuple) else type(value))
+    return tuple(keys)
 
 
 @register_model(Bare)

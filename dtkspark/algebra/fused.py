@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from dtkspark.algebra.compiled import entry, inner
 from dtkspark.algebra.folds import Folds, Ints
-from dtkspark.algebra.product import block_orders
+from dtkspark.algebra.product import SIGNS_OF_BYTE, block_orders
 from dtkspark.algebra.simd import aligned_floats, load, multiply, shuffler, splat, store
 from dtkspark.algebra.space import BLOCK, LEFT_LANES, RIGHT_LANES, Space, Symbol
 from dtkspark.algebra.tape import symbol
@@ -26,7 +26,7 @@ from dtkspark.algebra.wide import (
     gathered,
     lanes_at,
     shuffled,
-    signed,
+    signs_at,
     wide_load,
     wide_multiply,
     wide_multiply_add,
@@ -50,6 +50,7 @@ class _Order(NamedTuple):
     """For two blocks: the left shuffle done d times, and from row ``_PERIOD`` on, the right one after it."""
     shuffled_bits: Bytes
     """(role, d, byte): a block's signs as the last pass takes them."""
+    signs_of_byte: Floats
 
 
 def can_fuse(space: Space) -> bool:
@@ -88,8 +89,10 @@ def _order(space: Space) -> _Order:
     ]
     lanes = np.array(powers + finals, np.int32)
     sources = np.argsort(cycle)[right[cycle]]
+    of_byte = aligned_floats(len(SIGNS_OF_BYTE))
+    of_byte[:] = SIGNS_OF_BYTE
     blocks = (np.array(each, np.uint32) for each in (cycle, sources))
-    return _Order._make([*blocks, np.hstack([lanes, lanes + BLOCK]), np.array(packed, order="C")])
+    return _Order._make([*blocks, np.hstack([lanes, lanes + BLOCK]), np.array(packed, order="C"), of_byte])
 
 
 @entry
@@ -129,7 +132,7 @@ def _plan(folds: Folds, needed: Any, last_readers: Ints, free: Ints, slots: Ints
 @entry
 def _arrange_signs(needed: Ints, bits: Bytes, order: _Order, blocks: Ints, signs: Bytes) -> None:
     """The signs of each role, depth and symbol in ``needed``, as the last pass takes them."""
-    cycle, sources, _, shuffled_bits = order
+    cycle, sources, shuffled_bits = order.cycle, order.sources, order.shuffled_bits
     for row in range(len(needed)):
         role, depth, label = needed[row, 0], needed[row, 1], needed[row, 2]
         if row == 0 or role != needed[row - 1, 0] or depth != needed[row - 1, 1]:
@@ -218,17 +221,15 @@ def _add_hyperedge(
         lanes_at(order.lanes, (_PERIOD + turns_a) * WIDE),
         lanes_at(order.lanes, (_PERIOD + turns_b) * WIDE),
     )
-    to_total, to_offer, one = (
-        wide_splat(weights[0] * weights[1]),
-        wide_splat(weights[0] * weights[2]),
-        wide_splat(1.0),
-    )
-    for i in range(0, len(order.sources), 2):
-        low, high = order.sources[i] * BLOCK, order.sources[i + 1] * BLOCK
-        value = one if n_operands == 0 else shuffled(gathered(memory, a + low, memory, a + high), lanes_a)
-        if n_operands == 2:
+    to_total, to_offer = wide_splat(weights[0] * weights[1]), wide_splat(weights[0] * weights[2])
+    sources, of_byte = order.sources, order.signs_of_byte
+    for pair in range(len(sources) // 2):
+        i, at = 2 * pair, WIDE * pair
+        low, high, value = sources[i] * BLOCK, sources[i + 1] * BLOCK, signs_at(joined, i, of_byte)
+        if n_operands > 0:
+            value = wide_multiply(value, shuffled(gathered(memory, a + low, memory, a + high), lanes_a))
+        if n_operands > 1:
             value = wide_multiply(value, shuffled(gathered(memory, b + low, memory, b + high), lanes_b))
-        value, at = signed(value, joined, i), i * BLOCK
         wide_store(memory, at, wide_multiply_add(to_total, value, wide_load(memory, at)))
-        before = signed(one, signs, at_label + i) if at_label >= 0 else wide_load(memory, offer + at)
+        before = signs_at(signs, at_label + i, of_byte) if at_label >= 0 else wide_load(memory, offer + at)
         wide_store(memory, offer + at, wide_multiply_add(to_offer, value, before))

@@ -17,6 +17,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 
+from dtkspark.algebra.bare import field
 from dtkspark.algebra.simd import LANES, Lanes, address, repeated
 
 WIDE = 16
@@ -45,8 +46,8 @@ def _greater(builder: Any, a: Any, b: Any) -> Any:
 
 
 def clipped(builder: Any, x: Any, low: float, high: float) -> Any:
-    x = _greater(builder, x, _all(low))
-    return builder.select(builder.fcmp_ordered("<", x, _all(high)), x, _all(high))
+    x = _greater(builder, x, all_lanes(low))
+    return builder.select(builder.fcmp_ordered("<", x, all_lanes(high)), x, all_lanes(high))
 
 
 def _part(builder: Any, vector: Any, first: int, count: int) -> Any:
@@ -128,7 +129,7 @@ def wide_max(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def wide_exp(_: Any, x: Any) -> Any:
     """Its callers must not use fastmath, which would undo the rounding in it."""
-    return _floats(_floats), lambda context, builder, signature, args: _exp(builder, args[0])
+    return _floats(_floats), lambda context, builder, signature, args: emit_exp(builder, args[0])
 
 
 @intrinsic
@@ -175,15 +176,24 @@ def wide_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def signed(_: Any, value: Any, bits: Any, index: Any) -> Any:
-    """``value``, negated in the lanes whose bit is set in two bytes, lowest bit first."""
+def signs_at(_: Any, bits: Any, index: Any, of_byte: Any) -> Any:
+    """−1 for each set bit of two bytes, lowest first, and 1 for the others. ``of_byte`` lists those of any byte."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        word = builder.load(address(context, builder, signature, args, 1, ir.IntType(WIDE)), align=1)
-        is_negative = builder.bitcast(word, ir.VectorType(ir.IntType(1), WIDE))
-        return builder.select(is_negative, builder.fneg(args[0]), args[0])
+        if "+avx512f" in FEATURES:  # which has registers of bits
+            word = builder.load(address(context, builder, signature, args, 0, ir.IntType(WIDE)), align=1)
+            return builder.select(
+                builder.bitcast(word, ir.VectorType(ir.IntType(1), WIDE)), all_lanes(-1.0), all_lanes(1.0)
+            )
+        first = address(context, builder, signature, args, 0, ir.IntType(8))
+        table = field(context, builder, of_byte, args[2], "data")
+        rows = builder.bitcast(table, ir.VectorType(ir.FloatType(), LANES).as_pointer())
+        numbers = (
+            builder.zext(builder.load(builder.gep(first, [_INTS.element(i)])), ir.IntType(64)) for i in (0, 1)
+        )
+        return joined(builder, *(builder.load(builder.gep(rows, [each]), align=4) for each in numbers))
 
-    return _floats(_floats, bits, index), emit
+    return _floats(bits, index, of_byte), emit
 
 
 @intrinsic
@@ -219,38 +229,16 @@ def shuffled(_: Any, value: Any, lanes: Any) -> Any:
     return _floats(_floats, _ints), emit
 
 
-def _all(number: float) -> Any:
+def all_lanes(number: float) -> Any:
     return _FLOATS([number] * WIDE)
 
 
-def _exp(builder: Any, x: Any, factor: float = 1.0) -> Any:
+def emit_exp(builder: Any, x: Any, factor: float = 1.0) -> Any:
     """``exp(factor·x)``, as a power of two times a short series."""
-    x = clipped(builder, builder.fmul(x, _all(factor / math.log(2))), -_MAX_EXPONENT, _MAX_EXPONENT)
-    rounded = builder.fadd(x, _all(_ROUNDER))
-    fraction, series = builder.fsub(x, builder.fsub(rounded, _all(_ROUNDER))), _all(_EXP2_TERMS[0])
+    x = clipped(builder, builder.fmul(x, all_lanes(factor / math.log(2))), -_MAX_EXPONENT, _MAX_EXPONENT)
+    rounded = builder.fadd(x, all_lanes(_ROUNDER))
+    fraction, series = builder.fsub(x, builder.fsub(rounded, all_lanes(_ROUNDER))), all_lanes(_EXP2_TERMS[0])
     for term in _EXP2_TERMS[1:]:
-        series = multiply_add(builder, series, fraction, _all(term))
+        series = multiply_add(builder, series, fraction, all_lanes(term))
     power = builder.shl(builder.bitcast(rounded, _INTS), _INTS([23] * WIDE))
     return builder.fmul(series, builder.bitcast(power, _FLOATS))
-
-
-@intrinsic
-def wide_gated(_: Any, gate: Any, x: Any) -> Any:
-    """``sigmoid(gate)·x``"""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fdiv(args[1], builder.fadd(_all(1.0), _exp(builder, args[0], -1.0)))
-
-    return _floats(_floats, _floats), emit
-
-
-@intrinsic
-def wide_gated_tanh(_: Any, gate: Any, x: Any) -> Any:
-    """``sigmoid(gate)·tanh(x)``, with one division."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        falling, one = _exp(builder, args[1], -2.0), _all(1.0)
-        below = builder.fmul(builder.fadd(one, falling), builder.fadd(one, _exp(builder, args[0], -1.0)))
-        return builder.fdiv(builder.fsub(one, falling), below)
-
-    return _floats(_floats, _floats), emit

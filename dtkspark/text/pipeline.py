@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,6 @@ FORMAT_VERSION = 1
 """Goes up with any change to the stored parts or to the tagger's features."""
 LEARNED_VERSION = 2
 """That of a pipeline from a dependency treebank."""
-_TEXTS_CUT_AT_ONCE = 1024
 
 
 @dataclass(eq=False, repr=False)
@@ -71,15 +69,6 @@ class TextPipeline:
     def tokenize(self, text: str) -> list[str]:
         """The tokens of one sentence. Blank text has none."""
         return self.tokenizer.tokenize(text)
-
-    def tokenize_all(self, texts: Sequence[str]) -> Iterator[list[str]]:
-        """``tokenize`` of each, which is much quicker for many at once."""
-        batches = (
-            texts[first : first + _TEXTS_CUT_AT_ONCE] for first in range(0, len(texts), _TEXTS_CUT_AT_ONCE)
-        )
-        if isinstance(self.tokenizer, LearnedTokenizer):
-            return chain.from_iterable(map(self.tokenizer.tokenize_all, batches))
-        return chain.from_iterable(self.tokenize_batch(batch).sentences() for batch in batches)
 
     def tokenize_batch(self, texts: Sequence[str], places: bool = False) -> Tokens:
         """``tokenize`` of each, as flat arrays. With ``places``, also where each token is in its text."""

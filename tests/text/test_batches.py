@@ -57,7 +57,7 @@ def pipeline(request, english_text, demo_sentences):
 def test_a_batch_has_the_tokens_of_each_sentence_alone(pipeline):
     batch = texts(0, 4000, 12)
     tokens = pipeline.tokenize_batch(batch)
-    assert tokens.sentences() == list(map(pipeline.tokenize, batch)) == list(pipeline.tokenize_all(batch))
+    assert tokens.sentences() == list(map(pipeline.tokenize, batch))
     assert sorted(tokens.words) == sorted(set(chain.from_iterable(tokens.sentences())))
     assert tokens.numbers.dtype == tokens.lengths.dtype == np.int64
 

@@ -167,8 +167,8 @@ def test_a_sentence_is_cut_alike_alone_and_among_others(portuguese):
     choose = random.Random(2).choices
     parts = ["do", "rio", " ", " ", "\r", ".", "@", "#", "www.", "ana@mar.pt", "http://a.pt/b-c", "🇵🇹", "«"]
     texts = ["".join(choose(parts, k=size % 7)) for size in range(600)]
-    assert list(portuguese.tokenize_all(texts)) == list(map(portuguese.tokenize, texts))
-    assert list(portuguese.tokenize_all(["#rio", "", "🇵🇹🇵🇹"])) == [["#rio"], [], ["🇵🇹"] * 2]
+    assert portuguese.tokenize_batch(texts).sentences() == list(map(portuguese.tokenize, texts))
+    assert portuguese.tokenize_batch(["#rio", "", "🇵🇹🇵🇹"]).sentences() == [["#rio"], [], ["🇵🇹"] * 2]
 
 
 def test_a_long_text_is_cut_in_windows_with_the_same_result(portuguese, monkeypatch):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtkspark.algebra.compiled import entry, inner
-from dtkspark.algebra.dense import Floats
+from dtkspark.algebra.dense import Floats, store_inputs
 from dtkspark.algebra.wide import (
     WIDE,
     lanes_above,
@@ -49,22 +49,22 @@ class Labelled(NamedTuple):
 
 @entry
 def best_tags(
-    logits: Floats, of_words: Floats, words: Ints, n_words: int, n_tags: int, tags: Ints, shares: np.ndarray
+    logits: Floats, of_words: Floats, words: Ints, n_words: int, tags: Ints, shares: np.ndarray
 ) -> None:
     """Each token's two likeliest tags, and the second one's share of their probability.
 
     Row i has the word ``words[i]``. Rows whose number is ``n_words`` or more are marks, and are passed over.
     """
-    token = 0
+    token, width = 0, logits.shape[1]
     for row in range(len(words)):
         if words[row] < n_words:
-            first, at_word = row * logits.shape[1], words[row] * of_words.shape[1]
-            for i in range(0, n_tags, WIDE):
+            first, at_word = row * width, words[row] * width
+            for i in range(0, width, WIDE):
                 both = wide_add(wide_load(logits, first + i), wide_load(of_words, at_word + i))
                 wide_store(logits, first + i, both)
-            best, top = _greatest(logits, first, n_tags)
+            best, top = _greatest(logits, first, width)
             logits[row, best] = -np.inf
-            second, next_top = _greatest(logits, first, n_tags)
+            second, next_top = _greatest(logits, first, width)
             tags[token, 0], tags[token, 1], shares[token] = best, second, 1 / (1 + math.exp(top - next_top))
             token += 1
 
@@ -83,11 +83,13 @@ def _greatest(values: Floats, first: int, count: int) -> tuple[int, np.float32]:
 
 
 @entry
-def rectify(values: Floats, count: int) -> None:
-    """The leaky ReLU of the first ``count`` values."""
+def rectify(values: Floats, count: int, inputs: np.ndarray) -> None:
+    """Take the leaky ReLU of the first ``count`` values, in place and as the next layer's inputs."""
     for i in range(0, count, WIDE):
         value = wide_load(values, i)
-        wide_store(values, i, wide_max(value, wide_multiply(wide_splat(0.1), value)))
+        value = wide_max(value, wide_multiply(wide_splat(0.1), value))
+        wide_store(values, i, value)
+        store_inputs(inputs, i, value)
 
 
 @entry
@@ -140,7 +142,7 @@ def keep_best(candidates: Candidates, sentence: int, first: int, end: int, most:
 
 @entry
 def pair_features(
-    places: Ints, firsts: Ints, starts: Floats, ends: Floats, length_features: Floats, out: Floats
+    places: Ints, firsts: Ints, starts: Floats, ends: Floats, length_features: Floats, out: np.ndarray
 ) -> None:
     """The hidden layer of each candidate. Sentence i begins at the row ``firsts[i]``."""
     edge = length_features.shape[1]
@@ -151,7 +153,7 @@ def pair_features(
         for i in range(0, edge, WIDE):
             both = wide_add(wide_load(starts, at_start + i), wide_load(ends, at_end + i))
             both = wide_add(both, wide_load(length_features, at_length + i))
-            wide_store(out, pair * edge + i, wide_max(both, wide_splat(0.0)))
+            store_inputs(out, pair * edge + i, wide_max(both, wide_splat(0.0)))
 
 
 @entry

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from dtkspark.algebra.compiled import entry
 from dtkspark.algebra.dense import ROWS, Dense, Floats, product, store_inputs
+from dtkspark.algebra.gates import gated, gated_tanh
+from dtkspark.algebra.simd import prefetch
 from dtkspark.algebra.wide import (
     WIDE,
     copy,
     wide_add,
-    wide_gated,
-    wide_gated_tanh,
     wide_load,
     wide_multiply,
     wide_multiply_add,
@@ -26,6 +26,8 @@ from dtkspark.algebra.wide import (
     wide_store,
 )
 from dtkspark.drp.spans import Ints
+
+_TOKENS_AHEAD = 4
 
 
 class Lanes(NamedTuple):
@@ -51,6 +53,11 @@ def embed(table: np.ndarray, scales: Floats, rows: NDArray[np.int32], out: Float
     """Add each token's table rows, each times its scale, to its row of ``out``."""
     for token in range(len(rows)):
         for column in range(rows.shape[1]):
+            if token + _TOKENS_AHEAD < len(rows):  # the table is far larger than the cache
+                ahead = rows[token + _TOKENS_AHEAD, column]
+                prefetch(scales, ahead)
+                prefetch(table, ahead * table.shape[1])
+                prefetch(table, (ahead + 1) * table.shape[1] - 1)
             row = rows[token, column]
             scale = scales[row]
             for i in range(table.shape[1]):
@@ -93,14 +100,16 @@ def sweep(
         product(layer, own_inputs, 0, gates, 0, width, ROWS)
         # Two short loops, since the processor can overlap more turns of each than of one long one.
         for i in range(0, ROWS * units, WIDE):
-            old = wide_gated(wide_load(gates, 4 * i + WIDE), wide_load(cells, i))
-            new = wide_gated_tanh(wide_load(gates, 4 * i), wide_load(gates, 4 * i + 2 * WIDE))
+            old = gated(own_inputs, wide_load(gates, 4 * i + WIDE), wide_load(cells, i))
+            new = gated_tanh(own_inputs, wide_load(gates, 4 * i), wide_load(gates, 4 * i + 2 * WIDE))
             wide_store(cells, i, wide_add(old, new))
         for lane in range(ROWS):
             if remaining[lane]:
                 for i in range(0, units, WIDE):
                     cell, at = lane * units + i, 2 * units * rows[lane] + column + i
-                    state = wide_gated_tanh(wide_load(gates, 4 * cell + 3 * WIDE), wide_load(cells, cell))
+                    state = gated_tanh(
+                        own_inputs, wide_load(gates, 4 * cell + 3 * WIDE), wide_load(cells, cell)
+                    )
                     store_inputs(own_inputs, lane * width + n_inputs + i, state)
                     wide_store(states, at, wide_multiply_add(wide_splat(kept), wide_load(states, at), state))
                 rows[lane] += direction

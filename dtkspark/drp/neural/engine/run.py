@@ -7,15 +7,17 @@ compile loops that call each other, and a block is long enough that the calls co
 from __future__ import annotations
 
 import math
+import threading
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.algebra.dense import ROWS, multiply
+from dtkspark.algebra.dense import ROWS, Floats, multiply
 from dtkspark.algebra.simd import aligned_floats
-from dtkspark.drp.neural.batches import Numbered, spread
-from dtkspark.drp.neural.design import CANDIDATES_PER_TOKEN, END, START, Predictions
+from dtkspark.drp.neural.batches import Numbered
+from dtkspark.drp.neural.design import CANDIDATES_PER_TOKEN, END, MAX_LENGTH, START, Predictions
 from dtkspark.drp.neural.engine.heads import (
     Candidates,
     Labelled,
@@ -30,101 +32,106 @@ from dtkspark.drp.neural.engine.weights import Packed
 from dtkspark.drp.spans import Ints, Spans
 
 _ROWS_PER_BLOCK = 1500
+_kept = threading.local()
+"""Each thread keeps its last block, since fresh memory is slow to touch."""
+
+
+class _Words(NamedTuple):
+    """All that depends on a word alone, for each distinct word and then the start and end marks."""
+
+    inputs: np.ndarray
+    tag_logits: Floats
+    n_words: int
 
 
 def run_network(network: Packed, batch: Numbered) -> Predictions:
     """The likely tags and labels of sentences that are no longer than ``MAX_LENGTH``."""
-    lengths, n_words = batch.lengths, len(batch.rows)
+    lengths, words = batch.lengths, _embedded(network, batch.rows)
     row_bounds = np.append(0, np.cumsum(lengths + 2))
-    token_bounds, positions = row_bounds - 2 * np.arange(len(row_bounds)), spread(lengths + 2)[1]
-    words = np.full(len(positions), n_words)
-    words[row_bounds[1:] - 1] = n_words + 1
-    words[(positions > 0) & (words == n_words)] = batch.tokens
-    positions[row_bounds[1:] - 1] = 0  # an end mark starts and ends nothing
+    token_bounds, end_marks = row_bounds - 2 * np.arange(len(row_bounds)), row_bounds[1:] - 1
+    positions = np.arange(row_bounds[-1]) - row_bounds[:-1].repeat(lengths + 2)
+    positions[end_marks] = 0  # an end mark starts and ends nothing
+    numbers = np.full(len(positions), words.n_words)
+    numbers[positions > 0], numbers[end_marks] = batch.tokens, words.n_words + 1
 
-    # A block has at least several of the longest sentence, so that all lanes are busy.
+    # A block has room for several of the longest sentence, so that all lanes are busy.
     longest = int(lengths.max(initial=0))
-    marks = np.arange(0, len(words), max(_ROWS_PER_BLOCK, 2 * ROWS * longest))
-    cuts = np.unique(np.append(np.searchsorted(row_bounds, marks), len(lengths))).tolist()
-    block = _Block(network, batch.rows, int(np.diff(row_bounds[cuts]).max(initial=0)), longest)
+    step = max(_ROWS_PER_BLOCK, 2 * ROWS * longest)
+    cuts = np.append(np.searchsorted(row_bounds, np.arange(0, len(numbers), step)), len(lengths))
+    block = getattr(_kept, "block", None)
+    if block is None or block.network is not network or block.step < step:
+        block = _kept.block = _Block(network, step)
     tags, shares = np.empty((len(batch.tokens), 2), np.int64), np.empty(len(batch.tokens))
     found = [Labelled(np.empty((4, 0), np.int64), np.empty(0), np.empty(0))]
-    for first, end in pairwise(cuts):
-        rows, tokens = (
-            slice(row_bounds[first], row_bounds[end]),
-            slice(token_bounds[first], token_bounds[end]),
-        )
+    for first, end in pairwise(sorted(set(cuts.tolist()))):
+        rows, tokens = slice(*row_bounds[[first, end]]), slice(*token_bounds[[first, end]])
         firsts = row_bounds[first:end] - row_bounds[first]
-        block.read(words[rows], firsts, lengths[first:end])
-        block.tag(words[rows], tags[tokens], shares[tokens])
+        block.read(words, numbers[rows], firsts, lengths[first:end])
+        block.tag(words, numbers[rows], tags[tokens], shares[tokens])
         found.append(block.label(positions[rows], firsts, lengths[first:end]))
         found[-1].places[0] += first
     places, probabilities, odds = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
-    return Predictions(tags, shares, Spans(places[0], places[1], places[2], places[3], probabilities), odds)
+    return Predictions(tags, shares, Spans._make([*places, probabilities]), odds)
+
+
+def _embedded(network: Packed, word_rows: NDArray[np.int32]) -> _Words:
+    marks = np.array([[START], [END]], np.int32).repeat(word_rows.shape[1], axis=1)
+    rows, lowest, tags = np.vstack([word_rows, marks]), network.layers[0], network.heads.tags_of_words
+    vectors = aligned_floats(len(rows) + ROWS, lowest.n_inputs, allocate=np.zeros)
+    embed(network.table, network.row_scales, rows, vectors)
+    words = _Words(tags.inputs(*vectors.shape), tags.outputs(len(rows)), len(word_rows))
+    narrow(vectors, vectors.size, 1.0, words.inputs)
+    multiply(tags, words.inputs, 0, len(rows), words.tag_logits)
+    return words
 
 
 class _Block:
-    """Buffers for one block of sentences at a time, which stay in the processor's cache."""
+    """Buffers for the sentences that begin within ``step`` rows, which stay in the processor's cache."""
 
-    def __init__(self, network: Packed, word_rows: NDArray[np.int32], n_rows: int, longest: int) -> None:
-        self._network, self._n_words = network, len(word_rows)
-        heads, lowest = network.heads, network.layers[0]
-        self._embed(word_rows)
+    def __init__(self, network: Packed, step: int) -> None:
+        self.network, self.step, heads = network, step, network.heads
+        n_rows, width = step + MAX_LENGTH + 2, len(network.layers[0].onwards.bias) // 2
         self._lanes = [Lanes.of(layer.onwards, layer.n_inputs) for layer in network.layers]
-        width = len(lowest.onwards.bias) // 2
-        self._states = aligned_floats(n_rows, width, allocate=np.zeros)
-        self._inputs, self._own_rows = lowest.onwards.inputs(n_rows + ROWS, width), np.arange(n_rows)
+        self._states, self._own_rows = aligned_floats(n_rows, width, allocate=np.zeros), np.arange(n_rows)
+        self._inputs = heads.edges.inputs(n_rows + ROWS, width)
         self._tag_logits, self._edges, self._starts, self._ends = (
             layer.outputs(n_rows) for layer in (heads.tags_of_states, heads.edges, heads.starts, heads.ends)
         )
+        self._features = heads.starts.inputs(*self._edges.shape)
         # Memory that is never written costs nothing. A sentence's pairs are listed before its best are kept.
         most = CANDIDATES_PER_TOKEN * n_rows
-        room = most + (longest + 1) ** 2
+        room = most + (MAX_LENGTH + 1) ** 2
         self._candidates = Candidates(
             np.empty((room, 4), np.int64), np.empty(room, np.float32), np.empty(n_rows, np.float32)
         )
-        self._hidden = aligned_floats(most + ROWS, heads.turns.shape[1], allocate=np.zeros)
+        self._hidden = heads.chains.inputs(most + ROWS, heads.turns.shape[1])
         self._chain_logits = heads.chains.outputs(most)
         room = most * (int(1 / network.structure.least_probability) + 1)  # a pair's probabilities sum to 1
         self._labelled = Labelled(np.empty((4, room), np.int64), np.empty(room), np.empty(room))
 
-    def _embed(self, word_rows: NDArray[np.int32]) -> None:
-        """Work out all that depends on a word alone, for each distinct word and then the two marks."""
-        network, marks = self._network, np.array([[START], [END]], np.int32)
-        rows = np.vstack([word_rows, marks.repeat(word_rows.shape[1], axis=1)])
-        lowest, tags = network.layers[0], network.heads.tags_of_words
-        vectors = aligned_floats(len(rows) + ROWS, lowest.n_inputs, allocate=np.zeros)
-        embed(network.table, network.row_scales, rows, vectors)
-        self._words, self._tags_of_words = lowest.onwards.inputs(*vectors.shape), tags.outputs(len(rows))
-        narrow(vectors, vectors.size, 1.0, self._words)
-        multiply(tags, vectors, 0, len(rows), self._tags_of_words)
-
-    def read(self, words: Ints, firsts: Ints, lengths: Ints) -> None:
+    def read(self, words: _Words, numbers: Ints, firsts: Ints, lengths: Ints) -> None:
         """Run the LSTMs, whose last states become the inputs of ``tag`` and ``label``."""
         order = np.argsort(-lengths)
         firsts, sizes = firsts[order], lengths[order] + 2
-        inputs, sources, states = self._words, words, self._states
-        for layer, lanes in zip(self._network.layers, self._lanes, strict=True):
+        lasts, inputs, sources, states = firsts + sizes - 1, words.inputs, numbers, self._states
+        for layer, lanes in zip(self.network.layers, self._lanes, strict=True):
             sweep(layer.onwards, lanes, inputs, sources, firsts, sizes, 1, layer.kept, states)
-            sweep(layer.backwards, lanes, inputs, sources, firsts + sizes - 1, sizes, -1, layer.kept, states)
+            sweep(layer.backwards, lanes, inputs, sources, lasts, sizes, -1, layer.kept, states)
             inputs, sources = self._inputs, self._own_rows
-            narrow(states, len(words) * states.shape[1], layer.gain, inputs)
+            narrow(states, len(numbers) * states.shape[1], layer.gain, inputs)
 
-    def tag(self, words: Ints, tags: Ints, shares: np.ndarray) -> None:
-        logits, of_words = self._tag_logits, self._tags_of_words
-        multiply(self._network.heads.tags_of_states, self._inputs, 0, len(words), logits)
-        best_tags(
-            logits, of_words, words, self._n_words, min(logits.shape[1], of_words.shape[1]), tags, shares
-        )
+    def tag(self, words: _Words, numbers: Ints, tags: Ints, shares: np.ndarray) -> None:
+        multiply(self.network.heads.tags_of_states, self._inputs, 0, len(numbers), self._tag_logits)
+        best_tags(self._tag_logits, words.tag_logits, numbers, words.n_words, tags, shares)
 
     def label(self, positions: Ints, firsts: Ints, lengths: Ints) -> Labelled:
-        heads, structure, n_rows = self._network.heads, self._network.structure, len(positions)
+        heads, structure, n_rows = self.network.heads, self.network.structure, len(positions)
         edges, starts, ends, candidates = self._edges, self._starts, self._ends, self._candidates
         edge, units = heads.turns.shape[1], self._states.shape[1] // 2
         multiply(heads.edges, self._inputs, units if structure.reads_gaps else 0, n_rows, edges)
-        rectify(edges, n_rows * edges.shape[1])
-        multiply(heads.starts, edges, 0, n_rows, starts)
-        multiply(heads.ends, edges, edge, n_rows, ends)
+        rectify(edges, n_rows * edges.shape[1], self._features)
+        multiply(heads.starts, self._features, 0, n_rows, starts)
+        multiply(heads.ends, self._features, edge, n_rows, ends)
         rotate(starts, 0, heads.turns, positions)
         rotate(edges, edge, heads.turns, positions)
         count = structure.list_candidates(

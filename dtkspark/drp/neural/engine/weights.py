@@ -61,7 +61,7 @@ def pack(
 ) -> Packed:
     """Raises ValueError if a shape is wrong, since compiled code checks no bounds."""
     embedding, state, edge, n_tags = sizes["embedding"], sizes["state"], sizes["edge"], sizes["n_tags"]
-    of_states = Dense.in_bytes if sizes.get("bytes") else Dense.of
+    dense = Dense.in_bytes if sizes.get("bytes") else Dense.of
 
     def get(name: str, *shape: int) -> Floats:
         if weights[name].shape != shape or edge % 2:
@@ -77,7 +77,7 @@ def pack(
         columns = of_both_states(of_input / below.gain)[::-1] if below else [_widened(of_input)]
         columns.append(_widened(get(f"{name}.weight_hh_l0", 4 * state, state)))
         bias = get(f"{name}.bias_ih_l0", 4 * state) + get(f"{name}.bias_hh_l0", 4 * state)
-        return of_states(_by_units(np.hstack(columns)), _by_units(bias))
+        return dense(_by_units(np.hstack(columns)), _by_units(bias))
 
     def by_pairs(features: Floats, axis: int = 0) -> Floats:
         pairs = np.moveaxis(features, axis, -1)
@@ -96,21 +96,21 @@ def pack(
     tags = get("tags.weight", n_tags, 2 * state + embedding)
     of_tags = np.hstack(of_both_states(tags[:, : 2 * state] / gain)[::-1])
     heads = Heads(
-        of_states(
+        dense(
             np.hstack(of_edges if structure.reads_gaps else of_edges[::-1]),
             by_pairs(get("edges.bias", 2 * edge)),
         ),
-        Dense.of(np.vstack([by_pairs(by_pairs(get("keys.weight", edge, edge)), 1), pair_of_start])),
-        Dense.of(pair_of_end, by_pairs(get("pair.bias", edge))),
+        dense(np.vstack([by_pairs(by_pairs(get("keys.weight", edge, edge)), 1), pair_of_start])),
+        dense(pair_of_end, by_pairs(get("pair.bias", edge))),
         by_pairs(turns(edge).view(np.float32), 1),
         get("length_scores", structure.n_lengths),
         by_pairs(get("length_features.weight", structure.n_lengths, edge), 1),
         _logits(
-            Dense.of(by_pairs(get("chains.weight", n_chains, edge), 1), get("chains.bias", n_chains)),
+            dense(by_pairs(get("chains.weight", n_chains, edge), 1), get("chains.bias", n_chains)),
             n_chains,
         ),
-        of_states(of_tags),
-        _logits(Dense.of(_widened(tags[:, 2 * state :]), get("tags.bias", n_tags)), n_tags),
+        dense(of_tags),
+        _logits(dense(_widened(tags[:, 2 * state :]), get("tags.bias", n_tags)), n_tags),
     )
     table = np.ascontiguousarray(weights["embedding.weight"])
     if table.shape != (n_rows, embedding):
