@@ -27,6 +27,7 @@ from dtkspark.algebra.wide import (
     lanes_at,
     shuffled,
     signs_at,
+    wide_add,
     wide_load,
     wide_multiply,
     wide_multiply_add,
@@ -57,8 +58,8 @@ def can_fuse(space: Space) -> bool:
     return space.composition == "product" and space.is_blocked and space.dim % WIDE == 0
 
 
-def run_fused(folds: Folds, symbols: Sequence[Symbol], root: float, space: Space, out: Floats) -> None:
-    """Fill ``out``. A row that overflows float32 is left infinite or NaN."""
+def run_fused(folds: Folds, symbols: Sequence[Symbol], root: float, space: Space, out: Floats) -> Ints:
+    """Fill ``out``. Gives the rows that overflowed float32, which are left infinite or NaN."""
     order = _order(space)
     deepest = int(np.diff(folds.first_children).max(initial=0))
     slots, last_readers, free = np.full((3, len(folds.labels)), -1)
@@ -70,7 +71,10 @@ def run_fused(folds: Folds, symbols: Sequence[Symbol], root: float, space: Space
     _arrange_signs(needed, space.bits(symbols), order, np.empty(len(order.cycle), np.int64), signs)
     stride = space.dim + WIDE * -(-min(deepest, len(order.cycle)) // 2)
     memory = aligned_floats((n_slots + 3) * stride)
-    _run(folds, order, slots, places, signs, np.empty(signs.shape[1], np.uint8), memory, stride, root, out)
+    memory[:stride] = 0
+    joined, checks = np.empty(signs.shape[1], np.uint8), np.empty((len(out), WIDE), np.float32)
+    _run(folds, order, slots, places, signs, joined, memory, stride, root, out, checks)
+    return np.flatnonzero(np.isnan(checks).any(axis=1))
 
 
 @lru_cache(maxsize=8)
@@ -147,14 +151,15 @@ def _arrange_signs(needed: Ints, bits: Bytes, order: _Order, blocks: Ints, signs
 @entry
 def _run(
     folds: Folds, order: _Order, slots: Ints, places: Any, signs: Bytes, joined: Bytes,
-    memory: Floats, stride: int, root: float, out: Floats,
+    memory: Floats, stride: int, root: float, out: Floats, checks: Floats,
 ) -> None:  # fmt: skip
-    """``memory`` holds the row's total, the offer of a node with no parent, a product, and the slots."""
+    """``memory`` holds the row's total, the offer of a node with no parent, a product, and the slots.
+
+    A row of ``checks`` gets a NaN if that of ``out`` is not finite.
+    """
     n_blocks, node = len(order.cycle), 0
     dim, spare = n_blocks * BLOCK, 2 * stride
     for row in range(len(out)):
-        for i in range(0, dim, WIDE):
-            wide_store(memory, i, wide_splat(0.0))
         while node < len(slots) and folds.rows[node] == row:
             label, offer = folds.labels[node], (slots[node] + 3) * stride if slots[node] >= 0 else stride
             for hyperedge in range(folds.first_hyperedges[node], folds.first_hyperedges[node + 1]):
@@ -198,6 +203,11 @@ def _run(
         for i in range(n_blocks):
             block = multiply(splat(dim**-0.5), _unshuffle_right(load(memory, i * BLOCK)))
             store(out, row * dim + order.cycle[order.sources[i]] * BLOCK, block)
+        check = wide_splat(0.0)
+        for i in range(0, dim, WIDE):
+            check = wide_add(check, wide_multiply(wide_load(memory, i), wide_splat(0.0)))
+            wide_store(memory, i, wide_splat(0.0))
+        wide_store(checks, row * WIDE, check)
 
 
 @inner()

@@ -14,7 +14,7 @@ from dtkspark.algebra.compiled import entry
 from dtkspark.algebra.devices import accelerator
 from dtkspark.algebra.folds import Folds, record_folds
 from dtkspark.algebra.fused import can_fuse, run_fused
-from dtkspark.algebra.run import Scaled, non_finite_rows, rows_a_circuit, run
+from dtkspark.algebra.run import Scaled, rows_a_circuit, run
 from dtkspark.algebra.space import LABEL_ROLE, WORD_ROLE
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.algebra.tape import Circuit, symbol
@@ -48,8 +48,8 @@ def compose_chart(passage: Passage, encoder: TreeEncoder, out: Floats) -> Scaled
         leaves[tokens[is_kept]] = words[is_kept] + len(passage.tags)
     folds = _folds(passage.chart, passage.marginals, rows, leaves, chain_starts, include_leaves, least)
     if can_fuse(space) and not max_height and not accelerator():
-        run_fused(folds, symbols, math.sqrt(decay), space, out)
-        on_tape = [(row, row + 1) for row in non_finite_rows(out).tolist()]
+        overflowed = run_fused(folds, symbols, math.sqrt(decay), space, out)
+        on_tape = [(row, row + 1) for row in overflowed.tolist()]
     else:
         size = rows_a_circuit(space.dim)
         on_tape = [(first, min(first + size, len(out))) for first in range(0, len(out), size)]

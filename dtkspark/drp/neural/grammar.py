@@ -53,15 +53,10 @@ class Grammar:
         phrases, links = vocabulary.structure.phrases(predictions, lengths)
         second_tags = np.count_nonzero(phrases.shares > _LEAST_TAG_SHARE)
         count = len(phrases.shares) + second_tags + len(phrases.odds) + np.count_nonzero(lengths)
-        table, scores, evidence = (
-            np.zeros((7, count), np.int64),
-            np.zeros(count),
-            np.zeros((count, _N_WEIGHTS)),
-        )
-        labels = vocabulary.chain_labels
+        table, scores = np.empty((7, count), np.int64), np.empty(count)
+        evidence, labels = np.zeros((count, _N_WEIGHTS)), vocabulary.chain_labels
         _list_pieces(phrases, links, lengths, labels, len(vocabulary.tags), table, evidence)
-        for weight, column in zip(self.weights, evidence.T, strict=True):  # in one order, whatever the batch
-            scores += weight * column
+        _weigh(evidence, self.weights, scores)
         if not len(links):
             table[5:] = 0
         return build_chart(Pieces._make([*table, scores]), self.rules, vocabulary.structure.beam), evidence
@@ -111,3 +106,13 @@ def _put(
 ) -> None:
     table[0, piece], table[1, piece], table[2, piece] = start, end, kind
     table[3, piece], table[4, piece], table[5, piece], table[6, piece] = lowest, top, head, governor
+
+
+@entry
+def _weigh(evidence: Doubles, weights: Doubles, scores: Doubles) -> None:
+    """``evidence @ weights``, summed in one order whatever the batch."""
+    for piece in range(len(scores)):
+        score = 0.0
+        for i in range(_N_WEIGHTS):
+            score += weights[i] * evidence[piece, i]
+        scores[piece] = score

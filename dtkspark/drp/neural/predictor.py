@@ -26,7 +26,7 @@ from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 
 T = TypeVar("T")
-_TOKENS_PER_PASSAGE = 16_000
+_TOKENS_PER_PASSAGE = 28_000
 
 
 @dataclass(frozen=True)

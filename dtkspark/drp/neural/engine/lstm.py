@@ -73,15 +73,17 @@ def narrow(values: Floats, count: int, gain: float, inputs: np.ndarray) -> None:
 
 @entry
 def sweep(
-    layer: Dense, lanes: Lanes, inputs: np.ndarray, sources: Ints, firsts: Ints, sizes: Ints,
+    layer: Dense, lanes: Lanes, below: np.ndarray, of_words: Floats, words: Ints, firsts: Ints, sizes: Ints,
     direction: int, kept: float, states: Floats,
 ) -> None:  # fmt: skip
     """Read each sentence from its row in ``firsts``, going forwards (1) or backwards (−1).
 
-    Row i's input is ``inputs[sources[i]]``. Its new state is added to ``kept`` times the old one.
+    In the lowest layer, row i adds ``of_words[words[i]]`` to its gates. In the others its input is ``below[i]``.
+    Its new state is added to ``kept`` times the old one.
     """
     own_inputs, gates, cells, rows, remaining = lanes
-    n_inputs, units, width = inputs.shape[1], cells.shape[1], own_inputs.shape[1]
+    units, width = cells.shape[1], own_inputs.shape[1]
+    n_inputs = width - units
     column, n_begun = units if direction > 0 else 0, 0
     while True:
         n_busy = 0
@@ -93,11 +95,16 @@ def sweep(
                     wide_store(cells, lane * units + i, wide_splat(0.0))
                     store_inputs(own_inputs, lane * width + n_inputs + i, wide_splat(0.0))
             if remaining[lane]:
-                copy(own_inputs, lane * width, inputs, sources[rows[lane]] * n_inputs, n_inputs)
+                copy(own_inputs, lane * width, below, rows[lane] * n_inputs, n_inputs)
                 n_busy += 1
         if n_busy == 0:
             return
         product(layer, own_inputs, 0, gates, 0, width, ROWS)
+        for lane in range(0 if n_inputs else ROWS):
+            at = words[rows[lane]] * 4 * units if remaining[lane] else 0
+            for i in range(4 * units * lane, 4 * units * (lane + 1), WIDE):
+                wide_store(gates, i, wide_add(wide_load(gates, i), wide_load(of_words, at)))
+                at += WIDE
         # Two short loops, since the processor can overlap more turns of each than of one long one.
         for i in range(0, ROWS * units, WIDE):
             old = gated(own_inputs, wide_load(gates, 4 * i + WIDE), wide_load(cells, i))

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from dtkspark.algebra.dense import ROWS, Floats, multiply
 from dtkspark.algebra.simd import aligned_floats
+from dtkspark.algebra.wide import WIDE
 from dtkspark.drp.neural.batches import Numbered
 from dtkspark.drp.neural.design import CANDIDATES_PER_TOKEN, END, MAX_LENGTH, START, Predictions
 from dtkspark.drp.neural.engine.heads import (
@@ -39,7 +40,8 @@ _kept = threading.local()
 class _Words(NamedTuple):
     """All that depends on a word alone, for each distinct word and then the start and end marks."""
 
-    inputs: np.ndarray
+    onward_gates: Floats
+    backward_gates: Floats
     tag_logits: Floats
     n_words: int
 
@@ -57,7 +59,7 @@ def run_network(network: Packed, batch: Numbered) -> Predictions:
     # A block has room for several of the longest sentence, so that all lanes are busy.
     longest = int(lengths.max(initial=0))
     step = max(_ROWS_PER_BLOCK, 2 * ROWS * longest)
-    cuts = np.append(np.searchsorted(row_bounds, np.arange(0, len(numbers), step)), len(lengths))
+    cuts = np.searchsorted(row_bounds, np.linspace(0, len(numbers), math.ceil(len(numbers) / step) + 1))
     block = getattr(_kept, "block", None)
     if block is None or block.network is not network or block.step < step:
         block = _kept.block = _Block(network, step)
@@ -76,13 +78,14 @@ def run_network(network: Packed, batch: Numbered) -> Predictions:
 
 def _embedded(network: Packed, word_rows: NDArray[np.int32]) -> _Words:
     marks = np.array([[START], [END]], np.int32).repeat(word_rows.shape[1], axis=1)
-    rows, lowest, tags = np.vstack([word_rows, marks]), network.layers[0], network.heads.tags_of_words
-    vectors = aligned_floats(len(rows) + ROWS, lowest.n_inputs, allocate=np.zeros)
+    rows, width = np.vstack([word_rows, marks]), network.table.shape[1]
+    vectors = aligned_floats(len(rows) + ROWS, width + -width % WIDE, allocate=np.zeros)
     embed(network.table, network.row_scales, rows, vectors)
-    words = _Words(tags.inputs(*vectors.shape), tags.outputs(len(rows)), len(word_rows))
-    narrow(vectors, vectors.size, 1.0, words.inputs)
-    multiply(tags, words.inputs, 0, len(rows), words.tag_logits)
-    return words
+    narrow(vectors, vectors.size, 1.0, inputs := network.of_words[0].inputs(*vectors.shape))
+    products = [aligned_floats(len(vectors), len(layer.bias)) for layer in network.of_words]
+    for layer, out in zip(network.of_words, products, strict=True):
+        multiply(layer, inputs, 0, len(rows), out)
+    return _Words._make([*products, len(word_rows)])
 
 
 class _Block:
@@ -92,7 +95,7 @@ class _Block:
         self.network, self.step, heads = network, step, network.heads
         n_rows, width = step + MAX_LENGTH + 2, len(network.layers[0].onwards.bias) // 2
         self._lanes = [Lanes.of(layer.onwards, layer.n_inputs) for layer in network.layers]
-        self._states, self._own_rows = aligned_floats(n_rows, width, allocate=np.zeros), np.arange(n_rows)
+        self._states = aligned_floats(n_rows, width, allocate=np.zeros)
         self._inputs = heads.edges.inputs(n_rows + ROWS, width)
         self._tag_logits, self._edges, self._starts, self._ends = (
             layer.outputs(n_rows) for layer in (heads.tags_of_states, heads.edges, heads.starts, heads.ends)
@@ -113,11 +116,13 @@ class _Block:
         """Run the LSTMs, whose last states become the inputs of ``tag`` and ``label``."""
         order = np.argsort(-lengths)
         firsts, sizes = firsts[order], lengths[order] + 2
-        lasts, inputs, sources, states = firsts + sizes - 1, words.inputs, numbers, self._states
+        lasts, inputs, states = firsts + sizes - 1, self._inputs, self._states
         for layer, lanes in zip(self.network.layers, self._lanes, strict=True):
-            sweep(layer.onwards, lanes, inputs, sources, firsts, sizes, 1, layer.kept, states)
-            sweep(layer.backwards, lanes, inputs, sources, lasts, sizes, -1, layer.kept, states)
-            inputs, sources = self._inputs, self._own_rows
+            for lstm, of_words, starts, direction in (
+                (layer.onwards, words.onward_gates, firsts, 1),
+                (layer.backwards, words.backward_gates, lasts, -1),
+            ):
+                sweep(lstm, lanes, inputs, of_words, numbers, starts, sizes, direction, layer.kept, states)
             narrow(states, len(numbers) * states.shape[1], layer.gain, inputs)
 
     def tag(self, words: _Words, numbers: Ints, tags: Ints, shares: np.ndarray) -> None:

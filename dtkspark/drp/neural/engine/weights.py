@@ -22,6 +22,7 @@ class Layer(NamedTuple):
     onwards: Dense
     backwards: Dense
     n_inputs: int
+    """0 in the lowest layer, whose input is worked out once for each distinct word."""
     kept: float
     """1 if its states are added to those of the layers below, and 0 if they replace them."""
     gain: float
@@ -41,12 +42,13 @@ class Heads(NamedTuple):
     length_features: Floats
     chains: Dense
     tags_of_states: Dense
-    tags_of_words: Dense
 
 
 class Packed(NamedTuple):
     table: np.ndarray
     row_scales: Floats
+    of_words: tuple[Dense, ...]
+    """A word's part of the lowest gates, onwards and backwards, and of its tags' logits."""
     layers: tuple[Layer, ...]
     heads: Heads
     structure: Structure
@@ -73,8 +75,9 @@ def pack(
         return [_widened(half) for half in np.hsplit(matrix, 2)]
 
     def lstm(name: str, below: Layer | None) -> Dense:
-        of_input = get(f"{name}.weight_ih_l0", 4 * state, 2 * state if below else embedding)
-        columns = of_both_states(of_input / below.gain)[::-1] if below else [_widened(of_input)]
+        columns = []
+        if below:
+            columns += of_both_states(get(f"{name}.weight_ih_l0", 4 * state, 2 * state) / below.gain)[::-1]
         columns.append(_widened(get(f"{name}.weight_hh_l0", 4 * state, state)))
         bias = get(f"{name}.bias_ih_l0", 4 * state) + get(f"{name}.bias_hh_l0", 4 * state)
         return dense(_by_units(np.hstack(columns)), _by_units(bias))
@@ -88,7 +91,7 @@ def pack(
     for number in range(sizes["layers"]):
         below, is_added = layers[-1] if layers else None, number > 0 and not sizes.get("replaces_layers")
         onwards, backwards = (lstm(f"{name}.{number}", below) for name in ("onwards", "backwards"))
-        n_inputs = len(onwards.bias) // 2 if below else embedding + -embedding % WIDE
+        n_inputs = len(onwards.bias) // 2 if below else 0
         layers.append(Layer(onwards, backwards, n_inputs, float(is_added), 1 / (1 + number * is_added)))
     gain = layers[-1].gain
     of_edges = of_both_states(by_pairs(get("edges.weight", 2 * edge, 2 * state)) / gain)
@@ -110,15 +113,17 @@ def pack(
             n_chains,
         ),
         dense(of_tags),
-        _logits(dense(_widened(tags[:, 2 * state :]), get("tags.bias", n_tags)), n_tags),
     )
+    lowest = (get(f"{name}.0.weight_ih_l0", 4 * state, embedding) for name in ("onwards", "backwards"))
+    of_words = [dense(_by_units(_widened(each))) for each in lowest]
+    of_words.append(_logits(dense(_widened(tags[:, 2 * state :]), get("tags.bias", n_tags)), n_tags))
     table = np.ascontiguousarray(weights["embedding.weight"])
     if table.shape != (n_rows, embedding):
         raise ValueError("its network's weights have the wrong shapes")
     row_scales = (
         get("embedding.scale", n_rows, 1) if "embedding.scale" in weights else np.ones(n_rows, np.float32)
     )
-    return Packed(table, row_scales.ravel(), tuple(layers), heads, structure)
+    return Packed(table, row_scales.ravel(), tuple(of_words), tuple(layers), heads, structure)
 
 
 def _widened(array: Floats) -> Floats:
