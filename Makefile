@@ -1,5 +1,5 @@
 # Each target sets up what it needs. PYTHON=... picks the interpreter for a new .venv.
-.PHONY: help english demo quick test test-cluster test-lowest test-spark35 test-stores lint benchmark clean distclean
+.PHONY: help english demo quick test test-cluster test-lowest test-spark35 test-stores test-tregex lint benchmark clean distclean
 .NOTPARALLEL:
 
 help:
@@ -10,6 +10,7 @@ help:
 	@echo "make test-spark35 run the tests of the jobs and of Spark ML on Spark 3.5"
 	@echo "make test-stores run the tests of the object stores, on emulators that it starts"
 	@echo "make test-cluster run those, and the tests that need HDFS and YARN"
+	@echo "make test-tregex compare 2,000 random Tregex patterns with CoreNLP, which Maven fetches"
 	@echo "make lint        run ruff, mypy and the check of the layers"
 	@echo "make benchmark   run the benchmarks (ARGS=... goes to them)"
 	@echo "make english     rebuild the English model (ARGS=\"DATA CORPORA WORK\")"
@@ -33,6 +34,14 @@ test-cluster: .venv/.dev build/hadoop/.jars $(if $(ARGS),,test-stores)
 
 build/hadoop/.jars: scripts/hadoop/pom.xml | .venv/.dev
 	@scripts/with-java.sh scripts/hadoop/jars.sh build/hadoop/jars
+	@touch $@
+
+test-tregex: .venv/.dev build/corenlp/.jar
+	@scripts/with-java.sh .venv/bin/python -m benchmarks tregex $(ARGS)
+
+build/corenlp/.jar: | .venv/.dev
+	@command -v mvn >/dev/null || { echo "This needs Maven, to fetch CoreNLP. Install the package maven." >&2; exit 1; }
+	@scripts/with-java.sh mvn --batch-mode --quiet dependency:copy -Dartifact=edu.stanford.nlp:stanford-corenlp:4.5.10 -DoutputDirectory="$(CURDIR)/build/corenlp"
 	@touch $@
 
 EXTRAS = connect,neural,notebooks

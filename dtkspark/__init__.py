@@ -25,6 +25,7 @@ from dtkspark.io.folders.count_folder import read_counts
 from dtkspark.io.folders.vector_folder import read_vectors
 from dtkspark.io.readers.reader import read_sentences, read_trees
 from dtkspark.syntax.dependency import dependency_tree
+from dtkspark.tregex.query import Tregex
 
 __all__ = [
     "DRP",
@@ -39,6 +40,7 @@ __all__ = [
     "StringEncoder",
     "SubpathEncoder",
     "TreeEncoder",
+    "Tregex",
     "choose_dim",
     "cluster",
     "compare",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -32,10 +32,12 @@ from dtkspark.pipeline.steps import Tally
 from dtkspark.pipeline.values import AUTO, Reading
 from dtkspark.syntax.batch import Ints, SentenceBatch
 from dtkspark.syntax.items import as_sentence
+from dtkspark.syntax.origin import origins
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tags import STANDARD, Labels
 from dtkspark.syntax.tree import Tree
 from dtkspark.text.pipeline import TextPipeline
+from dtkspark.text.tokens import Tokens
 
 _TOO_LARGE = "its vector is too large for float32; fit the model with a lower decay, max_height or normalize"
 _TOO_LONG = f"over {MAX_TOKENS:,} tokens in one sentence; if it is a document, have it split into sentences"
@@ -143,12 +145,16 @@ class Model:
         tally.counts["tokens"] = int(sentences.lengths.sum())
         return vectors, tally
 
-    def tagged(self, items: Sequence[Value]) -> SentenceBatch | UntaggedSentences:
-        """Each item as the predictor gets it: words in the treebank's spelling, with tags or ``UNTAGGED``."""
+    def tagged(
+        self, items: Sequence[Value], tokens: Tokens | None = None
+    ) -> SentenceBatch | UntaggedSentences:
+        """Each item as the predictor gets it: words in the treebank's spelling, with tags or ``UNTAGGED``.
+
+        ``tokens`` are those of the items that are text, if they have been cut already.
+        """
         if isinstance(items, SentenceBatch) and not self.predictor.reads_words:
             return items
-        is_text = [isinstance(item, str) for item in items]
-        raw = UntaggedSentences(self.text.tokenize_batch(list(compress(cast(list[str], items), is_text))))
+        raw = UntaggedSentences(tokens or self.text.tokenize_batch(_texts_in(items)))
         if len(raw) == len(items) and not self.text.tagger:
             _check_lengths(raw.lengths)
             return raw
@@ -172,11 +178,17 @@ class Model:
         return sentences
 
     def parse(self, items: Sequence[Value]) -> list[Tree]:
-        predictor = self.parser
-        if has_tags(given := self.tagged(items)):
+        predictor, texts = self.parser, _texts_in(items)
+        tokens = self.text.tokenize_batch(texts, places=True)
+        if has_tags(given := self.tagged(items, tokens)):
             check_sentences(given, [*self.tags, UNTAGGED])
         trees, tally = predictor.parse(given)
         unfamiliar_text(tally)
+        of_texts = (tree for tree, item in zip(trees, items, strict=True) if isinstance(item, str))
+        for tree, origin in zip(
+            of_texts, origins(texts, tokens.lengths, tokens.starts, tokens.ends), strict=True
+        ):
+            tree.origin = origin
         return trees
 
     def flat_trees(self, items: Sequence[Value]) -> tuple[FlatTrees, Ints, Tally]:
@@ -247,6 +259,10 @@ class Model:
 def _check_lengths(lengths: Ints) -> None:
     if len(too_long := np.flatnonzero(lengths > MAX_TOKENS)):
         raise RecordError(_TOO_LONG).at_item(int(too_long[0]))
+
+
+def _texts_in(items: Sequence[Value]) -> list[str]:
+    return [item for item in items if isinstance(item, str)]
 
 
 def _trees_and_others(items: Sequence[Value]) -> tuple[dict[int, Tree], list[int]]:

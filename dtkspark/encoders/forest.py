@@ -63,12 +63,17 @@ class FlatTrees(NamedTuple):
         )
 
 
+def check_trees(trees: FlatTrees) -> None:
+    if len(trees.numbers) != len(trees.arities) or not _are_trees(trees.arities, trees.ends):
+        raise DtkError("a Tree's labels and arities do not form a tree; pass bracketed strings instead")
+
+
 def build_forest(trees: Sequence[Tree] | FlatTrees, lexical: bool | str) -> tuple[Forest, list[Symbol]]:
     """A word that ``lexical`` does not keep is dropped, and its tag becomes a leaf."""
-    numbers, labels, arities, ends = trees if isinstance(trees, FlatTrees) else FlatTrees.of(trees)
+    flat = trees if isinstance(trees, FlatTrees) else FlatTrees.of(trees)
+    check_trees(flat)
+    numbers, labels, arities, ends = flat
     is_word = arities == WORD
-    if len(numbers) != len(arities) or not _are_trees(arities, ends):
-        raise DtkError("a Tree's labels and arities do not form a tree; pass bracketed strings instead")
     kept = np.ones(len(arities), bool) if lexical else ~is_word
     if lexical == FUNCTION:
         tags = np.minimum(np.flatnonzero(is_word) + 1, len(numbers) - 1)

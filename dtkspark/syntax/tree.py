@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from dtkspark.errors import DtkError
 from dtkspark.syntax.escapes import all_escaped
+from dtkspark.syntax.origin import NOWHERE, Origin
 from dtkspark.syntax.written import Written
 
 WORD = -1
@@ -23,6 +26,46 @@ class Tree:
     arities: list[int]
     written: Written | None = field(default=None, compare=False, kw_only=True)
     """The sentence before it was cut into words, if its treebank says. For dtkspark's own use."""
+    origin: Origin = field(default=NOWHERE, compare=False, kw_only=True)
+    """Where its words are in their sentence, and in its text. For dtkspark's own use."""
+
+    def label(self) -> str:
+        """The label at the top."""
+        return self.labels[-1]
+
+    def children(self) -> list[Tree]:
+        """The trees directly under the top, left to right. A word is a tree of one node."""
+        subtrees = Subtrees(self)
+        return list(map(subtrees.at, subtrees.children_of(len(self.labels) - 1)))
+
+    def subtrees(self, label: str | None = None) -> Iterator[Tree]:
+        """This tree and each phrase and tag in it, or those with one label, in the order of writing."""
+        subtrees, waiting = Subtrees(self), [len(self.labels) - 1] if self.labels else []
+        while waiting:
+            node = waiting.pop()
+            if self.arities[node] != WORD and label in (None, self.labels[node]):
+                yield subtrees.at(node)
+            waiting += reversed(subtrees.children_of(node))
+
+    def height(self) -> int:
+        """The number of nodes on the longest path down. As in NLTK, ``(NN dog)`` has 2."""
+        waiting: list[int] = []
+        for arity in self.arities:
+            waiting.append(1 + max([waiting.pop() for _ in range(arity)], default=0))
+        return max(waiting, default=0)
+
+    def span(self) -> tuple[int, int]:
+        """The words that it covers, as a slice of the whole sentence's ``leaves()``."""
+        return self.origin.first_word, self.origin.first_word + self.arities.count(WORD)
+
+    def places(self) -> list[tuple[int, int]] | None:
+        """Each word's start and end in the text that was parsed. None if the tree was not made from text."""
+        return self.origin.places(*self.span())
+
+    def text(self) -> str:
+        """Its words as the parsed text spells and spaces them, or else joined by spaces."""
+        places = self.places()
+        return self.origin.text[places[0][0] : places[-1][1]] if places else " ".join(self.leaves())
 
     def leaves(self) -> list[str]:
         """The words, left to right."""
@@ -49,6 +92,18 @@ class Tree:
             waiting.append(node)
         return parents
 
+    def to_nltk(self) -> Any:
+        """The same tree as an ``nltk.Tree``."""
+        try:
+            import nltk
+        except ImportError:
+            raise DtkError("to_nltk needs NLTK; run: pip install nltk") from None
+        waiting: list[Any] = []
+        for label, arity in zip(self.labels, self.arities, strict=True):
+            children = [waiting.pop() for _ in range(arity)]
+            waiting.append(label if arity == WORD else nltk.Tree(label, children[::-1]))
+        return waiting[0] if waiting else nltk.Tree("", [])
+
     def __str__(self) -> str:
         labels = all_escaped(self.labels)
         opened_before: list[list[str]] = [[] for _ in labels]
@@ -64,10 +119,42 @@ class Tree:
         for label, arity, opened in zip(labels, self.arities, opened_before, strict=True):
             pieces.extend(reversed(opened))
             pieces.append(f" {label}" if arity == WORD else ")")
-        return "".join(pieces)[1:]
+        return "".join(pieces)[1:].replace("\\)", "\\ )")  # NLTK would take the bracket as escaped
 
     def __repr__(self) -> str:
         return f"<Tree {self}>"
+
+    def _repr_html_(self) -> str | None:
+        from dtkspark.syntax.drawing import for_notebook
+
+        return for_notebook(self)
+
+
+class Subtrees:
+    """Cuts the subtree at any node out of one tree. The subtree's words keep their places."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._firsts: list[int] = []  # the first node of each node's subtree
+        self._words_before = [tree.origin.first_word]
+        for node, arity in enumerate(tree.arities):
+            first = node
+            for _ in range(arity):
+                first = self._firsts[first - 1]
+            self._firsts.append(first)
+            self._words_before.append(self._words_before[-1] + (arity == WORD))
+
+    def at(self, node: int) -> Tree:
+        tree, nodes = self._tree, slice(self._firsts[node], node + 1)
+        origin = tree.origin._replace(first_word=self._words_before[nodes.start])
+        return Tree(tree.labels[nodes], tree.arities[nodes], origin=origin)
+
+    def children_of(self, node: int) -> list[int]:
+        children, child = [], node - 1
+        while child >= 0 and child >= self._firsts[node]:
+            children.append(child)
+            child = self._firsts[child] - 1
+        return children[::-1]
 
 
 def from_nltk(root: Any) -> Tree:

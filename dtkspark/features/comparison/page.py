@@ -12,8 +12,8 @@ from dtkspark.features.comparison.findings import LEVEL, LISTED, Findings
 from dtkspark.features.patterns import GAP, Pattern
 from dtkspark.features.searching import CLOSE, OPEN
 from dtkspark.messages.plurals import counted
-from dtkspark.reports.drawing import draw
 from dtkspark.reports.page import Page
+from dtkspark.syntax.drawing import draw
 from dtkspark.syntax.tree import WORD, Tree
 
 _CARDS = 12
