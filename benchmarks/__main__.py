@@ -12,6 +12,8 @@ SUITES = {
     "english-speed": ("english", "run_speed"),
     "english-start": ("english", "run_start"),
     "english-job": ("english", "run_job_on_prose"),
+    "parsing": ("parsing", "run_speed"),
+    "parsing-jobs": ("parsing", "run_jobs"),
     "languages": ("languages", "run"),
     "documents": ("documents", "run"),
     "search": ("fragments", "run_search"),

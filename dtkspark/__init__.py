@@ -19,6 +19,7 @@ from dtkspark.encoders.kernels.subpath import SubpathEncoder
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.features.comparison.local import compare
+from dtkspark.features.measuring import measure
 from dtkspark.features.searching import search
 from dtkspark.features.vectorizer import FragmentVectorizer
 from dtkspark.io.folders.count_folder import read_counts
@@ -46,6 +47,7 @@ __all__ = [
     "compare",
     "dependency_tree",
     "explain",
+    "measure",
     "neighbors",
     "read_counts",
     "read_sentences",

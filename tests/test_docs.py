@@ -68,6 +68,7 @@ def test_the_examples_for_documents_run():
     assert names["classifier"].predict(["The tree was felled by a storm."]).tolist() == ["news"]
     assert names["hits"]["marked"].to_pylist() == ["The bridge was «built by the council» ."]
     assert names["vectors"].shape == (4, 4096)
+    assert (names["lines"]["left"][0].as_py(), names["lines"]["start"].to_pylist()) == ("We can’t see ", [24])
 
 
 def test_the_passive_of_the_manual_finds_one_with_no_agent():

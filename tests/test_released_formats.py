@@ -90,7 +90,8 @@ def test_matches_a_comparison_and_scores_of_the_first_release_open_and_can_be_re
         assert "already holds" in cli(*job, code=1).err
         cli(*job, "--overwrite")
         if table is not None:
-            assert pq.read_schema(min(out.glob("*.parquet"))) == pq.read_table(RELEASE / name / table).schema
+            old = pq.read_table(RELEASE / name / table).schema
+            assert list(pq.read_schema(min(out.glob("*.parquet"))))[: len(old)] == list(old)
 
 
 def test_a_counting_stage_of_the_first_release_still_takes_trees_as_given(spark):

@@ -14,11 +14,13 @@ from dtkspark._version import __version__
 from dtkspark.cli.analysis import cluster, explain, neighbors
 from dtkspark.cli.demo import demo
 from dtkspark.cli.evaluate import evaluate
-from dtkspark.cli.fragments import compare, count, search
+from dtkspark.cli.fragments import compare, count
 from dtkspark.cli.jobs import apply, encode, fit
 from dtkspark.cli.pack import pack
 from dtkspark.cli.preview import preview
 from dtkspark.cli.reproduce import reproduce
+from dtkspark.cli.search import search
+from dtkspark.cli.trees import measure, parse
 from dtkspark.cli.word_vectors import word_vectors
 from dtkspark.errors import DtkError, DtkWarning, as_flag, spelling_settings
 
@@ -30,6 +32,8 @@ from dtkspark.errors import DtkError, DtkWarning, as_flag, spelling_settings
         encode,
         fit,
         apply,
+        parse,
+        measure,
         count,
         compare,
         search,

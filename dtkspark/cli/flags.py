@@ -34,6 +34,17 @@ def switch(name: str, text: str) -> Callable[[F], F]:
     return click.option(f"--{name}/--no-{name}", default=None, help=text)
 
 
+def once(name: str, **settings: Any) -> Callable[[F], F]:
+    """A flag that may not be repeated, where a user would expect a second value to add to the first."""
+
+    def single(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> str | None:
+        if len(values) > 1:
+            raise click.BadParameter("give it once. `measure --patterns FILE` counts many patterns in one pass.")
+        return values[0] if values else None
+
+    return click.option(name, multiple=True, callback=single, **settings)
+
+
 def _names(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for value in values for name in value.split(","))
 

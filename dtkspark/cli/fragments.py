@@ -1,11 +1,9 @@
-"""``count``, ``search`` and ``compare``."""
+"""``count`` and ``compare``."""
 
 from __future__ import annotations
 
 import re
-import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -16,12 +14,11 @@ import pyarrow.parquet as pq
 from dtkspark.cli import flags as shared
 from dtkspark.cli.session import input_paths, job_session, model_job, pooling
 from dtkspark.cli.summaries import print_summary
-from dtkspark.drp.saving import open_model, open_shipped
+from dtkspark.drp.saving import open_model, open_shipped, parser_of
 from dtkspark.errors import DtkError
 from dtkspark.features.comparison.findings import LEVEL, check_sizes
 from dtkspark.features.comparison.step import Comparer
 from dtkspark.features.counts import FragmentCounter, default_for
-from dtkspark.features.searching import MIN_PROBABILITY, Searcher, best_matches
 from dtkspark.features.vocabulary import DEFAULT_FEATURES, MAX_FEATURES, Limits
 from dtkspark.io.folders import vector_folder as folders
 from dtkspark.io.location import locate
@@ -58,6 +55,7 @@ def count(inputs: Sequence[str], model: str | None, vocabulary: str | None, **fl
         raise click.UsageError("--vocabulary fixes the columns, so leave out --min-df and --max-features.")
     with job_session(flags) as session:
         session, grouping = session.grouped(flags["pool"], flags["group_by"])
+        model = model or parser_of(inputs)
         chosen = open_model(model) if model else open_shipped(default_for(vocabulary))
         step = FragmentCounter(*chosen, grouping=grouping, limits=Limits(**limits), vocabulary=vocabulary)
         summary = session.run(step, session.find(inputs, step))
@@ -66,55 +64,6 @@ def count(inputs: Sequence[str], model: str | None, vocabulary: str | None, **fl
         click.echo(
             f"The columns are {counted(width, 'fragment')}, named in {summary.out}/{folders.VOCABULARY}"
         )
-
-
-@click.command()
-@input_paths
-@click.option("--fragment", required=True, metavar="F", help='Such as "(VP VBN PP)" or "(PP (IN by) ...)".')
-@click.option(
-    "--out",
-    metavar="DIR",
-    help="Write all matches here, by Spark if the input is large.  [default: print them]",
-)
-@click.option(
-    "--min-probability",
-    type=click.FloatRange(0, 1),
-    default=MIN_PROBABILITY,
-    show_default=True,
-    help="Lower it to miss fewer sentences, or raise it to get fewer wrong ones.",
-)
-@click.option(
-    "--limit",
-    type=click.IntRange(0),
-    metavar="N",
-    help=f"Print the N best.  [default: all; {_SHOWN} with --out]",
-)
-@shared.keep
-@model_job
-def search(inputs: Sequence[str], model: str | None, fragment: str, limit: int | None, **flags: Any) -> None:
-    """Find the sentences that contain a fragment."""
-    step = Searcher(*open_model(model), fragment=fragment, min_probability=flags["min_probability"])
-    if not (out := flags["out"]) and (flags["master"] or flags["resume"]):
-        raise click.UsageError("A search on Spark, or one that is resumed, needs --out.")
-    with ExitStack() as stack:
-        if not out:
-            flags["out"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="dtkspark-search-"))
-            flags["no_spark"] = True
-        session = stack.enter_context(job_session(flags))
-        summary = session.run(step, source := session.find(inputs, step))
-        folder = folders.VectorFolder.open(summary.out, folders.MATCHES_FORMAT)
-        for row in best_matches(folder, _SHOWN * bool(out) if limit is None else limit):
-            where = f"{PurePosixPath(row['source']).name}: " * (len(source.listing.sources) > 1)
-            click.echo(_CONTROLS.sub(" ", f"{row['probability']:.2f}  {where}{row['marked']}"))
-        searched = folder.manifest["counts"]["records"] - summary.rejects
-        found = f"Found {summary.rows:,} of {counted(searched, 'sentence')}"
-        if out:
-            print_summary(f"{found}. Wrote", summary)
-        else:
-            click.echo(
-                found + f", and skipped {counted(summary.rejects, 'bad record')}" * bool(summary.rejects),
-                err=True,
-            )
 
 
 @click.command()
@@ -134,15 +83,11 @@ def compare(inputs: Sequence[str], by: str | None, model: str | None, **flags: A
     with job_session(flags) as session:
         session, of_by = session.keeping("--by", by)
         session, grouping = session.grouped(flags["pool"], flags["group_by"])
-        step = Comparer(*open_model(model), by=of_by[0] if of_by else None)
+        step = Comparer(*open_model(model or parser_of(inputs)), by=of_by[0] if of_by else None)
         source = session.find(inputs, step)
         sides = [] if by else _files_of_each(inputs, source)
-        if (
-            not flags["pool"]
-            and not grouping
-            and not any(each.layout.columns for each in source.listing.sources)
-        ):
-            are_files = min(map(len, sides), default=len(source.listing.sources)) >= _FILES_AS_DOCUMENTS
+        if not flags["pool"] and not grouping and not source.listing.has_tables:
+            are_files = min(map(len, sides or [source.listing.file_names()])) >= _FILES_AS_DOCUMENTS
             grouping = Grouping(by_file=True) if are_files else None
             note(f"Each {'file' if are_files else 'paragraph or tree'} is a document; see --pool")
         if sides:
@@ -157,7 +102,7 @@ def compare(inputs: Sequence[str], by: str | None, model: str | None, **flags: A
 
 
 def _files_of_each(paths: Sequence[str], source: Input) -> list[frozenset[str]]:
-    sides = [frozenset(each.name for each in find_sources([path], source.options).sources) for path in paths]
+    sides = [find_sources([path], source.options).file_names() for path in paths]
     if both := sides[0] & sides[1]:
         raise DtkError(f"{min(both)} is in both corpora; give two that share no file")
     return sides

@@ -138,7 +138,7 @@ def apply(inputs: Sequence[str], model: str | None, components: int | None, **fl
         session, grouping = session.grouped(pool, group_by)
         if grouping and session.output.writer == "spark":
             raise DtkError("--writer spark cannot merge groups; leave it out, or use --pool document")
-        whole, stored = chosen_model(model, flags)
+        whole, stored = chosen_model(model, flags, inputs)
         chosen = whole.reduced(components), stored
         step = DocumentVectors(*chosen, grouping=grouping) if pool or grouping else SentenceVectors(*chosen)
         print_summary("Wrote", session.run(step, session.find(inputs, step)))

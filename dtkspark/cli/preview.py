@@ -13,7 +13,7 @@ import pyarrow as pa
 from dtkspark.cli import flags as shared
 from dtkspark.drp.saving import open_model
 from dtkspark.io.readers.reader import read_records
-from dtkspark.io.readers.records import Value
+from dtkspark.io.readers.records import Document, Value
 from dtkspark.io.readers.sources import find_sources
 from dtkspark.messages.progress import note, showing_progress
 from dtkspark.syntax.tree import Tree
@@ -47,7 +47,7 @@ def preview(inputs: Sequence[str], limit: int, model: str | None, **flags: Any) 
             (source, record, fields) for source, record in records for fields in _rows(record.value, splitter)
         )
         for source, record, fields in islice(items, limit or None):
-            row = {"source": source.name, "offset": record.offset} | fields
+            row = {"source": record.source or source.name, "offset": record.offset} | fields
             kept = dict(zip(listing.kept_schema.names, record.kept, strict=True))
             line = json.dumps(row | ({"kept": kept} if kept else {}), ensure_ascii=False, default=_shown)
             click.echo(line.translate(_LINE_BREAKS).encode("utf-8", "backslashreplace"))
@@ -64,6 +64,8 @@ def _shown(value: Any) -> Any:
 
 
 def _rows(value: Value, splitter: TextPipeline | None) -> list[dict[str, Any]]:
+    if isinstance(value, Document):
+        return [{"sentence": number} | _fields(tree) for number, tree in enumerate(value)]
     if splitter is None or not isinstance(value, str):
         return [_fields(value)]
     return [{"sentence": number, "text": text} for number, text in enumerate(splitter.split_sentences(value))]

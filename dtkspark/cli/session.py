@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -13,18 +14,22 @@ from dtkspark.algebra.devices import using_device
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
 from dtkspark.drp.model import Model
-from dtkspark.drp.saving import StoredModel, open_model
+from dtkspark.drp.saving import StoredModel, open_model, parser_of
 from dtkspark.errors import DtkError, as_flag
+from dtkspark.io.location import locate
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.messages.progress import note, showing_progress
 from dtkspark.pipeline.groups import Grouping
 from dtkspark.pipeline.job import Job, Output, Summary
+from dtkspark.pipeline.one_file import OneFile, Writer
 from dtkspark.pipeline.reading import Input, reading_of
-from dtkspark.pipeline.steps import DocumentStep, Step
+from dtkspark.pipeline.steps import PerDocument, Step
 from dtkspark.syntax.function_words import FUNCTION
 
 if TYPE_CHECKING:
     from dtkspark.spark.launcher import Launcher
+
+_FILE_ENDING = re.compile(r"(?i)\.(csv|tsv|xlsx?|ods|html?|jsonl?|txt|npy|npz|mrg|ptb|trees?|conll[ux]?)(\.(gz|bz2|xz|zst))?\Z")
 
 input_paths = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 splitting = shared.switch(
@@ -59,13 +64,15 @@ class Session:
     launcher: Launcher
     split_sentences: bool | None = False
     """None unless the user has settled it."""
+    file: OneFile | None = None
+    """What --out names, if it is no folder. ``output`` is then the folder in which the job works."""
     keeping_flags: tuple[str, ...] = ()
     """The flags that have added to --keep."""
 
     def find(self, paths: Sequence[str], step: Step[Any]) -> Input:
         """The input as this step reads it."""
         splits = self.split_sentences
-        if splits is None and isinstance(step, DocumentStep):
+        if splits is None and isinstance(step, PerDocument):
             splits = True
         options = replace(step.read_options(self.options), documents=bool(splits), keeps_empty=True)
         source = self._found(paths, options)
@@ -83,7 +90,13 @@ class Session:
         return self._found(paths, replace(self.options, prefers_trees=True))
 
     def run(self, step: Step[Any], source: Input) -> Summary:
+        if self.file:
+            self.file.check(source)
         return Job(source, step, self.output).run(self.launcher.launch)
+
+    def delivered(self, summary: Summary) -> Summary:
+        """Turn a finished job's folder into the file that --out names, if it names one."""
+        return self.file.made_from(summary) if self.file else summary
 
     def keeping(self, flag: str, column: str | None) -> tuple[Session, tuple[int, ...]]:
         """This session with the column that a flag names among the kept ones, and its place there, if any."""
@@ -114,8 +127,13 @@ class Session:
 
 
 @contextmanager
-def job_session(flags: shared.Flags) -> Iterator[Session]:
-    """Takes the common flags out of ``flags``, and leaves the command's own."""
+def job_session(flags: shared.Flags, writers: Mapping[str, Writer] | None = None) -> Iterator[Session]:
+    """Takes the common flags out of ``flags``, and leaves the command's own.
+
+    ``writers`` has the kinds of file that --out may name in place of a folder, by their endings.
+    """
+    if file := _named_file(flags["out"], flags["overwrite"], writers or {}):
+        flags["out"] = file.folder
     output, partitions = _take_output(flags), flags["partitions"]
     split_sentences = flags.pop("split_sentences", False)
     if flags.pop("function_words", False):
@@ -124,7 +142,7 @@ def job_session(flags: shared.Flags) -> Iterator[Session]:
         flags["lexical"] = FUNCTION
         click.get_current_context().set_parameter_source("lexical", click.core.ParameterSource.COMMANDLINE)
     with launching(flags, output) as launcher, using_device(flags.pop("device", "cpu")):
-        yield Session(*shared.take_read_options(flags), partitions, output, launcher, split_sentences)
+        yield Session(*shared.take_read_options(flags), partitions, output, launcher, split_sentences, file)
 
 
 @contextmanager
@@ -148,14 +166,24 @@ def launching(flags: shared.Flags, output: Output) -> Iterator[Launcher]:
         yield launcher
 
 
-def chosen_model(model: str | None, settings: shared.Flags) -> tuple[Model, StoredModel]:
+def chosen_model(model: str | None, settings: shared.Flags, inputs: Sequence[str] = ()) -> tuple[Model, StoredModel]:
     """A config file's encoder settings are those of ``fit``, so they do not bind a model that is named."""
     given = {
         name: value
         for name, value in settings.items()
         if value is not None and not (model and is_from_config(name))
     }
-    return open_model(model, **given)
+    return open_model(model or parser_of(inputs), **given)
+
+
+def _named_file(out: str, overwrite: bool, writers: Mapping[str, Writer]) -> OneFile | None:
+    """A name that ends as a file's does is a file, unless there is a folder of that name."""
+    if not (ending := _FILE_ENDING.search(out)) or locate(out).is_folder():
+        return None
+    if (name := ending[0][1:].lower()) not in writers:
+        files = "".join(f", or FILE.{each}" for each in writers)
+        raise click.UsageError(f"This command cannot write a {ending[0]} file. Give --out a folder{files}.")
+    return OneFile(out, writers[name], overwrite)
 
 
 def _take_output(flags: shared.Flags) -> Output:

@@ -25,7 +25,8 @@ def print_summary(verb: str, summary: Summary) -> None:
     if summary.caution:
         click.echo(f"Take care: {summary.caution}.")
     if summary.rejects:
-        click.echo(f"The rejects and their reasons are in {summary.out}/{REJECTS}")
+        file = summary.rejects_file or f"{summary.out}/{REJECTS}"
+        click.echo(f"The rejects and their reasons are in {file}")
 
 
 def print_fit(summary: Summary, model: Model) -> None:

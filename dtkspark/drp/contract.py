@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.examples import Treebank
-from dtkspark.drp.readings import Readings
+from dtkspark.drp.readings import Doubles, Readings
 from dtkspark.drp.sampling import Sample
 from dtkspark.drp.settings import Settings
-from dtkspark.encoders.forest import FlatTrees
+from dtkspark.encoders.forest import FlatTrees, Ints
 from dtkspark.encoders.registry import DRP_TARGETS
 from dtkspark.io.location import Location
 from dtkspark.pipeline.steps import Tally
@@ -58,9 +58,18 @@ class Predictor(Protocol):
         """Values that JSON can hold, and plain arrays."""
 
 
+class ParserFacts(NamedTuple):
+    """For each tree. One that was given, and not parsed, has no characters and a confidence of NaN."""
+
+    characters: Ints
+    unfamiliar_characters: Ints
+    """All of them if the sentence is unlike the training text, and otherwise none."""
+    confidence: Doubles
+
+
 @runtime_checkable
 class Parses(Protocol):
-    """A predictor that also finds trees. ``parse``, ``count`` and ``search`` ask for nothing else."""
+    """A predictor that also finds trees. The steps that parse ask for nothing else."""
 
     @property
     def phrases(self) -> set[str]:
@@ -70,7 +79,7 @@ class Parses(Protocol):
 
     def parse(self, sentences: Sequence[Sentence]) -> tuple[list[Tree], Tally]: ...
 
-    def flat_trees(self, sentences: Sequence[Sentence]) -> Iterator[tuple[FlatTrees, Tally]]:
+    def flat_trees(self, sentences: Sequence[Sentence]) -> Iterator[tuple[FlatTrees, ParserFacts, Tally]]:
         """The trees of ``parse`` as arrays, some at a time. A sentence with no words has none."""
 
     def readings(self, sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Readings, Tally]]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -13,8 +16,9 @@ from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.model import Model
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
-from dtkspark.errors import MachineFailure, unshared
+from dtkspark.errors import DtkError, DtkWarning, MachineFailure, unshared
 from dtkspark.io.folders import model_folder
+from dtkspark.io.folders.tree_folder import parsers_of
 from dtkspark.io.location import Location, PathLike, locate
 from dtkspark.messages.checks import check_choice
 from dtkspark.pretrained import DEFAULT, SHIPPED
@@ -63,6 +67,22 @@ def open_model(model: PathLike | None, **changes: Any) -> tuple[Model, StoredMod
     if model is None or (is_shipped and not (locate(model) / model_folder.HEADER).exists()):
         return open_shipped(str(model or DEFAULT), **changes)
     return _open(locate(model), changes)
+
+
+def parser_of(inputs: Sequence[str]) -> str | None:
+    """The model that parsed the tree folders among a command's inputs, if there are any."""
+    if not (parsers := parsers_of(inputs)):
+        return None
+    name, checksum = parsers[0]["name"], parsers[0]["checksum"]
+    if other := next((each["name"] for each in parsers if each["checksum"] != checksum), None):
+        message = f"the tree folders are of two models, {name} and {other}, which may differ in their habits"
+        warnings.warn(message, DtkWarning, stacklevel=2)
+    with suppress(DtkError, OSError):
+        if name in SHIPPED or model_folder.read_header(locate(name))[1] == checksum:
+            return name
+    message = f"the model that parsed these trees is no longer at {name}; if it is needed, name it with --model"
+    warnings.warn(message, DtkWarning, stacklevel=2)
+    return None
 
 
 def open_shipped(name: str, **changes: Any) -> tuple[Model, StoredModel]:

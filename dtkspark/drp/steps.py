@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -19,12 +19,16 @@ from dtkspark.drp.tags import check_tags, tag_tally
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.vector_folder import FORMAT, VECTOR, vector_column
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.records import Value
+from dtkspark.io.readers.records import Document, Value
 from dtkspark.pipeline.groups import Ints, Sums, Totals, adder_of
 from dtkspark.pipeline.reading import Input, labelled_like
 from dtkspark.pipeline.steps import DocumentStep, Step, Tally, VectorStep, vectors_per_batch
+from dtkspark.syntax.dependency_form import is_dependency_tree
 from dtkspark.syntax.items import as_sentence
 from dtkspark.syntax.tags import Labels
+from dtkspark.syntax.tree import Tree
+from dtkspark.text.places import placed_sentences
+from dtkspark.text.tokens import Tokens
 
 R = TypeVar("R")
 
@@ -52,7 +56,7 @@ class ModelStep(Step[R]):
 
     def read_options(self, given: ReadOptions) -> ReadOptions:
         """A model that was fitted on dependency trees gets CoNLL's column of the tags that it knows."""
-        tags = self.model.tags if self.model.training.get("dependencies") else ()
+        tags = self.model.tags if self.model.parses_dependencies else ()
         return replace(given, known_tags=tuple(tags))
 
     def manifest(self) -> dict[str, Any]:
@@ -84,12 +88,35 @@ class ParsingStep(ModelStep[R]):
             return
         _ = self.model.parser  # which refuses a model that cannot parse
         arcs = [each.name for each in source.listing.sources if each.layout.arc_positions]
-        if arcs and not self.model.training.get("dependencies"):
+        if arcs and not self.model.parses_dependencies:
             raise DtkError(
                 f"{arcs[0]} holds dependency trees, but the model would parse {unparsed[0].name} into "
                 "phrases, which have other fragments. Name a --model that was fitted on dependency trees, or "
                 "parse both with --read-as tagged."
             )
+
+    def gives_dependencies(self, values: Iterable[Value]) -> list[bool]:
+        """For each of the values' sentences or texts, whether its tree is, or would be, a dependency tree."""
+        return [
+            is_dependency_tree(each) if isinstance(each, Tree) else self.model.parses_dependencies
+            for value in values
+            for each in (value if isinstance(value, Document) else [value])
+            if each != ""
+        ]
+
+
+class PlacingStep(ParsingStep[R]):
+    """A step whose sentences know their places in their documents. ``places_of`` gives those of the words."""
+
+    def read_options(self, given: ReadOptions) -> ReadOptions:
+        return replace(super().read_options(given), keeps_places=True)
+
+    def split(self, document: str) -> list[str]:
+        return list(filter(self.has_words, placed_sentences(document, self.model.text.splitter)))
+
+    def placed_tokens(self, sentences: Sequence[Value]) -> Tokens:
+        """Those of the sentences that are text."""
+        return self.model.text.tokenize_batch([each for each in sentences if isinstance(each, str)], places=True)
 
 
 class _Predicts(ModelStep[R]):

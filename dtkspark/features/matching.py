@@ -19,6 +19,8 @@ from dtkspark.features.patterns import GAP, Pattern, spelled
 from dtkspark.syntax.tree import Tree
 
 _ROUNDING = 1e-9
+_MOST = 1e100
+"""Gaps can match in more ways than a float holds. Any number over 1 means the same."""
 
 
 class Matches(NamedTuple):
@@ -87,9 +89,18 @@ class Matcher:
         reached = (rank == 0).astype(float)
         for each in wanted:
             if each is None:
-                total = np.cumsum(reached)
-                reached = total - (total - reached)[first][edge]
+                reached = _running_sums(reached, rank)
             else:
                 reached = np.roll(reached, 1) * each[child_before] * (rank > 0)
+            np.minimum(reached, _MOST, out=reached)
         matched = reached[first + slots - 1] * edges.shares[chosen]
         return np.bincount(edges.owners[chosen], matched, len(is_parent)).astype(float, copy=False)
+
+
+def _running_sums(values: Doubles, rank: Ints) -> Doubles:
+    """Within each run of slots. One sum over all runs would lose small numbers after a run of huge ones."""
+    sums, reach, longest = values.copy(), 1, rank.max(initial=0)
+    while reach <= longest:
+        sums[reach:] += sums[:-reach] * (rank[reach:] >= reach)
+        reach *= 2
+    return sums

@@ -20,6 +20,7 @@ GAP = "..."
 _PIECE = re.compile(r"[()]|[^\s()]+", re.ASCII)
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 _EXAMPLE = "write it as (VP VBN PP), or as (PP (IN by) ...) with a word and a gap"
+_TREGEX_RELATION = re.compile(r"!?(?:[<>]|\$[-+.,])\S*")
 _NEAREST = 4
 
 
@@ -85,7 +86,7 @@ class Pattern:
 
 def _parts(pieces: list[str]) -> list[Tree]:
     parts: list[Tree] = []
-    opened: list[tuple[str, list[str]]] = []
+    opened: list[tuple[str, list[bool]]] = []  # each label, and which of its children are gaps
     remaining = iter(pieces)
     for piece in remaining:
         if not opened:
@@ -100,14 +101,17 @@ def _parts(pieces: list[str]) -> list[Tree]:
         if piece in ("->", "→") and not opened:
             raise ValueError("it is written as a rule")
         label, children = opened.pop() if piece == ")" else (piece, [])
-        if label == GAP and not children and not opened:
+        is_gap = label == GAP and not children
+        if is_gap and not opened:
             raise ValueError(f"{GAP} can only stand among a node's children")
-        if opened and label == GAP and opened[-1][1][-1:] == [GAP]:
+        if label == GAP and len(children) > 1:  # with one, it may be a treebank's tag for an ellipsis
+            raise ValueError(f"{GAP} stands for children, and not for a label, as __ does in Tregex")
+        if is_gap and opened[-1][1][-1:] == [True]:
             continue
         parts[-1].labels.append(unescaped(label))
         parts[-1].arities.append(len(children))
         if opened:
-            opened[-1][1].append(label)
+            opened[-1][1].append(is_gap)
     if opened:
         raise ValueError("a '(' is never closed")
     if not parts:
@@ -128,6 +132,8 @@ def _repaired(text: str) -> str | None:
 
 
 def _suggestion(label: str, known: Collection[str], is_leaf: bool) -> str:
+    if _TREGEX_RELATION.fullmatch(label):
+        return "if this is a Tregex pattern, give it with --tregex, or in Python as Tregex(pattern)"
     by_capitals = {each.upper(): each for each in sorted(known)}
     nearest = [
         by_capitals[each] for each in difflib.get_close_matches(label.upper(), by_capitals, _NEAREST, 0.5)

@@ -1,5 +1,6 @@
 """Spark ML stages. They use the session of the DataFrame that they are given, and never start one."""
 
+from dtkspark.ml.documents import Measurer, Parser, SentenceSplitter
 from dtkspark.ml.drp import DRP, DRPModel
 from dtkspark.ml.encoders import (
     PartialTreeEncoder,
@@ -17,9 +18,12 @@ __all__ = [
     "DRPModel",
     "FragmentVectorizer",
     "FragmentVectorizerModel",
+    "Measurer",
+    "Parser",
     "PartialTreeEncoder",
     "RouteEncoder",
     "SentenceEncoder",
+    "SentenceSplitter",
     "SmoothedTreeEncoder",
     "StringEncoder",
     "SubpathEncoder",

@@ -10,7 +10,7 @@ from dtkspark.drp.tags import check_tags, tag_tally
 from dtkspark.errors import DtkError, RecordError, as_param
 from dtkspark.io.readers.records import Record, Value
 from dtkspark.messages.plurals import counted
-from dtkspark.pipeline.steps import Batch, Step
+from dtkspark.pipeline.steps import Batch, PerDocument, Step
 from dtkspark.pipeline.values import AUTO, Reading
 from dtkspark.syntax.items import TAGGED, TEXT, TREES
 from dtkspark.syntax.normalize import check_token_count
@@ -85,6 +85,8 @@ def for_kernel(read_as: str, raw_labels: bool, kernel: Any, cell: Cell) -> Value
 
 
 def for_model(read_as: str, step: Any, cell: Cell) -> Value:
+    if isinstance(step, PerDocument) and isinstance(cell.value, list) and not cell.has_tags:
+        return step.model.reading(read_as).document(cell.value)
     value = read_cell(cell, step.model.reading(read_as))
     if isinstance(value, Tree):
         value = step.model.spoken(value)

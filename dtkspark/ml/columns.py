@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, functions
@@ -43,6 +44,16 @@ def string_column(frame: DataFrame, param: str, name: str | None) -> Column:
     if not isinstance(kind, StringType | NullType):
         raise DtkError(f"{param}={name!r} is {kind.simpleString()}; give bracketed trees as strings")
     return column.cast("string")
+
+
+def document_column(frame: DataFrame, name: str | None, parsed: Collection[str] = ()) -> Column:
+    """Strings or arrays of strings, or else arrays of structs that have the fields in ``parsed``, if it has any."""
+    column, kind = find_column(frame, "inputCol", name)
+    item = kind.elementType if isinstance(kind, ArrayType) else kind
+    is_parsed = parsed and item is not kind and isinstance(item, StructType) and set(parsed) <= set(item.names)
+    if not (is_parsed or isinstance(item, StringType)):
+        raise DtkError(f"inputCol={name!r} is {kind.simpleString()}; give strings, or arrays of strings")
+    return column
 
 
 def sentence_columns(frame: DataFrame, name: str | None, tags_name: str | None) -> InputColumns:

@@ -28,7 +28,7 @@ from dtkspark.messages.plurals import counted
 from dtkspark.ml.cells import for_model
 from dtkspark.ml.columns import find_column, sentence_columns, string_column
 from dtkspark.ml.first_rows import first_values, warn_of
-from dtkspark.ml.params import ReadsSentences, ReadsTrees, new_choice, new_param, value_of
+from dtkspark.ml.params import GivesVectors, ReadsSentences, ReadsTrees, new_choice, new_param, value_of
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import check_new_column, shipped, with_vectors
 from dtkspark.ml.treebank import FrameTreebank, TreeReader
@@ -36,7 +36,7 @@ from dtkspark.pipeline.values import AUTO, are_documents
 from dtkspark.spark.executors import is_connect
 
 
-class _Predicts(Saved, ReadsSentences):
+class _Predicts(Saved, GivesVectors, ReadsSentences):
     components = new_param("components", "give only this many principal coordinates", TypeConverters.toInt)
     pool = new_choice("pool", "give each row the mean of its unit sentence vectors", "document")
 

@@ -15,13 +15,13 @@ from dtkspark.errors import DtkError, as_param, spelling_settings
 from dtkspark.ml.cells import for_kernel
 from dtkspark.ml.columns import InputColumns, sentence_columns, string_column
 from dtkspark.ml.first_rows import first_values
-from dtkspark.ml.params import ReadsSentences, ReadsTrees, value_of
+from dtkspark.ml.params import GivesVectors, ReadsSentences, ReadsTrees, value_of
 from dtkspark.ml.persistence import Saved
 from dtkspark.ml.transform import check_new_column, shipped, with_vectors
 from dtkspark.syntax.items import TREES
 
 
-class _Encoder(Saved, ReadsTrees, Transformer):
+class _Encoder(Saved, GivesVectors, ReadsTrees, Transformer):
     @spelling_settings(as_param)
     def _transform(self, dataset: DataFrame) -> DataFrame:
         inputs, kernel = self._inputs(dataset), self._kernel()

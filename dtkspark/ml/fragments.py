@@ -14,7 +14,6 @@ from pyspark.ml import Estimator, Model
 from pyspark.ml.linalg import SparseVector, VectorUDT
 from pyspark.ml.param import TypeConverters
 from pyspark.sql import Column, DataFrame, SparkSession, functions
-from pyspark.sql.types import ArrayType, StringType
 
 import dtkspark
 from dtkspark.drp import model as parser
@@ -28,9 +27,9 @@ from dtkspark.io.folders.count_folder import read_vocabulary, vocabulary_in, wri
 from dtkspark.io.folders.vector_folder import VOCABULARY
 from dtkspark.io.location import PathLike
 from dtkspark.ml.cells import Cell, bad_row, batches_of
-from dtkspark.ml.columns import InputColumns, by_name, find_column
+from dtkspark.ml.columns import InputColumns, by_name, document_column
 from dtkspark.ml.first_rows import first_values, warn_of
-from dtkspark.ml.params import ReadsStrings, ReadsTrees, new_param, value_of
+from dtkspark.ml.params import GivesVectors, ReadsStrings, ReadsTrees, new_param, value_of
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import check_new_column, shipped
 from dtkspark.pipeline.values import AUTO, Reading
@@ -40,15 +39,11 @@ from dtkspark.spark.same_code import on_same_code
 _DRAFT = "dtkspark_fragment_counts"
 
 
-class _Counts(Saved, ReadsStrings, ReadsTrees):
+class _Counts(Saved, GivesVectors, ReadsStrings, ReadsTrees):
     _model: parser.Model
 
     def _documents(self, dataset: DataFrame) -> Column:
-        name = value_of(self, "inputCol")
-        column, kind = find_column(dataset, "inputCol", name)
-        if not isinstance(kind.elementType if isinstance(kind, ArrayType) else kind, StringType):
-            raise DtkError(f"inputCol={name!r} is {kind.simpleString()}; give strings, or arrays of strings")
-        return column
+        return document_column(dataset, value_of(self, "inputCol"))
 
     def _counter(self, dataset: DataFrame) -> Callable[[pa.Array], Iterator[tuple[list[int], Counts]]]:
         """A function for the workers, from cells to the counts of their good rows."""

@@ -50,11 +50,10 @@ class Stage(Params):
     """A subclass declares ``new_param``s, their ``_defaults``, and the dataclass that it ``_mirrors``."""
 
     _mirrors: ClassVar[Any] = None
-    _defaults: ClassVar[dict[str, Any]] = {"outputType": "vector", "handleInvalid": "error", "device": "cpu"}
+    _defaults: ClassVar[dict[str, Any]] = {"handleInvalid": "error", "device": "cpu"}
 
     inputCol = new_param("inputCol", "input column name")
     outputCol = new_param("outputCol", "output column name")
-    outputType = new_choice("outputType", "an ML vector or array<float>", "vector", "array")
     handleInvalid = new_choice(
         "handleInvalid", "whether a null or bad row fails, gives null or is dropped", "error", "keep", "skip"
     )
@@ -112,6 +111,12 @@ def _add_accessors(stage: type, name: str) -> None:
         method.__name__ = method.__qualname__ = verb + name[0].upper() + name[1:]
         method.__doc__ = f"{verb.title()} the param {name}."
         setattr(stage, method.__name__, method)
+
+
+class GivesVectors(Stage):
+    _defaults: ClassVar[dict[str, Any]] = {"outputType": "vector"}
+
+    outputType = new_choice("outputType", "an ML vector or array<float>", "vector", "array")
 
 
 class ReadsTrees(Stage):

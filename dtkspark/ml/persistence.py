@@ -97,7 +97,7 @@ class _Reader(MLReader[Any]):
             if checksum != metadata[_OUR_KEY]["checksums"].get(name):
                 raise DtkError(
                     f"{value_of(stage, name)} has changed since {path} was saved with it as {name}, so the "
-                    "vectors would differ; put the earlier file back, or fit the pipeline again"
+                    "results would differ; put the earlier file back, or fit the pipeline again"
                 )
         return stage
 

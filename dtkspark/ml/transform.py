@@ -1,4 +1,4 @@
-"""Add a column of vectors to a DataFrame. Only the input column leaves the JVM, in Arrow batches."""
+"""Add a stage's column to a DataFrame. Only the input column leaves the JVM, in Arrow batches."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd  # type: ignore[import-untyped, unused-ignore]
 import pyarrow as pa
 from pyspark.ml.functions import array_to_vector
-from pyspark.sql import DataFrame, SparkSession, functions
+from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.pandas import functions as vectorized
-from pyspark.sql.types import ArrayType, FloatType
+from pyspark.sql.types import ArrayType, DataType, FloatType
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.ml.cells import Cell, CellReader, bad_row, batches_of
@@ -24,6 +24,8 @@ from dtkspark.spark.same_code import on_same_code
 
 T = TypeVar("T")
 Batches = Iterator[tuple[pa.Array, pa.Array]]
+Answer = tuple[pa.Array, dict[int, RecordError]]
+"""A list array that is null for each bad row, and their errors."""
 _FLOATS = ArrayType(FloatType(), containsNull=False)  # KMeans takes no other array of floats
 
 
@@ -51,42 +53,60 @@ def with_vectors(
     width: int,
 ) -> DataFrame:
     """``step`` is called on the workers."""
+
+    def shaped(floats: Column) -> Column:
+        if value_of(stage, "outputType") == "array":
+            return floats
+        # With the length in the metadata, later stages need not run a job to learn it.
+        vector = functions.when(floats.isNotNull(), array_to_vector(floats))
+        return vector.alias(value_of(stage, "outputCol"), metadata={"ml_attr": {"num_attrs": width}})
+
+    def answer(cells: list[Cell]) -> Answer:
+        return vectors_of(step(), read, cells)
+
+    return with_column(stage, frame, inputs, answer, _FLOATS, vectors_per_batch(width), shaped)
+
+
+def with_column(
+    stage: Stage,
+    frame: DataFrame,
+    inputs: InputColumns,
+    answer: Callable[[list[Cell]], Answer],
+    kind: DataType,
+    size: int,
+    shaped: Callable[[Column], Column],
+) -> DataFrame:
+    """The workers ``answer`` at most ``size`` cells at once, with values of this kind. Spark then shapes those."""
     source, target = value_of(stage, "inputCol"), value_of(stage, "outputCol")
     on_invalid, device = value_of(stage, "handleInvalid"), value_of(stage, "device")
-    # Spark's 10,000 rows a batch would be 160 MB of default vectors, so each batch is answered in pieces.
-    has_tags, size = inputs.tags is not None, vectors_per_batch(width)
+    has_tags = inputs.tags is not None
 
     def encode(batches: Batches) -> Iterator[pa.Array]:
         for values, tags in batches:
+            # Spark's 10,000 rows a batch would be 160 MB of default vectors.
             for start in range(0, len(values), size):
                 piece = values[start : start + size].to_pylist(), tags[start : start + size].to_pylist()
                 cells = [Cell(*each, has_tags) for each in zip(*piece, strict=True)]
                 with as_task(device):
-                    vectors, failures = vectors_of(step(), read, cells)
+                    results, failures = answer(cells)
                 if failures and on_invalid not in ("keep", "skip"):
                     raise bad_row(source, cells[min(failures)].value, failures[min(failures)])
-                yield vectors
+                yield results
 
-    udf = _arrow_udf(on_same_code(encode))
+    udf = _arrow_udf(on_same_code(encode), kind)
     if on_invalid == "skip":
         # Otherwise the optimiser copies the call into the filter, and every row is encoded twice.
         udf = udf.asNondeterministic()
     draft = f"dtkspark_{uuid.uuid4().hex}"
     frame = frame.withColumn(draft, udf(inputs.values, inputs.tags if has_tags else functions.lit(False)))
-    vector = by_name(draft)
     if on_invalid == "skip":
-        frame = frame.where(vector.isNotNull())
-    if value_of(stage, "outputType") != "array":
-        # With the length in the metadata, later stages need not run a job to learn it.
-        vector = functions.when(vector.isNotNull(), array_to_vector(vector))
-        vector = vector.alias(target, metadata={"ml_attr": {"num_attrs": width}})
-    return frame.select("*", vector.alias(target)).drop(draft)
+        frame = frame.where(by_name(draft).isNotNull())
+    return frame.select("*", shaped(by_name(draft)).alias(target)).drop(draft)
 
 
 def vectors_of(
     step: Step[Any], read: CellReader, cells: list[Cell]
-) -> tuple[pa.Array, dict[int, RecordError]]:
-    """A list array that is null for each bad row, and their errors."""
+) -> Answer:
     failures: dict[int, RecordError] = {}
     batches = batches_of(step, read, cells, isinstance(step, DocumentStep), failures)
     floats = [step.columns(batch)[-1].flatten() for batch in batches] or [pa.array([], pa.float32())]
@@ -97,7 +117,7 @@ def vectors_of(
     return pa.ListArray.from_arrays(offsets, values, mask=pa.array(is_null)), failures
 
 
-def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:
+def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]], kind: DataType) -> Any:
     """Spark tells the kind of a UDF by its annotations, and wants types there, not their names."""
     udfs: Any = vectorized  # its stubs know nothing of this
     if hasattr(udfs, "arrow_udf"):
@@ -106,15 +126,16 @@ def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]]) -> Any:
             return work(batches)
 
         encode.__annotations__ = {"batches": Batches, "return": Iterator[pa.Array]}
-        return udfs.arrow_udf(encode, _FLOATS)
+        return udfs.arrow_udf(encode, kind)
 
     # Before 4.1, Spark has only the slower form, through pandas.
     def through_pandas(batches: Any) -> Any:
         arrays = ((pa.array(values), pa.array(tags)) for values, tags in batches)
-        return (vectors.to_pandas() for vectors in work(arrays))
+        # to_pandas would make floats of a struct's integers, if any is null.
+        return (each.to_pandas() if kind == _FLOATS else pd.Series(each.to_pylist(), dtype=object) for each in work(arrays))
 
     through_pandas.__annotations__ = {
         "batches": Iterator[tuple[pd.Series, pd.Series]],
         "return": Iterator[pd.Series],
     }
-    return udfs.pandas_udf(through_pandas, _FLOATS)
+    return udfs.pandas_udf(through_pandas, kind)

@@ -62,6 +62,8 @@ class Summary:
     """From the start of the work to the commit, without Spark's start-up."""
     resumed_rows: int = 0
     caution: str = ""
+    rejects_file: str = ""
+    """Where the rejects are, if not in the folder ``out``."""
 
 
 @dataclass(frozen=True)

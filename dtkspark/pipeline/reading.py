@@ -17,7 +17,7 @@ from dtkspark.io.location import Location, is_remote, locate
 from dtkspark.io.readers.ahead import fetching_ahead
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
-from dtkspark.io.readers.records import KIND_NAMES, Record, Reject, Value
+from dtkspark.io.readers.records import KIND_NAMES, Document, Record, Reject, Value
 from dtkspark.io.readers.sources import Listing, Source, Spread, find_sources
 from dtkspark.io.readers.splits import Split, input_bytes, too_few_splits, whole, work_bytes
 from dtkspark.pipeline.values import AUTO, Reading, are_documents, size_of
@@ -191,11 +191,11 @@ class TaskReader:
 
 
 def _first_values(source: Source, options: ReadOptions, n_files: int) -> list[Value]:
-    values, size = [], 0
+    values, size = list[Value](), 0
     with suppress(DtkError, OSError):  # the job reports bad input, with its place
         for item in islice(SplitReader(whole(source), options), _SAMPLED_RECORDS // n_files):
             if isinstance(item, Record):
-                values.append(item.value)
+                values += item.value if isinstance(item.value, Document) else [item.value]
                 if (size := size + size_of(item.value)) > _SAMPLED_CHARACTERS_PER_FILE:
                     break
     return values

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from dtkspark.errors import RecordError
 from dtkspark.io.folders.vector_folder import FORMAT, TABLE_FORMAT, VECTOR, vector_column
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.records import Record, Value
+from dtkspark.io.readers.records import Document, Record, Value
 from dtkspark.pipeline.groups import SENTENCES, Grouping, Ints, Sums, Totals, merge_groups, partial_rows
 from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.staged import Staged
-from dtkspark.pipeline.values import Document, size_of, text_of
+from dtkspark.pipeline.values import size_of, text_of
 from dtkspark.syntax.batch import SentenceBatch
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tags import Labels
@@ -149,7 +149,7 @@ class Step(ABC, Generic[R]):
         if not splits:
             return records
         return (
-            Record(record.offset, record.line, sentence, record.kept, record.split, position)
+            Record(record.offset, record.line, sentence, record.kept, record.split, position, record.source)
             for record in records
             for position, sentence in enumerate(self._sentences(record.value))
         )
@@ -236,8 +236,18 @@ class VectorStep(Step[NDArray[np.float32]]):
         return [vector_column(batch.result)]
 
 
+class PerDocument(Step[R]):
+    """A step whose items are whole documents, each as the list of its sentences."""
+
+    def convert(self, value: Value) -> list[Value]:
+        return self._sentences(value)
+
+    def _for_each_row(self, records: Iterable[Record], splits: bool) -> Iterable[Record]:
+        return records if splits else (replace(each, value=Document([each.value])) for each in records)
+
+
 @dataclass(frozen=True, kw_only=True)
-class DocumentStep(Step[Totals[V]]):
+class DocumentStep(PerDocument[Totals[V]]):
     """A step that adds up sentences into a row for each document. An empty document keeps its row."""
 
     grouping: Grouping | None = None
@@ -254,9 +264,6 @@ class DocumentStep(Step[Totals[V]]):
     @property
     def fields(self) -> Sequence[pa.Field]:
         return [SENTENCES, *(self.sums.staged_fields if self.grouping else self.sums.finished_fields)]
-
-    def convert(self, value: Value) -> list[Value]:
-        return self._sentences(value)
 
     def compute(self, items: Sequence[list[Value]]) -> tuple[Totals[V], Tally]:
         lengths = np.array(list(map(len, items)), np.int64)
@@ -278,9 +285,6 @@ class DocumentStep(Step[Totals[V]]):
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"pooled": (self.grouping or Grouping()).settings()}
-
-    def _for_each_row(self, records: Iterable[Record], splits: bool) -> Iterable[Record]:
-        return records if splits else (replace(each, value=Document([each.value])) for each in records)
 
 
 def vectors_per_batch(width: int) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dtkspark.errors import DtkWarning, RecordError, Setting, Spelling, as_argument
 from dtkspark.io.readers.formats.tagged import sentence_parser
-from dtkspark.io.readers.records import Value
+from dtkspark.io.readers.records import Document, StoredTree, Value
 from dtkspark.messages.checks import check_choice, check_flag
 from dtkspark.syntax import items as forms
 from dtkspark.syntax.normalize import escape_literal_brackets, read_tree
@@ -25,10 +25,6 @@ _LISTS = list, tuple, np.ndarray
 _CHARACTERS_PER_WORD = 6
 _TEXTS_JUDGED = 64
 _CHARACTERS_JUDGED = 1000
-
-
-class Document(list[Any]):
-    """The sentences of a document that needs no splitting."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +124,8 @@ def text_of(value: Value) -> str:
     """Raw text as it is, and anything else as its words with spaces between them."""
     if isinstance(value, str):
         return value
+    if isinstance(value, StoredTree):
+        return value.sentence
     if isinstance(value, Tree | Sentence):
         return " ".join(value.leaves() if isinstance(value, Tree) else value.words)
     return " ".join(map(text_of, value))

@@ -62,16 +62,19 @@ def placed_passages(document: str) -> Iterator[tuple[str, list[tuple[int, int]]]
     lines = [line.lstrip(_FILE_MARKS) for line in parts[::2]]
     ends = list(accumulate(map(len, parts)))[::2]
     for first, last in _groups(lines) if len(lines) > 1 else [(0, 1)]:
-        own = lines[first:last]
-        if not (text := join_lines(own)):
-            continue
-        starts, at = [], 0
-        for line, body, end in zip(own, _bodies(own), ends[first:last], strict=True):
-            starts.append((at, end - len(line) + len(line.rstrip()) - len(body)))
-            # Joining may take a line's hyphen, and may put a space after it.
-            at += len(body) - (not text.startswith(body, at))
-            at += text.startswith(" ", at)
-        yield text, starts
+        if text := join_lines(lines[first:last]):
+            yield text, line_starts(text, lines[first:last], ends[first:last])
+
+
+def line_starts(passage: str, lines: Sequence[str], ends: Sequence[int]) -> list[tuple[int, int]]:
+    """Where each line starts in the passage that they make, and in a document in which they end at ``ends``."""
+    starts, at = [], 0
+    for line, body, end in zip(lines, _bodies(lines), ends, strict=True):
+        starts.append((at, end - len(line) + len(line.rstrip()) - len(body)))
+        # Joining may take a line's hyphen, and may put a space after it.
+        at += len(body) - (not passage.startswith(body, at))
+        at += passage.startswith(" ", at)
+    return starts
 
 
 def join_lines(lines: Sequence[str]) -> str:

@@ -1,9 +1,10 @@
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pytest
 
 from dtkspark import DRP, DtkError, FragmentVectorizer, read_vectors, search
-from dtkspark.drp.contract import UNTAGGED, Recipe
+from dtkspark.drp.contract import UNTAGGED, ParserFacts, Recipe
 from dtkspark.drp.estimator import drp_of
 from dtkspark.drp.readings import Readings
 from dtkspark.drp.recipes import RECIPES
@@ -43,7 +44,8 @@ class Flat(Counting):
         return [flat_tree(Sentence(each.words, ["NN"] * len(each.words)), "S") for each in sentences], Tally()
 
     def flat_trees(self, sentences):
-        yield FlatTrees.of(self.parse(sentences)[0]), Tally()
+        facts = ParserFacts(*np.zeros((2, len(sentences)), np.int64), np.ones(len(sentences)))
+        yield FlatTrees.of(self.parse(sentences)[0]), facts, Tally()
 
     def readings(self, sentences):
         yield slice(None), Readings.of_trees(self.parse(sentences)[0]), Tally()

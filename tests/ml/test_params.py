@@ -17,9 +17,12 @@ def test_the_class_paths_that_saved_pipelines_hold():
         "dtkspark.ml.DRPModel",
         "dtkspark.ml.FragmentVectorizer",
         "dtkspark.ml.FragmentVectorizerModel",
+        "dtkspark.ml.Measurer",
+        "dtkspark.ml.Parser",
         "dtkspark.ml.PartialTreeEncoder",
         "dtkspark.ml.RouteEncoder",
         "dtkspark.ml.SentenceEncoder",
+        "dtkspark.ml.SentenceSplitter",
         "dtkspark.ml.SmoothedTreeEncoder",
         "dtkspark.ml.StringEncoder",
         "dtkspark.ml.SubpathEncoder",
@@ -58,7 +61,7 @@ def test_a_bad_param_is_refused_at_once(params, error, message):
         ml.TreeEncoder(**params)
 
 
-@pytest.mark.parametrize("stage", [ml.TreeEncoder, ml.DRP])
+@pytest.mark.parametrize("stage", [ml.TreeEncoder, ml.DRP, ml.Measurer])
 def test_the_examples_in_docstrings_hold(stage):
     [examples] = doctest.DocTestFinder(recurse=False).find(
         stage, globs=vars(importlib.import_module("dtkspark.ml")).copy()

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from dtkspark.algebra.compiled import entry
+from dtkspark.drp.contract import ParserFacts
 from dtkspark.drp.neural.chart import ROOT, TOKEN, Chart, Doubles, Pieces
 from dtkspark.drp.neural.parser import Passage
 from dtkspark.drp.spans import Ints
@@ -25,20 +26,39 @@ def likeliest_tags(passage: Passage) -> list[list[str]]:
 
 
 def likeliest_trees(passage: Passage) -> list[Tree]:
-    """``likeliest_nodes`` as objects. A sentence with no words gets a bare root."""
-    flat = likeliest_nodes(passage)
+    """The best tree of each sentence. One with no words gets a bare root."""
+    flat = _flat_trees(passage, *_best_pieces(passage.chart))
     labels, arities = np.array(flat.labels, object)[flat.numbers].tolist(), flat.arities.tolist()
     trees = (Tree(labels[start:end], arities[start:end]) for start, end in pairwise([0, *flat.ends.tolist()]))
     return [next(trees) if length else Tree([NO_LABEL], [0]) for length in passage.lengths.tolist()]
 
 
-def likeliest_nodes(passage: Passage) -> FlatTrees:
-    """The best tree of each sentence that has words. Each word has its own likeliest tag."""
-    chart, owners = passage.chart, passage.owners
+def trees_and_facts(passage: Passage) -> tuple[FlatTrees, ParserFacts]:
+    """The best tree of each sentence that has words. Its confidence is the mean marginal of its phrases.
+
+    A root that is only ``NO_LABEL`` counts as a phrase with a marginal of 0.
+    """
+    pieces, sizes = _best_pieces(passage.chart)
+    kinds, n_rows = passage.chart.pieces.kinds[pieces], len(passage.lengths)
+    rows = passage.owners[np.cumsum(kinds == ROOT) - (kinds == ROOT)]
+    sums = np.bincount(rows, passage.marginals[pieces] * (kinds > ROOT), n_rows)
+    n_tops = np.bincount(rows, sizes * (kinds == ROOT), n_rows)
+    confidence = sums / np.maximum(np.bincount(rows, kinds > ROOT, n_rows) + (n_tops != 1), 1)
+    facts = (each[passage.lengths > 0] for each in (*passage.characters, np.minimum(confidence, 1)))
+    return _flat_trees(passage, pieces, sizes), ParserFacts(*facts)
+
+
+def _best_pieces(chart: Chart) -> tuple[Ints, Ints]:
+    """Those of the best trees, which are in post-order already, and how many children each has."""
     best, sizes = np.full((2, len(chart.pieces.kinds)), -1)
     _mark_best_trees(chart, np.zeros(len(best)), best, sizes)
-    # A tree's pieces are in post-order already.
-    kinds, sizes = chart.pieces.kinds[sizes >= 0], sizes[sizes >= 0]
+    pieces = np.flatnonzero(sizes >= 0)
+    return pieces, sizes[pieces]
+
+
+def _flat_trees(passage: Passage, pieces: Ints, sizes: Ints) -> FlatTrees:
+    """Each word has its own likeliest tag."""
+    kinds, sizes, owners = passage.chart.pieces.kinds[pieces], sizes.copy(), passage.owners
     is_token, roots = kinds <= TOKEN, np.flatnonzero(kinds == ROOT)
     kinds[is_token] = TOKEN - _tag_numbers(passage)
     labels, firsts, heights = label_columns(passage, kinds)

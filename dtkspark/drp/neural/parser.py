@@ -58,7 +58,9 @@ class Parser:
         tokens = tokens_of(sentences)
         words, numbers, lengths = tokens.words, tokens.numbers, tokens.lengths
         forms = self.vocabulary.rows_of(stand_ins(words) if "$" in self.vocabulary.tags else words)
-        tally = Tally(self._familiarity(self._plain_characters(words, forms), tokens))
+        characters = self._characters(self._plain_characters(words, forms), tokens)
+        total, unfamiliar = characters.sum(axis=1).tolist()
+        tally = Tally(Counter(characters=total, unfamiliar_characters=unfamiliar))
         rows = np.column_stack([np.full(len(forms), UNKNOWN, np.int32), forms])
         labels, given = self.vocabulary.tags, np.full(len(numbers), -1)
         if has_tags(sentences):
@@ -73,7 +75,7 @@ class Parser:
         parts = np.minimum(lengths[owners] - places * MAX_LENGTH, MAX_LENGTH)
         predictions = self.predict(Numbered(rows, numbers, parts))
         predictions.tags[given >= 0, 0], predictions.shares[given >= 0] = given[given >= 0], 0
-        return Passage(self, sentences, tokens, labels, owners, parts, predictions, tally)
+        return Passage(self, sentences, tokens, labels, owners, parts, predictions, characters, tally)
 
     def predict(self, batch: Numbered) -> Predictions:
         # PyTorch's network has neither variant, so they stay on the processor and give the same results.
@@ -135,13 +137,12 @@ class Parser:
         is_plain = (rows[:, 0] != UNKNOWN) & is_alphabetic & ((sizes == 1) | (is_upper == 0))
         return np.array([sizes * is_plain, sizes])
 
-    def _familiarity(self, sizes: np.ndarray, tokens: Tokens) -> Counter[str]:
+    def _characters(self, sizes: np.ndarray, tokens: Tokens) -> Ints:
         owners = np.repeat(np.arange(len(tokens.lengths)), tokens.lengths)
-        plain, total = (np.bincount(owners, column[tokens.numbers]) for column in sizes)
+        plain, total = (np.bincount(owners, column[tokens.numbers], len(tokens.lengths)) for column in sizes)
         # Where few words are known, as in Finnish, their share varies much more from sentence to sentence.
         least = min(_UNFAMILIAR, self.familiarity) * self.familiarity
-        unfamiliar = total[plain < least * total].sum()
-        return Counter(characters=int(total.sum()), unfamiliar_characters=int(unfamiliar))
+        return np.array([total, np.where(plain < least * total, total, 0)], np.int64)
 
     def _given_tags(self, sentences: Sequence[Sentence]) -> tuple[list[str], Ints]:
         """The known tags and then the others, and each token's place among them, or -1."""
@@ -163,6 +164,8 @@ class Passage:
     """The sentence of each part."""
     parts: Ints
     predictions: Predictions
+    characters: Ints
+    """A row with each sentence's characters, and one with those of each that is unlike the training text."""
     tally: Tally
 
     @property

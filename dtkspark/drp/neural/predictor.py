@@ -12,8 +12,9 @@ import numpy as np
 from dtkspark.algebra.dense import Dense, applied
 from dtkspark.algebra.run import Scaled
 from dtkspark.algebra.table_sum import Floats
+from dtkspark.drp.contract import ParserFacts
 from dtkspark.drp.neural.composing import compose_chart
-from dtkspark.drp.neural.decoding import NO_LABEL, likeliest_nodes, likeliest_tags, likeliest_trees
+from dtkspark.drp.neural.decoding import NO_LABEL, likeliest_tags, likeliest_trees, trees_and_facts
 from dtkspark.drp.neural.parser import Parser, Passage
 from dtkspark.drp.neural.readings import readings_of
 from dtkspark.drp.readings import Readings
@@ -81,8 +82,8 @@ class NeuralPredictor:
     def parse(self, sentences: Sequence[Sentence]) -> tuple[list[Tree], Tally]:
         return self._decoded(sentences, likeliest_trees)
 
-    def flat_trees(self, sentences: Sequence[Sentence]) -> Iterator[tuple[FlatTrees, Tally]]:
-        return ((likeliest_nodes(passage), passage.tally) for _, passage in self.passages(sentences))
+    def flat_trees(self, sentences: Sequence[Sentence]) -> Iterator[tuple[FlatTrees, ParserFacts, Tally]]:
+        return ((*trees_and_facts(passage), passage.tally) for _, passage in self.passages(sentences))
 
     def readings(self, sentences: Sequence[Sentence]) -> Iterator[tuple[slice, Readings, Tally]]:
         return ((rows, readings_of(passage), passage.tally) for rows, passage in self.passages(sentences))

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from dtkspark.features.comparison.findings import LEVEL, LISTED, Findings
 from dtkspark.features.patterns import GAP, Pattern
-from dtkspark.features.searching import CLOSE, OPEN
+from dtkspark.features.hits import CLOSE, OPEN
 from dtkspark.messages.plurals import counted
 from dtkspark.reports.page import Page
 from dtkspark.syntax.drawing import draw

@@ -14,8 +14,8 @@ from dtkspark.drp.readings import Readings
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.features.counts import Counts, count_fragments, draw
 from dtkspark.features.families import CONSTRUCTIONS
+from dtkspark.features.hits import hits_in
 from dtkspark.features.patterns import Pattern
-from dtkspark.features.searching import hits_in
 from dtkspark.io.batching import in_batches
 from dtkspark.pipeline.groups import Ints
 from dtkspark.syntax.brackets import parse_tree

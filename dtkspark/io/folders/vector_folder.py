@@ -26,16 +26,24 @@ ASSIGNMENTS_FORMAT = "dtkspark-assignments"
 COUNTS_FORMAT = "dtkspark-counts"
 MATCHES_FORMAT = "dtkspark-matches"
 COMPARISON_FORMAT = "dtkspark-comparison"
+CONCORDANCE_FORMAT = "dtkspark-concordance"
+TREES_FORMAT = "dtkspark-trees"
+MEASURES_FORMAT = "dtkspark-measures"
 TABLE_FORMAT = "dtkspark-table"
 CONTENTS = {
     FORMAT: "vectors",
     COUNTS_FORMAT: "fragment counts",
     MATCHES_FORMAT: "the matches of a search",
     COMPARISON_FORMAT: "a comparison",
+    CONCORDANCE_FORMAT: "a concordance",
+    TREES_FORMAT: "trees",
+    MEASURES_FORMAT: "measures",
     TABLE_FORMAT: "a table",
 }
 """The folders that share this layout, its commit and its version number."""
-EXTRAS = VOCABULARY, COMPARISON, REPORT = "_vocabulary.parquet", "comparison.parquet", "report.html"
+VOCABULARY, COMPARISON, REPORT = "_vocabulary.parquet", "comparison.parquet", "report.html"
+EMPTY_DOCUMENTS = "_empty_documents.parquet"
+EXTRAS = VOCABULARY, COMPARISON, REPORT, EMPTY_DOCUMENTS
 FORMAT_VERSION = 1
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"
@@ -72,7 +80,7 @@ def names_apart_from(results: Collection[str], kept: Sequence[str]) -> list[str]
     """The names of kept columns, of which one that has a result's name becomes ``input_NAME``."""
     names = list(kept)
     for index, name in enumerate(names):
-        if name.lower() in results:
+        if name.lower() in map(str.lower, results):
             while name.lower() in map(str.lower, names):  # Spark ignores case
                 name = f"input_{name}"
             names[index] = name
@@ -88,11 +96,11 @@ def with_columns(table: pa.Table, place: int, **columns: Any) -> pa.Table:
 
 
 def part_writer(stream: Any, schema: pa.Schema) -> pq.ParquetWriter:
-    """Floats neither compress nor repeat, so trying only costs time."""
+    """Floats neither compress nor repeat, so trying only costs time. Trees do."""
     return pq.ParquetWriter(
         stream,
         schema,
-        compression="none",
+        compression={"tree": "snappy"},
         use_dictionary=["source"],
         write_statistics=["source", "offset"],
         write_batch_size=2**16,  # twice as fast as the default on long lists
@@ -169,6 +177,13 @@ class VectorFolder:
         except (pa.ArrowException, OSError) as error:
             raise _damaged(self.location / name, error) from None
 
+    def tables(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """All the rows in input order, a row group at a time."""
+        for name in self.parts:
+            with self.open_part(name) as part:
+                for group in range(part.num_row_groups):
+                    yield part.read_row_group(group, columns, use_threads=False)
+
     def batches(self, name: str) -> Iterator[tuple[pa.Table, NDArray[np.float32]]]:
         """One part, a few megabytes at a time: the other columns, and the vectors."""
         with self.open_part(name) as part:
@@ -225,9 +240,14 @@ def check_whole(location: Location, manifest: dict[str, Any]) -> None:
 
 
 def holds_assignments(location: Location) -> bool:
-    """The assignments of ``cluster`` have a manifest too, which starts with the name of its format."""
+    """The assignments of ``cluster`` have a manifest too."""
+    return holds(location, ASSIGNMENTS_FORMAT)
+
+
+def holds(location: Location, kind: str) -> bool:
+    """A manifest starts with the name of its format."""
     with (location / MANIFEST).open_input() as stream:
-        return f'"format": "{ASSIGNMENTS_FORMAT}"'.encode() in stream.read(64)
+        return f'"format": "{kind}"'.encode() in stream.read(64)
 
 
 def _located(name: str, manifest: dict[str, Any]) -> VectorFolder:

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from dtkspark.errors import DtkError
-from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees, whole_files
+from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, stored_trees, tagged, text, trees, whole_files
 from dtkspark.io.readers.forms import form_of_most
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.lines import Line, head_lines, text_of
@@ -15,7 +15,7 @@ from dtkspark.syntax.items import FORMS, TAGGED, TREES
 
 LINE_FORMATS = {"text": text, "trees": trees, "tagged": tagged, "jsonl": jsonl, "csv": delimited}
 LINE_FORMATS |= {"conll": conll, "conllu": conll}
-_KINDS = {"trees": "tree", "text": "text", "words": "words"}
+_KINDS = {"trees": "tree", stored_trees.STYLE: "tree", "text": "text", "words": "words"}
 """By a file's format, or the style of a table's cells. Any other holds tagged sentences."""
 _EXTENSIONS = {
     **dict.fromkeys(("mrg", "tree", "trees", "ptb", "penn", "parse"), "trees"),
@@ -61,7 +61,7 @@ def _described(source: Source, options: ReadOptions) -> Source | None:
     with open_file(source.name, source.size) as file:
         buffered = io.BufferedReader(file, HEAD_BUFFER_BYTES)
         if source.format == "parquet" or buffered.peek().startswith(parquet.MAGIC):
-            return parquet.sniff(source, file, options)
+            return stored_trees.sniff(source, file, options) or parquet.sniff(source, file, options)
         source, head = read_head(buffered, source, options.encoding)
     sample, is_whole = head_lines(source, head), len(head) == source.length
     if is_whole and not text_of(sample).strip():

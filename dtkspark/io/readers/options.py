@@ -27,6 +27,8 @@ class ReadOptions:
     quoting: str | None = None
     keeps_empty: bool = False
     """Whether an empty cell of text is a record, as it is for a job that writes a row for each document."""
+    keeps_places: bool = False
+    """Whether text must stay as the input has it, so that a place in it is one in the original."""
     read_as: str | None = None
     """What the records hold. Without it, ``prefers_trees`` decides for CoNLL that has heads."""
     prefers_trees: bool = False

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.location import PathLike, as_paths
 from dtkspark.io.readers.detect import LINE_FORMATS
-from dtkspark.io.readers.formats import parquet, whole_files
+from dtkspark.io.readers.formats import parquet, stored_trees, whole_files
 from dtkspark.io.readers.formats.tabular import row_reader
 from dtkspark.io.readers.layout import LayoutError
 from dtkspark.io.readers.lines import Lines, reject
@@ -44,6 +44,8 @@ class SplitReader:
         self._lines = Lines(split.source, split.start, split.end)
 
     def __iter__(self) -> Items:
+        if self.split.source.layout.style == stored_trees.STYLE:
+            return stored_trees.read(self.split.source, self.split.start, self.split.end, self.options)
         return self._row_items() if self.split.source.layout.rows else self._line_items()
 
     def _line_items(self) -> Items:

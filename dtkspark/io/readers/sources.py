@@ -14,6 +14,7 @@ from dtkspark.io.batching import in_batches, in_threads
 from dtkspark.io.location import PathLike, is_remote
 from dtkspark.io.readers.detect import detect
 from dtkspark.io.readers.files import list_files
+from dtkspark.io.readers.formats import stored_trees
 from dtkspark.io.readers.kept import with_kept_columns
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.options import ReadOptions
@@ -35,6 +36,20 @@ class Listing:
     kept_schema: pa.Schema
     """The --keep columns. One named like an output column gets the prefix ``input_``."""
 
+    @property
+    def has_tables(self) -> bool:
+        """Whether any document is a table's row, or was before it was parsed."""
+        return any(map(stored_trees.is_table, self.sources))
+
+    @property
+    def has_several_files(self) -> bool:
+        names = set[str]()
+        return any(len(names := names.union(stored_trees.original_names(each))) > 1 for each in self.sources)
+
+    def file_names(self) -> frozenset[str]:
+        """What the records have as their ``source``. For a tree folder, those are the files that were parsed."""
+        return frozenset(name for each in self.sources for name in stored_trees.original_names(each))
+
     def warn_of_skipped(self, stacklevel: int = 2) -> None:
         if self.skipped:
             shown = ", ".join(f"{name} ({why})" for name, why in self.skipped[:_SKIPPED_SHOWN])
@@ -52,7 +67,7 @@ def find_sources(inputs: Sequence[PathLike], options: ReadOptions, spread: Sprea
         passed_over = "".join(f"; skipped {name} ({why})" for name, why in skipped[:5])
         names = ", ".join(map(str, inputs[:5])) or "the input"
         raise DtkError(f"no records in {names}{passed_over}; name a file or folder that holds data")
-    sources, kept_schema = with_kept_columns(detected, options.keep)
+    sources, kept_schema = with_kept_columns(detected, stored_trees.with_their_kept(options.keep, detected))
     return Listing(sources, skipped, kept_schema)
 
 

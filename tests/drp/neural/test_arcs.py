@@ -41,6 +41,7 @@ def passage_of(*sentences):
         owners,
         lengths,
         predictions,
+        None,
         Tally(),
     )
 

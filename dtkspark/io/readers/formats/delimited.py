@@ -9,14 +9,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.readers.formats.headers import TopRow, is_prose, layout_of, named_row, trimmed
 from dtkspark.io.readers.formats.tabular import RECORD_NAMES, row_reader
 from dtkspark.io.readers.layout import Layout, LayoutError, Source
-from dtkspark.io.readers.lines import Line, Lines, records, text_of
+from dtkspark.io.readers.lines import Line, Lines, damage_in, records, text_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Items, Value
 from dtkspark.messages import limits
@@ -215,9 +215,11 @@ def read(lines: Lines, options: ReadOptions) -> Items:
     layout = lines.source.layout
     names, width = [name.lower() for name in trimmed(list(layout.header))], len(layout.header)
     dialect, read_row = Dialect(layout.delimiter, layout.quotings), row_reader(layout, options)
+    keeps_places = options.keeps_places and layout.style == "text"
 
     def parse(text: str) -> tuple[Value, Any] | None:
-        cells = [cell.strip(" ") for cell in dialect.cells(text, width)]
+        written = dialect.cells(text, width)
+        cells = [cell.strip(" ") for cell in written]
         if not "".join(cells).strip() and not (options.keeps_empty and width == 1 and text == '""'):
             return None
         if layout.body_offset and cells[0].lower() in names:
@@ -229,8 +231,30 @@ def read(lines: Lines, options: ReadOptions) -> Items:
                 f"expected {width} cells in the row, found {len(cells)}; put quotes around cells that hold "
                 f"{layout.delimiter!r}, remove other lines, or set --delimiter"
             )
-        return read_row(dict(zip(layout.header, cells, strict=False)))
+        row = dict(zip(layout.header, cells, strict=False))
+        if keeps_places and row.get(column := layout.columns[0]):
+            row[column] = _with_indent(dict(zip(layout.header, written, strict=False))[column], text, layout.delimiter)
+        return read_row(row)
 
     rows = dialect.rows(lines.onward_from(dialect.row_start(lines)))
     owned = takewhile(lambda row: row[0][0] < lines.end, rows)
-    return records((row for row in owned if row[0][0] >= max(lines.start, layout.body_offset)), parse)
+    body = (row for row in owned if row[0][0] >= max(lines.start, layout.body_offset))
+    encoding = lines.source.storage.encoding
+    return records((_with_returns(row, encoding) for row in body) if keeps_places else body, parse)
+
+
+def _with_indent(cell: str, row: str, delimiter: str) -> str:
+    """The csv module skips the spaces before a cell that has no quotes."""
+    before = row[: row.find(f" {cell}") + 1]
+    rest = before.rstrip(" ")
+    return before[len(rest) :] + cell if rest[-1:] in ("", delimiter) else cell
+
+
+def _with_returns(row: list[Line], encoding: str) -> list[Line]:
+    """A line end of two bytes inside a cell is two characters of its text."""
+    if len(row) == 1 or damage_in(row):
+        return row
+    return [
+        (offset, number, text + "\r" if after[0] - offset == len(text.encode(encoding)) + 2 else text)
+        for (offset, number, text), after in pairwise(row)
+    ] + row[-1:]

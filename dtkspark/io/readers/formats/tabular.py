@@ -95,17 +95,22 @@ def table_layout(columns: Names, names: Sequence[str], cells: list[Any], options
 def row_reader(layout: Layout, options: ReadOptions) -> Callable[[Row], tuple[Value, tuple[Any, ...]]]:
     """A function from a row to its record's value and its kept values. It raises RecordError."""
     parse = tagged.sentence_parser(layout.separator or "/")
+
+    def read_text(cell: Any) -> str:
+        text = _as_text(cell) if options.documents else checked_sentence(_as_text(cell))
+        return cell if options.keeps_places else text
+
     readers: dict[str, Callable[..., Value]] = {
         "arrays": lambda words, tags: _sentence(_as_list(words), _as_list(tags)),
         "words": lambda cell: as_words(_sentence(words := _as_list(cell), words).words),
         "pairs": lambda cell: _from_pairs(_as_list(cell), layout.separator),
         "trees": lambda cell: read_tree(escape_literal_brackets(_as_text(cell)), options.raw_labels),
         "tagged": lambda cell: parse(_as_text(cell)),
-        "text": _as_text if options.documents else lambda cell: checked_sentence(_as_text(cell)),
+        "text": read_text,
     }
 
     def read(row: Row) -> tuple[Value, tuple[Any, ...]]:
-        kept = tuple([_kept_value(row, each) for each in layout.kept])
+        kept = kept_values(row, layout.kept)
         cells = [row.get(name) for name in layout.columns]
         for name, cell in zip(layout.columns, cells, strict=True):
             if cell is None or cell != cell or (type(cell) is str and not cell.replace("\ufeff", "").strip()):
@@ -115,6 +120,10 @@ def row_reader(layout: Layout, options: ReadOptions) -> Callable[[Row], tuple[Va
         return readers[layout.style](*cells), kept
 
     return read
+
+
+def kept_values(row: Row, kept: Sequence[Kept]) -> tuple[Any, ...]:
+    return tuple([_kept_value(row, each) for each in kept])
 
 
 def _kept_value(row: Row, kept: Kept) -> Any:

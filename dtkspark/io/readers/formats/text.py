@@ -11,6 +11,7 @@ from dtkspark.io.readers.records import Items
 from dtkspark.messages import limits
 from dtkspark.syntax.normalize import check_token_count
 from dtkspark.text import wrapping
+from dtkspark.text.places import Paragraph
 
 _PARAGRAPHS = "paragraphs"
 
@@ -29,8 +30,16 @@ def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
 
 def read(lines: Lines, options: ReadOptions) -> Items:
     if options.documents:
-        return records(_paragraphs(lines), _joined)
-    return records(lines.singly(), lambda text: checked_sentence(text.strip()))
+        return records(_paragraphs(lines), _with_passages if options.keeps_places else _joined)
+    return records(lines.singly(), lambda text: checked_sentence(text if options.keeps_places else text.strip()))
+
+
+def _with_passages(paragraph: str) -> Paragraph | None:
+    if (text := _joined(paragraph)) is None:
+        return None
+    joined = Paragraph(text)
+    joined.passages = paragraph.split("\n\n")
+    return joined
 
 
 def _joined(paragraph: str) -> str | None:

@@ -89,7 +89,7 @@ def _choose_sheet(sheets: dict[str, list[list[Any]]], options: ReadOptions) -> t
     layouts, faults = {}, []
     for name in [options.sheet] if options.sheet else filter(sheets.get, sheets):
         first = enumerate(sheets[name][: 80 + (options.header or 0)])
-        top = [headers.TopRow(at, at + 1, list(map(str, cells))) for at, cells in first]
+        top = [headers.TopRow(at, at + 1, [str(cell).strip() for cell in cells]) for at, cells in first]
         try:
             layouts[name] = replace(headers.layout_of(top, options), sheet=name)
         except DtkError as error:
@@ -111,7 +111,7 @@ def _sheet_rows(sheet: list[list[Any]], layout: Layout) -> list[Row]:
         is_typed = name not in layout.columns and (types <= {int, float} or types == {bool})
         for row, cell in zip(rows[layout.body_offset :], cells, strict=True):
             if cell != "":
-                row[name] = cell if is_typed else str(cell)
+                row[name] = cell if is_typed else str(cell) if name in layout.columns else str(cell).strip()
     return rows
 
 
@@ -119,4 +119,4 @@ def _plain(cell: Any) -> Any:
     """A spreadsheet stores whole numbers as floats."""
     if type(cell) is float and cell.is_integer():
         return int(cell)
-    return cell.strip() if type(cell) is str else cell
+    return "" if type(cell) is str and not cell.strip() else cell

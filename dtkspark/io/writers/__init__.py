@@ -1,0 +1,1 @@
+"""The rows of a finished folder as one file for other programs."""

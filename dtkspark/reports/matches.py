@@ -1,0 +1,46 @@
+"""The matches of a search as a page."""
+
+from __future__ import annotations
+
+import warnings
+from itertools import islice
+from pathlib import PurePosixPath
+from typing import Any
+
+from markupsafe import Markup
+
+from dtkspark.errors import DtkWarning
+from dtkspark.io.folders.vector_folder import CONCORDANCE_FORMAT, VectorFolder
+from dtkspark.messages.plurals import counted
+from dtkspark.reports.page import Page
+
+MAX_ROWS = 20_000
+_SHAPES = {"left": Markup('<div style="text-align: right">{}</div>'), "match": Markup("<mark>{}</mark>")}
+
+
+def write_page(folder: VectorFolder, stream: Any) -> None:
+    settings, is_concordance = folder.manifest["settings"], folder.manifest["format"] == CONCORDANCE_FORMAT
+    page = Page(f"Matches of {settings.get('tregex') or settings['fragment']}")
+    page.text(f"{counted(folder.rows, 'row')}, one for each {'match' if is_concordance else 'sentence'}.")
+    if folder.rows > MAX_ROWS:
+        caution = f"The page has only the first {MAX_ROWS:,} rows. For all of them, write FILE.csv or a folder."
+        page.caution(caution)
+        warnings.warn(caution, DtkWarning, stacklevel=2)
+    rows = list(islice((row for table in folder.tables() for row in table.to_pylist()), MAX_ROWS))
+    if rows:
+        hidden = {"offset", "text"} if is_concordance else {"offset", "text", "match"}
+        if all(row["probability"] == 1 for row in rows):
+            hidden.add("probability")
+        names = [name for name in rows[0] if name not in hidden]
+        page.table(names, ([_cell(name, row[name], is_concordance) for name in names] for row in rows))
+    stream.write(page.to_bytes())
+
+
+def _cell(name: str, value: Any, is_concordance: bool) -> object:
+    if name == "source":
+        return PurePosixPath(value).name
+    if name == "probability":
+        return f"{value:.2f}"
+    if is_concordance and name in _SHAPES:
+        return _SHAPES[name].format(value)
+    return "" if value is None else value
