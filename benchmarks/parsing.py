@@ -55,7 +55,11 @@ def run_speed() -> None:
     """DTKSPARK_WORDS sets the size. Each work first sees all the text once, since they share their caches."""
     drp, (model, _) = DRP.load(_MODEL), open_model(_MODEL)
     paragraphs = _paragraphs(int(os.environ.get("DTKSPARK_WORDS", 300_000)))
-    documents = list(in_batches(["\n\n".join(some) for some in in_batches(paragraphs, 8)], len(paragraphs) // (8 * _TURNS) + 1))
+    documents = list(
+        in_batches(
+            ["\n\n".join(some) for some in in_batches(paragraphs, 8)], len(paragraphs) // (8 * _TURNS) + 1
+        )
+    )
     sentences = [[each for document in batch for each in drp.split(document)] for batch in documents]
     drp.tag([each for batch in sentences for each in batch])
     works: dict[str, tuple[Callable[[Any], object], Sequence[Sequence[Any]]]] = {
@@ -64,7 +68,10 @@ def run_speed() -> None:
         "`measure`, all sets, with splitting": (partial(measure, sets=SETS, model=drp), documents),
         "The step of `apply`": (partial(_all_of, SentenceVectors(model)), documents),
         "The step of `parse`": (partial(_all_of, TreeWriter(model)), documents),
-        "The step of `measure`, all sets": (partial(_all_of, Measurer(model, measures=Measures(SETS))), documents),
+        "The step of `measure`, all sets": (
+            partial(_all_of, Measurer(model, measures=Measures(SETS))),
+            documents,
+        ),
     }
     seconds = {name: sum(map(len, works[name][1])) / rate for name, rate in rates_in_turn(works).items()}
     words, names, rows = sum(len(each.split()) for each in paragraphs), list(works), []
@@ -95,8 +102,21 @@ def run_jobs() -> None:
         run = run_job(command, source, *flags, "--out", work / command, submit=True)
         manifest = json.loads((work / command / "_manifest.json").read_text())
         sizes = sum(part["bytes"] for part in manifest["parts"]), run.peak_worker_bytes, run.peak_bytes
-        figures = manifest["counts"]["rows"], run.seconds, words / run.net_seconds, *(each / 1e6 for each in sizes)
+        figures = (
+            manifest["counts"]["rows"],
+            run.seconds,
+            words / run.net_seconds,
+            *(each / 1e6 for each in sizes),
+        )
         rows.append([f"`jobs/{command}.py`", *(f"{each:,.0f}" for each in figures)])
     shutil.rmtree(work)
-    header = ["Job", "Rows", "Seconds", "Words per second once Spark is up", "MB written", "Peak MB of a worker", "Of all"]
+    header = [
+        "Job",
+        "Rows",
+        "Seconds",
+        "Words per second once Spark is up",
+        "MB written",
+        "Peak MB of a worker",
+        "Of all",
+    ]
     print_table(f"{_MODEL} on {words:,} words, on `local[2]`", header, rows)

@@ -39,7 +39,9 @@ def once(name: str, **settings: Any) -> Callable[[F], F]:
 
     def single(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> str | None:
         if len(values) > 1:
-            raise click.BadParameter("give it once. `measure --patterns FILE` counts many patterns in one pass.")
+            raise click.BadParameter(
+                "give it once. `measure --patterns FILE` counts many patterns in one pass."
+            )
         return values[0] if values else None
 
     return click.option(name, multiple=True, callback=single, **settings)

@@ -29,7 +29,9 @@ from dtkspark.syntax.function_words import FUNCTION
 if TYPE_CHECKING:
     from dtkspark.spark.launcher import Launcher
 
-_FILE_ENDING = re.compile(r"(?i)\.(csv|tsv|xlsx?|ods|html?|jsonl?|txt|npy|npz|mrg|ptb|trees?|conll[ux]?)(\.(gz|bz2|xz|zst))?\Z")
+_FILE_ENDING = re.compile(
+    r"(?i)\.(csv|tsv|xlsx?|ods|html?|jsonl?|txt|npy|npz|mrg|ptb|trees?|conll[ux]?)(\.(gz|bz2|xz|zst))?\Z"
+)
 
 input_paths = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 splitting = shared.switch(
@@ -166,7 +168,9 @@ def launching(flags: shared.Flags, output: Output) -> Iterator[Launcher]:
         yield launcher
 
 
-def chosen_model(model: str | None, settings: shared.Flags, inputs: Sequence[str] = ()) -> tuple[Model, StoredModel]:
+def chosen_model(
+    model: str | None, settings: shared.Flags, inputs: Sequence[str] = ()
+) -> tuple[Model, StoredModel]:
     """A config file's encoder settings are those of ``fit``, so they do not bind a model that is named."""
     given = {
         name: value

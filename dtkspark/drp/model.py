@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from dtkspark.algebra.run import non_finite_rows
 from dtkspark.algebra.simd import aligned_floats
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.drp.atlas import Atlas, DerivedAtlas
-from dtkspark.drp.contract import UNTAGGED, Parses, Predictor
+from dtkspark.drp.contract import UNTAGGED, ParserFacts, Parses, Predictor
 from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.readings import Readings
 from dtkspark.drp.recipes import checked_recipe
@@ -25,7 +25,7 @@ from dtkspark.drp.untagged import UntaggedSentences, has_tags, lengths_of
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.batching import in_batches
-from dtkspark.io.readers.records import Value
+from dtkspark.io.readers.records import StoredTree, Value
 from dtkspark.messages.checks import check_whole
 from dtkspark.messages.limits import MAX_TOKENS
 from dtkspark.pipeline.steps import Tally
@@ -48,6 +48,14 @@ _TAG_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", "-LRB-": "(", "-RRB-": ")", "-LSB-
 _TAG_SPELLINGS |= {"``": '"', "''": '"'}
 
 
+class Parsed(NamedTuple):
+    trees: FlatTrees
+    owners: Ints
+    """The item that each tree is of."""
+    facts: ParserFacts
+    tally: Tally
+
+
 @dataclass(frozen=True)
 class Model:
     settings: Settings
@@ -64,6 +72,10 @@ class Model:
     @property
     def width(self) -> int:
         return self.predictor.width
+
+    @property
+    def parses_dependencies(self) -> bool:
+        return bool(self.training.get("dependencies"))
 
     @property
     def components(self) -> Floats:
@@ -193,16 +205,23 @@ class Model:
 
     def flat_trees(self, items: Sequence[Value]) -> tuple[FlatTrees, Ints, Tally]:
         """The given trees and the likeliest ones of the other items, and the item that each tree is of."""
+        trees, owners, _, tally = self.parsed(items)
+        return trees, owners, tally
+
+    def parsed(self, items: Sequence[Value], tokens: Tokens | None = None) -> Parsed:
+        """``flat_trees`` with what the parser knows of each tree. ``tokens`` are as for ``tagged``."""
         given, others = _trees_and_others(items)
-        parts, tally = [FlatTrees.of(list(given.values()))], Tally()
+        parts, facts, tally = [FlatTrees.of(list(given.values()))], [_stored_facts(given.values())], Tally()
         if others:
-            sentences = self.tagged([items[row] for row in others])
-            for trees, own in self.parser.flat_trees(sentences):
+            sentences = self.tagged([items[row] for row in others], tokens)
+            for trees, own_facts, own_tally in self.parser.flat_trees(sentences):
                 parts.append(trees)
-                tally += own
+                facts.append(own_facts)
+                tally += own_tally
             others = list(compress(others, sentences.lengths))
             tally.counts["tokens"] = int(sentences.lengths.sum())
-        return FlatTrees.joined(parts), np.array([*given, *others], np.int64), tally
+        owners, columns = np.array([*given, *others], np.int64), map(np.concatenate, zip(*facts, strict=True))
+        return Parsed(FlatTrees.joined(parts), owners, ParserFacts(*columns), tally)
 
     def readings(self, items: Sequence[Value]) -> Iterator[tuple[list[int], Readings, Tally]]:
         """The same for all the likely trees, some items at a time."""
@@ -259,6 +278,13 @@ class Model:
 def _check_lengths(lengths: Ints) -> None:
     if len(too_long := np.flatnonzero(lengths > MAX_TOKENS)):
         raise RecordError(_TOO_LONG).at_item(int(too_long[0]))
+
+
+def _stored_facts(trees: Iterable[Tree]) -> ParserFacts:
+    """A tree from a tree folder has those of its parse, and any other has none."""
+    rows = [tree.facts if isinstance(tree, StoredTree) else (0, 0, None) for tree in trees]
+    characters, unfamiliar, confidence = np.array(rows, float).reshape(-1, 3).T
+    return ParserFacts(characters.astype(np.int64), unfamiliar.astype(np.int64), confidence)
 
 
 def _texts_in(items: Sequence[Value]) -> list[str]:

@@ -38,7 +38,9 @@ def places_of(sentences: Sequence[Value], tokens: Tokens) -> Places:
     texts = zip(of_texts.written, of_texts.text_starts, parts, strict=True)
     each = (next(texts) if isinstance(sentence, str) else _of_words(sentence) for sentence in sentences)
     written, text_starts, own = zip(*each, strict=True)
-    return Places(list(written), np.array(text_starts), np.cumsum([0, *map(len, own)]), *np.concatenate(own).T)
+    return Places(
+        list(written), np.array(text_starts), np.cumsum([0, *map(len, own)]), *np.concatenate(own).T
+    )
 
 
 def _of_texts(texts: list[str], tokens: Tokens) -> Places:
@@ -50,7 +52,10 @@ def _of_texts(texts: list[str], tokens: Tokens) -> Places:
     for row, text in enumerate(texts):
         if isinstance(text, PlacedSentence) and text.positions is not None:
             own = slice(bounds[row], bounds[row + 1])
-            starts[own], ends[own] = text.positions[tokens.starts[own]], text.positions[tokens.ends[own] - 1] + 1
+            starts[own], ends[own] = (
+                text.positions[tokens.starts[own]],
+                text.positions[tokens.ends[own] - 1] + 1,
+            )
     return Places([getattr(text, "written", text) for text in texts], text_starts, bounds, starts, ends)
 
 
@@ -61,7 +66,10 @@ def _of_words(sentence: Tree | Sentence | list[str]) -> tuple[str, int, Ints]:
         return sentence.origin.text, start, np.array(places, np.int64) + start
     if isinstance(sentence, Tree) and sentence.written:
         return sentence.written.text, 0, _of_tokens(sentence.written)
-    words = sentence.leaves() if isinstance(sentence, Tree) else getattr(sentence, "words", sentence)
+    if isinstance(sentence, Tree):
+        words = sentence.leaves()
+    else:
+        words = sentence.words if isinstance(sentence, Sentence) else sentence
     bounds = np.array(list(accumulate((len(word) + 1 for word in words), initial=0)), np.int64)
     return " ".join(words), 0, np.column_stack([bounds[:-1], bounds[1:] - 1])
 

@@ -80,7 +80,9 @@ def parser_of(inputs: Sequence[str]) -> str | None:
     with suppress(DtkError, OSError):
         if name in SHIPPED or model_folder.read_header(locate(name))[1] == checksum:
             return name
-    message = f"the model that parsed these trees is no longer at {name}; if it is needed, name it with --model"
+    message = (
+        f"the model that parsed these trees is no longer at {name}; if it is needed, name it with --model"
+    )
     warnings.warn(message, DtkWarning, stacklevel=2)
     return None
 

@@ -116,7 +116,9 @@ class PlacingStep(ParsingStep[R]):
 
     def placed_tokens(self, sentences: Sequence[Value]) -> Tokens:
         """Those of the sentences that are text."""
-        return self.model.text.tokenize_batch([each for each in sentences if isinstance(each, str)], places=True)
+        return self.model.text.tokenize_batch(
+            [each for each in sentences if isinstance(each, str)], places=True
+        )
 
 
 class _Predicts(ModelStep[R]):

@@ -54,9 +54,14 @@ class TreeWriter(PlacingStep[ParsedDocuments], PerDocument[ParsedDocuments]):
         bounds = places.bounds.astype(np.int32)
         of_sentences = [
             pa.array(texts, pa.string()),
-            *(pa.ListArray.from_arrays(bounds, each.astype(np.int32)) for each in (places.starts, places.ends)),
+            *(
+                pa.ListArray.from_arrays(bounds, each.astype(np.int32))
+                for each in (places.starts, places.ends)
+            ),
             pa.array(places.text_starts, pa.int32()),
-            pa.array([None if a == b else a for a, b in zip(places.written, texts, strict=True)], pa.string()),
+            pa.array(
+                [None if a == b else a for a, b in zip(places.written, texts, strict=True)], pa.string()
+            ),
         ]
         of_trees = [
             flat_brackets(*trees),
@@ -76,7 +81,9 @@ class TreeWriter(PlacingStep[ParsedDocuments], PerDocument[ParsedDocuments]):
         super().check(source)
         if self.needs_dependencies:
             kinds = self.gives_dependencies(source.sample())
-            if 2 * sum(kinds) < len(kinds) or (source.other_than_trees and not self.model.parses_dependencies):
+            if 2 * sum(kinds) < len(kinds) or (
+                source.other_than_trees and not self.model.parses_dependencies
+            ):
                 raise DtkError(
                     "CoNLL-U holds dependency trees, and these would be phrases; write FILE.mrg, "
                     "or name a --model that was fitted on a dependency treebank"
@@ -122,7 +129,10 @@ def _empty_documents(staged: Staged, names: list[str]) -> Iterator[Columns]:
         keys = [pa.concat_arrays([old, *table[name].chunks]) for old, name in zip(last, names, strict=False)]
         last = [key.take(latest[-1:]) for key in keys]
         if is_empty.any():
-            yield [*table.select(names).filter(is_empty).columns, *(key.take(latest[is_empty]) for key in keys)]
+            yield [
+                *table.select(names).filter(is_empty).columns,
+                *(key.take(latest[is_empty]) for key in keys),
+            ]
 
 
 def _sentences_in(staging: Staging, files: Files) -> Iterator[Columns]:

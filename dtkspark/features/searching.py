@@ -61,8 +61,8 @@ def search(
 
     Returns:
         A table of the item's ``row``, the sentence's ``text``, its ``probability``, the words of the best
-        ``match``, the sentence with its matches ``marked`` «like this», and their ``count``. A concordance has
-        ``left``, ``match`` and ``right`` as the text spells them, and the ``start`` and ``end`` in the item.
+        ``match``, the sentence with its matches ``marked`` «like this», and their ``count``. A concordance
+        has ``left``, ``match`` and ``right`` as the text spells them, and ``start`` and ``end`` in the item.
 
     >>> search(["(S (NP (PRP It)) (VP (VBD fell)))"], "(VP VBD)")["marked"].to_pylist()
     ['It «fell»']
@@ -80,7 +80,9 @@ def search(
         for row, *values in batch.result
     ]
     schema = pa.schema([("row", pa.int64()), ("text", pa.string()), *step.fields])
-    table = pa.table([[_valid(line[column]) for line in lines] for column in range(len(schema))], schema=schema)
+    table = pa.table(
+        [[_valid(line[column]) for line in lines] for column in range(len(schema))], schema=schema
+    )
     return table if each_match else table.sort_by([("probability", "descending")])
 
 
@@ -186,7 +188,9 @@ class Concordancer(Searcher, PlacingStep[list[Line]]):
         sentences = [items[hit.row] for hit in hits]
         places, lines = places_of(sentences, self.placed_tokens(sentences)), []
         starts, ends = places.starts.tolist(), places.ends.tolist()
-        for hit, text, at, word in zip(hits, places.written, *(each.tolist() for each in places[1:3]), strict=False):
+        for hit, text, at, word in zip(
+            hits, places.written, *(each.tolist() for each in places[1:3]), strict=False
+        ):
             for first, last, probability in hit.spans:
                 end = ends[word + last - 1] if last else at
                 start = starts[word + first] if first < last else end  # a bracket may hold no word

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix, vstack
 
+from dtkspark.drp.contract import ParserFacts
 from dtkspark.encoders.forest import FlatTrees, Ints
 from dtkspark.errors import DtkError
 from dtkspark.io.digests import digest
@@ -25,14 +26,6 @@ _CONFIDENCE_STEP = 2.0**-20
 _OWN = "pattern "  # keeps the user's names apart from those of the built-in sums
 _TEXT_SUMS = ("trees", "words", "letters")
 _PARSER_SUMS = ("characters", "unfamiliar characters", "confidence", "parsed trees")
-
-
-class ParserFacts(NamedTuple):
-    """For each tree. One that was given, and not parsed, has no characters and a confidence of NaN."""
-
-    characters: Ints
-    unfamiliar_characters: Ints
-    confidence: Doubles
 
 
 class Subtotals(NamedTuple):

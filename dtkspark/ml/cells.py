@@ -85,9 +85,10 @@ def for_kernel(read_as: str, raw_labels: bool, kernel: Any, cell: Cell) -> Value
 
 
 def for_model(read_as: str, step: Any, cell: Cell) -> Value:
+    reading = step.model.reading(read_as)
     if isinstance(step, PerDocument) and isinstance(cell.value, list) and not cell.has_tags:
-        return step.model.reading(read_as).document(cell.value)
-    value = read_cell(cell, step.model.reading(read_as))
+        return reading.document(cell.value)
+    value = read_cell(cell, reading)
     if isinstance(value, Tree):
         value = step.model.spoken(value)
     if isinstance(value, Sentence):

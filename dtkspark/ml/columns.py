@@ -47,10 +47,12 @@ def string_column(frame: DataFrame, param: str, name: str | None) -> Column:
 
 
 def document_column(frame: DataFrame, name: str | None, parsed: Collection[str] = ()) -> Column:
-    """Strings or arrays of strings, or else arrays of structs that have the fields in ``parsed``, if it has any."""
+    """Strings, arrays of strings, or arrays of structs with the fields in ``parsed``, if it names any."""
     column, kind = find_column(frame, "inputCol", name)
     item = kind.elementType if isinstance(kind, ArrayType) else kind
-    is_parsed = parsed and item is not kind and isinstance(item, StructType) and set(parsed) <= set(item.names)
+    is_parsed = (
+        parsed and item is not kind and isinstance(item, StructType) and set(parsed) <= set(item.names)
+    )
     if not (is_parsed or isinstance(item, StringType)):
         raise DtkError(f"inputCol={name!r} is {kind.simpleString()}; give strings, or arrays of strings")
     return column

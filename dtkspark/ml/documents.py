@@ -59,7 +59,9 @@ class _ReadsDocuments(Saved, ReadsStrings, ReadsTrees, Transformer):
     ) -> DataFrame:
         inputs = InputColumns(document_column(dataset, value_of(self, "inputCol"), SENTENCES.names))
         check_new_column(dataset, value_of(self, "outputCol"))
-        reading = Reading(step.labels, value_of(self, "inputFormat") or AUTO, bool(value_of(self, "rawLabels")))
+        reading = Reading(
+            step.labels, value_of(self, "inputFormat") or AUTO, bool(value_of(self, "rawLabels"))
+        )
         values = first_values(dataset, inputs, step, read := partial(_document, reading))
         self._check(step, values)
         warn_of(values, step, reading, True)
@@ -141,7 +143,9 @@ class Measurer(_ReadsDocuments):
         step = measuring.Measurer(self._model, measures=measures)
         step.check_names()
         # A struct crosses to Spark as a list of one, since only that can be null on every version.
-        return self._with_lists(dataset, step, _measured, pa.struct(measures.finished_fields), lambda one: one[0])
+        return self._with_lists(
+            dataset, step, _measured, pa.struct(measures.finished_fields), lambda one: one[0]
+        )
 
     def _check(self, step: Any, first: list[Value]) -> None:
         super()._check(step, first)
@@ -171,7 +175,9 @@ def _document(reading: Reading, step: object, cell: Cell) -> Value:
 
 def _parsed(step: TreeWriter, batch: Batch[Any]) -> pa.Array:
     sentences, counts = batch.result
-    return pa.ListArray.from_arrays(np.append(0, counts.cumsum()).astype(np.int32), sentences.to_struct_array())
+    return pa.ListArray.from_arrays(
+        np.append(0, counts.cumsum()).astype(np.int32), sentences.to_struct_array()
+    )
 
 
 def _measured(step: measuring.Measurer, batch: Batch[Any]) -> pa.Array:

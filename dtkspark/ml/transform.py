@@ -76,7 +76,7 @@ def with_column(
     size: int,
     shaped: Callable[[Column], Column],
 ) -> DataFrame:
-    """The workers ``answer`` at most ``size`` cells at once, with values of this kind. Spark then shapes those."""
+    """Workers ``answer`` at most ``size`` cells at once, with values of this kind, which Spark shapes."""
     source, target = value_of(stage, "inputCol"), value_of(stage, "outputCol")
     on_invalid, device = value_of(stage, "handleInvalid"), value_of(stage, "device")
     has_tags = inputs.tags is not None
@@ -104,9 +104,7 @@ def with_column(
     return frame.select("*", shaped(by_name(draft)).alias(target)).drop(draft)
 
 
-def vectors_of(
-    step: Step[Any], read: CellReader, cells: list[Cell]
-) -> Answer:
+def vectors_of(step: Step[Any], read: CellReader, cells: list[Cell]) -> Answer:
     failures: dict[int, RecordError] = {}
     batches = batches_of(step, read, cells, isinstance(step, DocumentStep), failures)
     floats = [step.columns(batch)[-1].flatten() for batch in batches] or [pa.array([], pa.float32())]
@@ -132,7 +130,10 @@ def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]], kind: DataType) ->
     def through_pandas(batches: Any) -> Any:
         arrays = ((pa.array(values), pa.array(tags)) for values, tags in batches)
         # to_pandas would make floats of a struct's integers, if any is null.
-        return (each.to_pandas() if kind == _FLOATS else pd.Series(each.to_pylist(), dtype=object) for each in work(arrays))
+        return (
+            each.to_pandas() if kind == _FLOATS else pd.Series(each.to_pylist(), dtype=object)
+            for each in work(arrays)
+        )
 
     through_pandas.__annotations__ = {
         "batches": Iterator[tuple[pd.Series, pd.Series]],

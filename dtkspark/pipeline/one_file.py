@@ -53,7 +53,9 @@ class OneFile:
             draft.move_to(file)
         except OSError as error:
             cause = write_failure(file, error).rstrip(".")
-            raise MachineFailure(f"{cause}. Finished work is kept: remove the cause, then add --resume.") from None
+            raise MachineFailure(
+                f"{cause}. Finished work is kept: remove the cause, then add --resume."
+            ) from None
         except DtkError as error:
             error.reason = f"{error.reason.rstrip('.')}. The rows are kept in {folder}."
             raise

@@ -23,7 +23,9 @@ def write_page(folder: VectorFolder, stream: Any) -> None:
     page = Page(f"Matches of {settings.get('tregex') or settings['fragment']}")
     page.text(f"{counted(folder.rows, 'row')}, one for each {'match' if is_concordance else 'sentence'}.")
     if folder.rows > MAX_ROWS:
-        caution = f"The page has only the first {MAX_ROWS:,} rows. For all of them, write FILE.csv or a folder."
+        caution = (
+            f"The page has only the first {MAX_ROWS:,} rows. For all of them, write FILE.csv or a folder."
+        )
         page.caution(caution)
         warnings.warn(caution, DtkWarning, stacklevel=2)
     rows = list(islice((row for table in folder.tables() for row in table.to_pylist()), MAX_ROWS))

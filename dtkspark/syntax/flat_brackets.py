@@ -30,7 +30,9 @@ def flat_brackets(numbers: Ints, labels: list[str], arities: Ints, ends: Ints) -
     names = pa.array(all_escaped(labels), pa.string())
     forms = [pc.binary_join_element_wise(before, names, "") for before in (" ", " (", "(")]
     _, offsets, data = pa.concat_arrays([*forms, pa.array([")"])]).take(pieces).buffers()
-    trees = pa.StringArray.from_buffers(len(ends), pa.py_buffer(np.frombuffer(offsets, np.int32)[bounds]), data)
+    trees = pa.StringArray.from_buffers(
+        len(ends), pa.py_buffer(np.frombuffer(offsets, np.int32)[bounds]), data
+    )
     # NLTK would take a bracket after a backslash as escaped.
     return pc.replace_substring(trees, "\\)", "\\ )") if pc.any(pc.ends_with(names, "\\")).as_py() else trees
 

@@ -67,7 +67,7 @@ def placed_passages(document: str) -> Iterator[tuple[str, list[tuple[int, int]]]
 
 
 def line_starts(passage: str, lines: Sequence[str], ends: Sequence[int]) -> list[tuple[int, int]]:
-    """Where each line starts in the passage that they make, and in a document in which they end at ``ends``."""
+    """Where each line starts in their passage, and in a document in which they end at ``ends``."""
     starts, at = [], 0
     for line, body, end in zip(lines, _bodies(lines), ends, strict=True):
         starts.append((at, end - len(line) + len(line.rstrip()) - len(body)))

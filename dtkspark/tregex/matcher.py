@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.encoders.forest import FlatTrees, Ints
-from dtkspark.errors import DtkError
+from dtkspark.errors import RecordError
 from dtkspark.syntax.tree import WORD
 from dtkspark.tregex import machine
 from dtkspark.tregex.labels import LabelTests, key_numbers
@@ -19,12 +19,6 @@ from dtkspark.tregex.syntax import parse_pattern
 
 MAX_STEPS = 30_000_000
 """For one pattern in one tree. A step is a look at one node."""
-
-
-class RunawayError(DtkError):
-    """A pattern took too many steps in the batch's tree number ``tree``."""
-
-    tree = -1
 
 
 class Counts(NamedTuple):
@@ -101,12 +95,10 @@ class TregexMatcher:
             raise self._runaway(trees, tree, pattern)
         return Counts(counts, kinds.astype(bool)), hits
 
-    def _runaway(self, trees: FlatTrees, tree: int, pattern: int) -> RunawayError:
+    def _runaway(self, trees: FlatTrees, tree: int, pattern: int) -> RecordError:
         own = trees.arities[trees.ends[tree - 1] if tree else 0 : trees.ends[tree]]
-        error = RunawayError(
+        return RecordError(
             f"the pattern {self.patterns[pattern][:100]!r} was stopped after {MAX_STEPS:,} steps in one "
-            f"tree of {(own == WORD).sum():,} words; use labels in place of __, nearer relations than << and .., "
-            "or fewer names, or split the sentence"
+            f"tree of {(own == WORD).sum():,} words; use labels in place of __, nearer relations than "
+            "<< and .., or fewer names, or split the sentence"
         )
-        error.tree = tree
-        return error

@@ -15,7 +15,12 @@ from dtkspark.tregex import matcher
 
 DEPENDENCIES = Path(__file__).parents[1] / "fixtures" / "v2" / "dependencies"
 HERE = "--model", "en", "--no-spark", "--quiet"
-TEXTS = ["It rained. We said that the bridge was built by the council.", "", "Nobody left.", "We go. You stay."]
+TEXTS = [
+    "It rained. We said that the bridge was built by the council.",
+    "",
+    "Nobody left.",
+    "We go. You stay.",
+]
 RISKY = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "#N/A", "-1.5", "a\x07b"]
 
 
@@ -55,20 +60,33 @@ def test_the_command_agrees_with_python_and_adds_groups_up(cli, tmp_path):
     for grouping, documents in ([], TEXTS), (["--group-by", "w"], [" ".join(TEXTS[i::2]) for i in (0, 1)]):
         cli("measure", file, *flags, *grouping, "--out", tmp_path / "out", "--overwrite", *HERE)
         expected = measure(documents, "l2sca,biber,prose", "en", patterns={"pronouns": "PRP"})
-        assert pq.read_table(tmp_path / "out").select(expected.column_names).to_pylist() == expected.to_pylist()
+        assert (
+            pq.read_table(tmp_path / "out").select(expected.column_names).to_pylist() == expected.to_pylist()
+        )
     assert "input_w" in pq.read_table(tmp_path / "out").column_names  # Spark would confuse it with W
 
 
 def test_text_stays_text(cli, tmp_path):
     rows = [{"text": "It rained.", "note": note, "id": 10**17 + 1} for note in RISKY]
-    command = "measure", save(tmp_path / "in.jsonl", rows), "--set", "l2sca", "--keep", "note,id", *HERE, "--out"
+    command = (
+        "measure",
+        save(tmp_path / "in.jsonl", rows),
+        "--set",
+        "l2sca",
+        "--keep",
+        "note,id",
+        *HERE,
+        "--out",
+    )
     cli(*command, tmp_path / "out.csv")
     with open(tmp_path / "out.csv", encoding="utf-8-sig", newline="") as file:
         read = list(csv.DictReader(file))
     assert [row["note"] for row in read] == [f"'{note}" for note in RISKY[:4]] + RISKY[4:]
     assert (read[0]["W"], read[0]["MLS"]) == ("2", "2.0")
     cli(*command, tmp_path / "out.xlsx")
-    columns = {cells[0].value: cells[1:] for cells in openpyxl.load_workbook(tmp_path / "out.xlsx").active.columns}
+    columns = {
+        cells[0].value: cells[1:] for cells in openpyxl.load_workbook(tmp_path / "out.xlsx").active.columns
+    }
     assert [(cell.value, cell.data_type) for cell in columns["note"]] == [
         (note.replace("\x07", "\ufffd"), "s") for note in RISKY
     ]

@@ -52,13 +52,20 @@ def test_a_concordance_as_a_table_and_as_a_page(cli, tmp_path):
     assert "Found 1 match in 1 sentence" in cli(*command, "--out", tmp_path / "hits.csv").out
     with open(tmp_path / "hits.csv", encoding="utf-8-sig") as file:
         [row] = csv.DictReader(file)
-    assert [row[name] for name in ("id", "left", "match", "start")] == ["<i>", "'= <script>x</script> the ", "cat", "25"]
+    assert [row[name] for name in ("id", "left", "match", "start")] == [
+        "<i>",
+        "'= <script>x</script> the ",
+        "cat",
+        "25",
+    ]
     cli(*command, "--out", tmp_path / "hits.html")
     page = (tmp_path / "hits.html").read_text()
     assert "<mark>cat</mark>" in page and "&lt;i&gt;" in page and "<script" not in page
     for name in "none.csv", "none.html", "none.xlsx":
         cli("search", tmp_path / "in.csv", "--tregex", "SQ", "--out", tmp_path / name, *HERE)
-    assert (tmp_path / "none.csv").read_text("utf-8-sig") == "source,offset,text,probability,match,marked,count\n"
+    assert (tmp_path / "none.csv").read_text(
+        "utf-8-sig"
+    ) == "source,offset,text,probability,match,marked,count\n"
 
 
 def test_flags_mean_what_they_say(cli, tmp_path):
@@ -68,7 +75,11 @@ def test_flags_mean_what_they_say(cli, tmp_path):
         assert len(printed.out.splitlines()) == limit and "3 of 3 sentences, with 6 matches" in printed.err
     for flags in ["--fragment", "PP"] * 2, ["--tregex", "PP"] * 2, ["--fragment", "PP", "--tregex", "PP"], []:
         assert "ive " in cli("search", file, *flags, *HERE, code=2).err
-    for command, name in (["search", "--fragment", "PP"], "hits.json"), (["count"], "a.csv"), (["apply"], "a.npy"):
+    for command, name in (
+        (["search", "--fragment", "PP"], "hits.json"),
+        (["count"], "a.csv"),
+        (["apply"], "a.npy"),
+    ):
         assert "cannot write a" in cli(*command, file, "--out", tmp_path / name, *HERE, code=2).err
     assert list(tmp_path.iterdir()) == [file]
     with pytest.raises(DtkError, match="with --tregex"):
@@ -91,7 +102,9 @@ def test_a_gap_is_no_label():
         search([NESTED], "(NP ... (... NN ...) ...)")
     with pytest.warns(DtkWarning, match="no label '...'"):
         assert not len(search([NESTED], "(NP ... (... NN) ...)"))
-    assert search(["(NP (NN a) (... x) (NN b))"], "(NP ... (... x) ...)", read_as="trees")["count"].to_pylist() == [1]
+    assert search(["(NP (NN a) (... x) (NN b))"], "(NP ... (... x) ...)", read_as="trees")[
+        "count"
+    ].to_pylist() == [1]
 
 
 @pytest.mark.parametrize("query", ["(NP PRP)", Tregex("NP < PRP")], ids=str)

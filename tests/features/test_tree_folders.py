@@ -30,7 +30,7 @@ ESSAYS = [
     'He said "no".\r\nThe bridge was built by the govern-\r\nment.',
     " ",
     "",
-    ' We can\'t go. It was **sold** &amp; lost.<br>> It rained.',
+    " We can't go. It was **sold** &amp; lost.<br>> It rained.",
     "The mill that we saw was closed. It fell. We left.",
     "",
 ]
@@ -97,7 +97,7 @@ def test_each_word_has_its_place_in_the_cell(cli, essays, tmp_path, ending):
 @pytest.mark.parametrize("splitting", ["--split-sentences", "--no-split-sentences"])
 def test_a_place_in_plain_text_counts_from_its_paragraphs_offset(cli, tmp_path, line_end, splitting):
     paragraphs = [
-        "Café Notes\n   We took the early train that runs to the govern-\n   ment house. It was nearly empty.",
+        "Café Notes\n   We took the early train that runs to the govern-\n   ment house. It was empty.",
         "> The guard woke us at the\n> last stop. We left.",
         "They walked along the river to the\nold mill. It rained.",
     ]
@@ -194,13 +194,20 @@ def test_nltk_reads_the_bracket_file(cli, essays, trees, tmp_path):
 
 
 def test_conllu_keeps_arcs_spacing_and_multiword_tokens(cli, tmp_path):
-    rows = "1 Gosto VERB 0 root _|2-3 do _ _ _ _|2 de ADP 4 case _|3 o DET 4 det _|4 rio NOUN 1 obl SpaceAfter=No"
-    fields = [row.split() for row in f"{rows}|5 . PUNCT 1 punct _".split("|")]
-    lines = ["\t".join([n, form, "_", tag, "_", "_", head, arc, "_", misc]) for n, form, tag, head, arc, misc in fields]
+    rows = "1 Gosto VERB 0 root _|2-3 do _ _ _ _|2 de ADP 4 case _|3 o DET 4 det _"
+    fields = [row.split() for row in f"{rows}|4 rio NOUN 1 obl SpaceAfter=No|5 . PUNCT 1 punct _".split("|")]
+    lines = [
+        "\t".join([n, form, "_", tag, "_", "_", head, arc, "_", misc])
+        for n, form, tag, head, arc, misc in fields
+    ]
     (tmp_path / "in.conllu").write_text("\n".join(["# text = Gosto do rio.", *lines, "", ""]))
     cli("parse", tmp_path / "in.conllu", "--out", tmp_path / "out.conllu", *HERE)
     assert (tmp_path / "out.conllu").read_text().endswith((tmp_path / "in.conllu").read_text())
-    assert treebanks._arcs(parse_tree("(X (root (A a)) (root (det (B b)) (C c)))")) == [(0, "root"), (3, "det"), (1, "dep")]
+    assert treebanks._arcs(parse_tree("(X (root (A a)) (root (det (B b)) (C c)))")) == [
+        (0, "root"),
+        (3, "det"),
+        (1, "dep"),
+    ]
 
 
 def test_conllu_needs_a_dependency_model(cli, essays, tmp_path):
@@ -232,8 +239,12 @@ def test_a_file_is_written_whole_and_never_over_a_users(cli, essays, tmp_path, m
 
 def test_the_rejects_of_a_file_stand_beside_it(cli, tmp_path):
     (tmp_path / "in.mrg").write_text("(NP (NN rain))\n(NP (NN snow)))\n")
-    printed = cli("parse", tmp_path / "in.mrg", "--out", tmp_path / "out.mrg", "--on-error", "skip", *HERE).out
-    assert (tmp_path / "out.mrg").read_text() == "(ROOT (NP (NN rain)))\n" and "out.mrg.rejects.jsonl" in printed
+    printed = cli(
+        "parse", tmp_path / "in.mrg", "--out", tmp_path / "out.mrg", "--on-error", "skip", *HERE
+    ).out
+    assert (
+        tmp_path / "out.mrg"
+    ).read_text() == "(ROOT (NP (NN rain)))\n" and "out.mrg.rejects.jsonl" in printed
     assert json.loads((tmp_path / "out.mrg.rejects.jsonl").read_text())["line"] == 2
 
 
@@ -242,7 +253,9 @@ def test_a_tree_folder_of_version_1_opens(cli, tmp_path):
     cli("measure", folder, "--set", "l2sca,prose", "--out", tmp_path / "measures", *HERE)
     table = pq.read_table(tmp_path / "measures")
     assert table.select(["id", "S", "W"]).to_pydict() == {"id": list("abc"), "S": [2, 0, 1], "W": [6, 0, 6]}
-    assert table["confidence"][0].as_py() == pytest.approx(np.mean(pq.read_table(folder)["confidence"][:2]), abs=1e-5)
+    assert table["confidence"][0].as_py() == pytest.approx(
+        np.mean(pq.read_table(folder)["confidence"][:2]), abs=1e-5
+    )
     cli("search", folder, "--tregex", "PP", "--each-match", "--out", tmp_path / "hits", *HERE)
     [hit] = rows_of(tmp_path / "hits")
     assert (hit["id"], hit["match"], hit["start"], hit["end"]) == ("c", "by the govern-\nment", 12, 31)

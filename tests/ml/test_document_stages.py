@@ -12,7 +12,10 @@ SETS, PATTERNS = "l2sca,prose", {"passive": "VP < (VP < VBN)"}
 
 
 def test_a_saved_pipeline_splits_parses_measures_and_pools_as_python_does(spark, tmp_path):
-    drp, frame = dtkspark.DRP.pretrained("en", dim=64), spark.createDataFrame([[each] for each in DOCUMENTS], "text string")
+    drp, frame = (
+        dtkspark.DRP.pretrained("en", dim=64),
+        spark.createDataFrame([[each] for each in DOCUMENTS], "text string"),
+    )
     stages = [
         SentenceSplitter(drp, inputCol="text", outputCol="sentences"),
         Parser(drp, inputCol="text", outputCol="parsed"),
@@ -24,7 +27,9 @@ def test_a_saved_pipeline_splits_parses_measures_and_pools_as_python_does(spark,
     rows = PipelineModel.load(str(tmp_path / "saved")).transform(frame.coalesce(1)).collect()
     assert [row.sentences for row in rows] == [drp.split(text or "") for text in DOCUMENTS]
     assert [each.tree for each in rows[0].parsed] == list(map(str, drp.parse(rows[0].sentences)))
-    assert [each.starts for each in rows[0].parsed] == [[t.start for t in s] for s in drp.tokenize(DOCUMENTS[0])]
+    assert [each.starts for each in rows[0].parsed] == [
+        [t.start for t in s] for s in drp.tokenize(DOCUMENTS[0])
+    ]
     expected = dtkspark.measure(DOCUMENTS, SETS, drp, patterns=PATTERNS).to_pylist()
     assert [row.stored.asDict() for row in rows] == [row.direct.asDict() for row in rows] == expected
     np.testing.assert_allclose([row.vector for row in rows], drp.transform_documents(DOCUMENTS), atol=1e-5)
@@ -32,15 +37,22 @@ def test_a_saved_pipeline_splits_parses_measures_and_pools_as_python_does(spark,
 
 def test_bad_rows_settings_and_warnings(spark):
     frame = spark.createDataFrame([["(NP (NN a)"], ["(NP (NN b))"]], "text string").coalesce(1)
-    stage = Measurer("en", inputCol="text", outputCol="m", sets="l2sca", inputFormat="trees", handleInvalid="keep")
+    stage = Measurer(
+        "en", inputCol="text", outputCol="m", sets="l2sca", inputFormat="trees", handleInvalid="keep"
+    )
     assert [row.m and row.m.W for row in stage.transform(frame).collect()] == [None, 1]
     with pytest.raises(DtkError, match="dependency trees"):
         stage.transform(spark.createDataFrame([["(root (nsubj (PRON It)) (VERB fell))"]], "text string"))
     with pytest.warns(DtkWarning, match="unlike the model's"):
-        Parser("en", inputCol="text").transform(spark.createDataFrame([["zzv qwrtp xq7 " * 20]], "text string"))
+        Parser("en", inputCol="text").transform(
+            spark.createDataFrame([["zzv qwrtp xq7 " * 20]], "text string")
+        )
 
 
 def test_the_manuals_example_runs(spark):
-    [code], names = [each for each in code_blocks("pipelines.md", "python") if "Measurer" in each], {"spark": spark}
+    [code], names = (
+        [each for each in code_blocks("pipelines.md", "python") if "Measurer" in each],
+        {"spark": spark},
+    )
     exec(code, names)
     assert names["table"].select("id", "S", "passive").collect() == [(1, 2, 1), (2, 1, 0)]

@@ -9,8 +9,8 @@ from typing import Any
 from markupsafe import Markup
 
 from dtkspark.features.comparison.findings import LEVEL, LISTED, Findings
-from dtkspark.features.patterns import GAP, Pattern
 from dtkspark.features.hits import CLOSE, OPEN
+from dtkspark.features.patterns import GAP, Pattern
 from dtkspark.messages.plurals import counted
 from dtkspark.reports.page import Page
 from dtkspark.syntax.drawing import draw

@@ -48,5 +48,7 @@ def manifest_beside(file: str) -> dict[str, Any] | None:
 
 def parsers_of(inputs: Sequence[str]) -> list[dict[str, str]]:
     """The name and checksum of the model of each tree folder among a command's inputs."""
-    manifests = (manifest_beside(each) or _trees_manifest(each) for each in evenly_spaced(inputs, _INPUTS_ASKED))
+    manifests = (
+        manifest_beside(each) or _trees_manifest(each) for each in evenly_spaced(inputs, _INPUTS_ASKED)
+    )
     return [manifest["model"] for manifest in manifests if manifest]

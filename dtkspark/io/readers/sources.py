@@ -47,7 +47,7 @@ class Listing:
         return any(len(names := names.union(stored_trees.original_names(each))) > 1 for each in self.sources)
 
     def file_names(self) -> frozenset[str]:
-        """What the records have as their ``source``. For a tree folder, those are the files that were parsed."""
+        """Each ``source`` of the records. For a tree folder, those are the files that were parsed."""
         return frozenset(name for each in self.sources for name in stored_trees.original_names(each))
 
     def warn_of_skipped(self, stacklevel: int = 2) -> None:

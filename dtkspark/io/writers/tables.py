@@ -63,7 +63,9 @@ def write_xlsx(folder: VectorFolder, stream: Any) -> None:
         file.seek(0)
         shutil.copyfileobj(file, stream)
     if n_cut:
-        message = f"{counted(n_cut, 'cell')} had to be cut at {_MAX_CELL_UNITS:,} characters; FILE.csv has no limit"
+        message = (
+            f"{counted(n_cut, 'cell')} had to be cut at {_MAX_CELL_UNITS:,} characters; FILE.csv has no limit"
+        )
         warnings.warn(message, DtkWarning, stacklevel=2)
 
 
@@ -89,6 +91,8 @@ def _cells(column: pa.ChunkedArray) -> list[Any]:
     if pa.types.is_temporal(kind) or pa.types.is_decimal(kind):
         column = column.cast(pa.string())
     return [
-        cell if isinstance(cell, str | int | float | None) else json.dumps(cell, ensure_ascii=False, default=str)
+        cell
+        if isinstance(cell, str | int | float | None)
+        else json.dumps(cell, ensure_ascii=False, default=str)
         for cell in column.to_pylist()
     ]

@@ -51,7 +51,9 @@ def _sentence(row: dict[str, Any]) -> Iterator[str]:
         own, form = list(group), written[start:end]
         if _LINE_END.search(form):  # a word that was broken at a line end
             form = _LINE_END.sub(" ", "".join(words[word][0] for word in own))
-        is_joined = own[-1] + 1 < len(words) and not any(map(str.isspace, written[end : places[own[-1] + 1][0]]))
+        is_joined = own[-1] + 1 < len(words) and not any(
+            map(str.isspace, written[end : places[own[-1] + 1][0]])
+        )
         text, misc = text + form + ("" if is_joined else " "), "SpaceAfter=No" if is_joined else "_"
         if len(own) > 1:
             lines.append("\t".join([f"{own[0] + 1}-{own[-1] + 1}", form, *"_______", misc]))
@@ -59,7 +61,9 @@ def _sentence(row: dict[str, Any]) -> Iterator[str]:
             spelling, tag = words[word]
             tags = (tag, "_") if tag in UNIVERSAL_TAGS else ("_", tag)
             spelling, own_misc = (spelling, "_") if len(own) > 1 else (form, misc)
-            lines.append("\t".join(map(str, [word + 1, spelling, "_", *tags, "_", *arcs[word], "_", own_misc])))
+            lines.append(
+                "\t".join(map(str, [word + 1, spelling, "_", *tags, "_", *arcs[word], "_", own_misc]))
+            )
     yield f"# text = {text.rstrip()}"
     yield from lines
 

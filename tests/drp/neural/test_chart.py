@@ -62,7 +62,15 @@ def passage_of(seed, spans=SPANS):
         np.array([[0, 1], [1, 0], [0, 1]]), shares, found, random.uniform(-0.8, -0.2, len(spans))
     )
     return Passage(
-        parser, [], Tokens.of([WORDS]), VOCABULARY.tags, np.array([0]), np.array([3]), predictions, None, Tally()
+        parser,
+        [],
+        Tokens.of([WORDS]),
+        VOCABULARY.tags,
+        np.array([0]),
+        np.array([3]),
+        predictions,
+        None,
+        Tally(),
     )
 
 

@@ -233,7 +233,9 @@ def read(lines: Lines, options: ReadOptions) -> Items:
             )
         row = dict(zip(layout.header, cells, strict=False))
         if keeps_places and row.get(column := layout.columns[0]):
-            row[column] = _with_indent(dict(zip(layout.header, written, strict=False))[column], text, layout.delimiter)
+            row[column] = _with_indent(
+                dict(zip(layout.header, written, strict=False))[column], text, layout.delimiter
+            )
         return read_row(row)
 
     rows = dialect.rows(lines.onward_from(dialect.row_start(lines)))

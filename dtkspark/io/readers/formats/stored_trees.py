@@ -48,12 +48,15 @@ def with_their_kept(keep: Sequence[str], sources: Sequence[Source]) -> list[str]
 
 
 def original_names(source: Source) -> list[str]:
-    """What its records have as their source: its own name, or for a part those of the files that were parsed."""
+    """Its records' sources: its own name, or for a part the names of the files that were parsed."""
     if source.layout.style != STYLE:
         return [source.name]
     with open_file(source.name, source.size) as file:
         names = pq.ParquetFile(file, read_dictionary=["source"]).read(["source"])["source"].unique()
-    return [*names.to_pylist(), *(row["source"] for rows in _empty_documents(source).values() for row in rows)]
+    return [
+        *names.to_pylist(),
+        *(row["source"] for rows in _empty_documents(source).values() for row in rows),
+    ]
 
 
 def is_table(source: Source) -> bool:

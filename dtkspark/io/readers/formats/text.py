@@ -31,7 +31,9 @@ def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
 def read(lines: Lines, options: ReadOptions) -> Items:
     if options.documents:
         return records(_paragraphs(lines), _with_passages if options.keeps_places else _joined)
-    return records(lines.singly(), lambda text: checked_sentence(text if options.keeps_places else text.strip()))
+    return records(
+        lines.singly(), lambda text: checked_sentence(text if options.keeps_places else text.strip())
+    )
 
 
 def _with_passages(paragraph: str) -> Paragraph | None:
