@@ -150,7 +150,7 @@ class Model:
 
     def vectors(self, items: Sequence[Value]) -> tuple[Floats, Tally]:
         """Those of texts, lists of words, tagged sentences and trees, in any mixture. Raises RecordError."""
-        sentences = self.tagged(items)
+        sentences = self.tagged(items if isinstance(items, SentenceBatch) else list(map(_unparsed, items)))
         vectors, tally = self._predict(sentences)
         if len(too_large := non_finite_rows(vectors)):
             raise RecordError(_TOO_LARGE).at_item(too_large[0])
@@ -278,6 +278,11 @@ class Model:
 def _check_lengths(lengths: Ints) -> None:
     if len(too_long := np.flatnonzero(lengths > MAX_TOKENS)):
         raise RecordError(_TOO_LONG).at_item(int(too_long[0]))
+
+
+def _unparsed(item: Value) -> Value:
+    """The tags of a tree that was parsed are only the likeliest, and a vector weighs all the likely ones."""
+    return item.leaves() if isinstance(item, StoredTree) and item.facts[2] is not None else item
 
 
 def _stored_facts(trees: Iterable[Tree]) -> ParserFacts:

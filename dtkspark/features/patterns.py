@@ -51,7 +51,7 @@ class Pattern:
             return cls(_parts(_PIECE.findall(text)))
         except ValueError as error:
             nearest = _repaired(text)
-            remedy = f"did you mean {nearest}?" if nearest else _EXAMPLE
+            remedy = f"did you mean {storable(nearest)}?" if nearest else _EXAMPLE
             raise DtkError(f"cannot read the fragment {text[:200]!r}: {error}; {remedy}") from None
 
     def words(self, tags: Collection[str]) -> list[str]:
@@ -66,6 +66,8 @@ class Pattern:
     def fault(self, tags: Collection[str], phrases: Collection[str], lacks: str) -> str | None:
         """Why nothing with these labels can match. ``lacks`` is such as "the model has no"."""
         known = {*tags, *phrases}
+        if any(_TREGEX_RELATION.fullmatch(part.label()) and part.label() not in known for part in self.parts):
+            return "this looks like a Tregex pattern; give it with --tregex, or in Python as Tregex(pattern)"
         for part in self.parts:
             labels = [spelled(label, False) for label in part.labels]
             for node, parent in enumerate(part.parents()):

@@ -103,7 +103,7 @@ class Job:
     @property
     def _schema(self) -> pa.Schema:
         own, kept = self.step.fields, self.input.listing.kept_schema
-        names = vector_folder.names_apart_from([field.name for field in own], kept.names)
+        names = vector_folder.names_apart_from(self.step.own_names, kept.names)
         renamed = [field.with_name(name) for field, name in zip(kept, names, strict=True)]
         return vector_folder.folder_schema(renamed, self.step.fingerprint(), own)
 

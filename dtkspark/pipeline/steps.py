@@ -180,6 +180,11 @@ class Step(ABC, Generic[R]):
     def check(self, source: Input) -> None:
         """Refuse, or warn of, input that does not suit the step, before any work."""
 
+    @property
+    def own_names(self) -> list[str]:
+        """Those that no kept column may have."""
+        return [field.name for field in self.fields]
+
     def columns(self, batch: Batch[R]) -> Columns:
         """The batch's values of ``fields``. By default that is what ``compute`` gave."""
         return list(batch.result)  # type: ignore[call-overload]
@@ -264,6 +269,10 @@ class DocumentStep(PerDocument[Totals[V]]):
     @property
     def fields(self) -> Sequence[pa.Field]:
         return [SENTENCES, *(self.sums.staged_fields if self.grouping else self.sums.finished_fields)]
+
+    @property
+    def own_names(self) -> list[str]:
+        return [*super().own_names, *(field.name for field in self.sums.finished_fields)]
 
     def compute(self, items: Sequence[list[Value]]) -> tuple[Totals[V], Tally]:
         lengths = np.array(list(map(len, items)), np.int64)

@@ -7,21 +7,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from dtkspark.errors import MachineFailure, RecordError, as_flag, unshared
 from dtkspark.io.folders.commit import Plan, Receipt, Staging, new_id
 from dtkspark.io.location import locate
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.records import Record, Reject
+from dtkspark.io.readers.records import POSITION_BITS, Record, Reject
 from dtkspark.io.readers.splits import Split
 from dtkspark.pipeline.reading import TaskReader, reading_of
 from dtkspark.pipeline.staged import Files, stage
 from dtkspark.pipeline.steps import Batch, Step, Tally
 from dtkspark.pipeline.values import Reading, text_of
-
-_POSITION_BITS = 21
 
 Task = tuple[int, Sequence[Split]]
 
@@ -66,7 +63,7 @@ class Attempt:
         has_text = any(split.source.kind == "text" for split in self.reader.splits)
         records = self._with_strings_read(reading) if reading and has_text else self.reader
         of_heads = pa.schema(list(setup.schema)[: -len(step.fields)])
-        names = pa.array([split.source.name for split in self.reader.splits], pa.string())
+        names = [split.source.name for split in self.reader.splits]
         for batch in step.batches(records, self._reject, setup.options.documents):
             self.used_records += len(batch.records)
             self.tally += batch.tally
@@ -103,14 +100,14 @@ class Attempt:
 
 def _stored_offset(record: Record) -> int:
     """A folder has one column for both: ``document's offset · 2^21 + position``."""
-    return record.offset if record.position is None else (record.offset << _POSITION_BITS) + record.position
+    return record.offset if record.position is None else (record.offset << POSITION_BITS) + record.position
 
 
-def _heads(batch: Batch[Any], source_names: pa.Array, schema: pa.Schema) -> pa.RecordBatch:
+def _heads(batch: Batch[Any], source_names: list[str], schema: pa.Schema) -> pa.RecordBatch:
     """The columns source, offset and text, and the kept ones."""
     records = batch.records
     columns = [
-        source_names.take(np.array([record.split for record in records])),
+        [record.source or source_names[record.split] for record in records],
         list(map(_stored_offset, records)),
         batch.texts(),
         *zip(*(record.kept for record in records), strict=True),

@@ -259,3 +259,18 @@ def test_a_tree_folder_of_version_1_opens(cli, tmp_path):
     cli("search", folder, "--tregex", "PP", "--each-match", "--out", tmp_path / "hits", *HERE)
     [hit] = rows_of(tmp_path / "hits")
     assert (hit["id"], hit["match"], hit["start"], hit["end"]) == ("c", "by the govern-\nment", 12, 31)
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("measures", ["measure", "--set", "l2sca"]),
+        ("concordance", ["search", "--tregex", "PP", "--each-match"]),
+    ],
+)
+def test_a_folder_of_version_1_is_made_again_from_the_stored_trees(cli, tmp_path, name, command):
+    out = shutil.copytree(FIXTURES / f"{name}-v1", tmp_path / name)
+    job = *command, FIXTURES / "trees-v1", "--out", out, *HERE
+    assert "already holds" in cli(*job, code=1).err
+    cli(*job, "--overwrite")
+    assert rows_of(out) == rows_of(FIXTURES / f"{name}-v1")

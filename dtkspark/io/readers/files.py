@@ -132,6 +132,8 @@ class _Walk:
         # A UD treebank comes with reports, and with copies of its sentences as text or in subfolders.
         is_treebank = is_whole and "stats.xml" in entries and any(map(_UD_SPLIT.fullmatch, entries))
         names = [name for name, info in entries.items() if name and (pattern != "**" or not info.is_file)]
+        if MANIFEST in marks and _WILDCARD.match(pattern):  # our own side files are not worth a warning
+            names = [name for name in names if not name.startswith("_")]
         children = [_Entry(folder / name, entries[name]) for name in names if fnmatchcase(name, pattern)]
         if _WILDCARD.match(pattern):
             each: Any = map if folder.is_local else in_threads  # a remote folder costs a round trip
