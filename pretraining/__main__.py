@@ -30,8 +30,8 @@ from pretraining.teacher import context_files, files_of, label, reader, teacher_
     "--roberta", default="FacebookAI/roberta-base", help="The teacher's encoder: a name or a folder."
 )
 @click.option("--teacher-epochs", default=5, help="The teacher's passes over the treebanks.")
-@click.option("--raw-words", default=3_400_000, help="How many tokens of raw text to choose.")
-@click.option("--labelled-words", default=3_400_000, help="How many of those the teacher labels.")
+@click.option("--raw-words", default=2_600_000, help="How many tokens of raw text to choose.")
+@click.option("--labelled-words", default=2_600_000, help="How many of those the teacher labels.")
 @click.option("--student-words", default=40_000_000, help="How many tokens the student trains on.")
 @click.option("--state", default=64, type=click.IntRange(64), help="The width of the student's LSTMs.")
 @click.option("--layers", default=3, type=click.IntRange(2), help="The number of their layers.")

@@ -14,7 +14,10 @@ from dtkspark.drp.neural.vocabulary import Vocabulary
 
 
 class Student(PhraseNetwork):
-    """A word's row is its own part plus a projection of its prior, so a word needs no tree to be known."""
+    """A word's row is its own part plus a projection of its prior, so a word needs no tree to be known.
+
+    Above the lowest layer, a unit forgets as much as it takes in, which saves the engine one gate in four.
+    """
 
     PRIOR_GAIN = 0.5
 
@@ -24,6 +27,18 @@ class Student(PhraseNetwork):
         self.priors: Tensor
         self.register_buffer("priors", priors, persistent=False)
         self.of_priors = nn.Linear(priors.shape[1], sizes["embedding"], bias=False)
+        self.couple()
+        for each in self._upper_weights():
+            each.register_hook(_coupled)
+
+    @torch.no_grad()
+    def couple(self) -> None:
+        """Make each forget gate mirror its input gate. The gradients keep it so, but for rounding."""
+        for each in self._upper_weights():
+            each.copy_(_coupled(each))
+
+    def _upper_weights(self) -> list[nn.Parameter]:
+        return [each for lstms in (self.onwards, self.backwards) for each in lstms[1:].parameters()]
 
     def table(self, rows: Tensor) -> Tensor:
         return self.embedding(rows) + self.PRIOR_GAIN * self.of_priors(self.priors[rows])
@@ -31,9 +46,16 @@ class Student(PhraseNetwork):
     @torch.no_grad()
     def folded(self) -> dict[str, np.ndarray]:
         """The weights of a plain network that gives the same results."""
+        self.couple()
         arrays = self.arrays() | {"embedding.weight": self.table(torch.arange(len(self.priors))).numpy()}
         del arrays["of_priors.weight"]
         return arrays
+
+
+def _coupled(gates: Tensor) -> Tensor:
+    opening, forgetting, *others = gates.chunk(4)
+    mean = (opening - forgetting) / 2
+    return torch.cat([mean, -mean, *others])
 
 
 class Context:

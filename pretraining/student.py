@@ -99,6 +99,7 @@ def grown_from(
             words = torch.arange(2 * state, new.shape[1]) if name == "tags.weight" else units[:0]
             new[rows] = 0
             new[rows[:, None], units if "_hh_" in name else torch.cat([states, words])] = old
+    student.couple()
     return student
 
 

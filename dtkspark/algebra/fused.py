@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from dtkspark.algebra.compiled import entry, inner
 from dtkspark.algebra.folds import Folds, Ints
 from dtkspark.algebra.product import SIGNS_OF_BYTE, block_orders
-from dtkspark.algebra.simd import aligned_floats, load, multiply, shuffler, splat, store
+from dtkspark.algebra.simd import add, aligned_floats, load, multiply, shuffler, splat, store
 from dtkspark.algebra.space import BLOCK, LEFT_LANES, RIGHT_LANES, Space, Symbol
 from dtkspark.algebra.tape import symbol
 from dtkspark.algebra.wide import (
@@ -27,7 +27,6 @@ from dtkspark.algebra.wide import (
     lanes_at,
     shuffled,
     signs_at,
-    wide_add,
     wide_load,
     wide_multiply,
     wide_multiply_add,
@@ -72,7 +71,7 @@ def run_fused(folds: Folds, symbols: Sequence[Symbol], root: float, space: Space
     stride = space.dim + WIDE * -(-min(deepest, len(order.cycle)) // 2)
     memory = aligned_floats((n_slots + 3) * stride)
     memory[:stride] = 0
-    joined, checks = np.empty(signs.shape[1], np.uint8), np.empty((len(out), WIDE), np.float32)
+    joined, checks = np.empty(signs.shape[1], np.uint8), np.empty((len(out), BLOCK), np.float32)
     _run(folds, order, slots, places, signs, joined, memory, stride, root, out, checks)
     return np.flatnonzero(np.isnan(checks).any(axis=1))
 
@@ -200,14 +199,13 @@ def _run(
             for i in range(0, stride - dim, WIDE):  # so that a shifted read runs round the cycle
                 wide_store(memory, offer + dim + i, wide_load(memory, offer + i))
             node += 1
+        check = splat(0.0)
         for i in range(n_blocks):
             block = multiply(splat(dim**-0.5), _unshuffle_right(load(memory, i * BLOCK)))
             store(out, row * dim + order.cycle[order.sources[i]] * BLOCK, block)
-        check = wide_splat(0.0)
-        for i in range(0, dim, WIDE):
-            check = wide_add(check, wide_multiply(wide_load(memory, i), wide_splat(0.0)))
-            wide_store(memory, i, wide_splat(0.0))
-        wide_store(checks, row * WIDE, check)
+            store(memory, i * BLOCK, splat(0.0))
+            check = add(check, multiply(block, splat(0.0)))
+        store(checks, row * BLOCK, check)
 
 
 @inner()

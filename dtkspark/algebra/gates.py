@@ -1,7 +1,7 @@
 """An LSTM's gates, sixteen at a time, as exactly as its inputs deserve.
 
-Each function's first argument is a layer's ``inputs``. If those are floats, the result is right to rounding. If
-they are bytes, it is within 0.002, which is under a byte's own error, and takes about half the work.
+Each function's first argument is a layer's ``inputs``. If those are floats, the result is right to rounding.
+If they are bytes, it is within 0.003, which is under a byte's own error, and takes about half the work.
 """
 
 from __future__ import annotations
@@ -59,3 +59,17 @@ def gated_tanh(_: Any, inputs: Any, gate: Any, x: Any) -> Any:
         return builder.fdiv(*(builder.fmul(*pair) for pair in zip(*fractions, strict=True)))
 
     return x(inputs, gate, x), emit
+
+
+@intrinsic
+def gated_towards_tanh(_: Any, inputs: Any, gate: Any, x: Any, cell: Any) -> Any:
+    """``cell + sigmoid(gate)·(tanh(x) − cell)``, with one division."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        is_rough = inputs.dtype == types.uint8
+        share, whole = _sigmoid(builder, args[1], is_rough)
+        above, below = _tanh(builder, args[2], 1.0, is_rough)
+        distance = multiply_add(builder, builder.fneg(args[3]), below, above)
+        return builder.fadd(args[3], builder.fdiv(builder.fmul(share, distance), builder.fmul(whole, below)))
+
+    return x(inputs, gate, x, cell), emit

@@ -177,7 +177,7 @@ def wide_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def signs_at(_: Any, bits: Any, index: Any, of_byte: Any) -> Any:
-    """−1 for each set bit of two bytes, lowest first, and 1 for the others. ``of_byte`` lists those of any byte."""
+    """−1 for each set bit of two bytes, lowest first, and 1 for the others. ``of_byte`` is their table."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if "+avx512f" in FEATURES:  # which has registers of bits

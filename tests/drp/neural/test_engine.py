@@ -21,6 +21,7 @@ SIZES = [
     {"embedding": 7, "state": 19, "layers": 3, "edge": 10, "n_tags": 70},
     {"embedding": 16, "state": 16, "layers": 1, "edge": 16, "n_tags": 3},
     {"embedding": 9, "state": 20, "layers": 2, "edge": 12, "n_tags": 4, "arcs": 1},
+    {"embedding": 9, "state": 40, "layers": 3, "edge": 12, "n_tags": 4, "coupled": 1},
 ]
 
 
@@ -41,6 +42,9 @@ def network_and_batch(sizes, n_sentences=150):
         network.embedding.weight.mul_(8)
         network.edges.weight.mul_(8)
         network.length_scores.copy_(torch.linspace(0, -5, len(network.length_scores)))
+        if "coupled" in sizes:
+            for each in [*network.onwards.parameters(), *network.backwards.parameters()]:
+                each.chunk(4)[1].copy_(-each.chunk(4)[0])
         features = network.length_features.weight
         features.copy_(torch.from_numpy(random.normal(size=features.shape)))
     lengths = np.array([1, 2, 60, *random.integers(1, 25, n_sentences)])
@@ -57,6 +61,9 @@ def test_the_engine_gives_what_pytorch_gives(sizes):
     network, batch = network_and_batch(sizes)
     ours = run_network(engine := packed(network.arrays(), sizes), batch)
     theirs = predict_on(torch.device("cpu"), network, batch, engine.structure.least_probability)
+    assert [layer.n_gates for layer in engine.layers] == (
+        [4, 3, 3] if "coupled" in sizes else [4] * sizes["layers"]
+    )
     assert len(ours.odds) > len(batch.tokens) / 2
     assert list(by_span(ours)) == list(by_span(theirs))
     np.testing.assert_allclose(list(by_span(ours).values()), list(by_span(theirs).values()), atol=2e-4)
@@ -68,13 +75,17 @@ def test_the_engine_gives_what_pytorch_gives(sizes):
 def test_a_network_in_bytes_gives_nearly_what_it_gives_in_floats(sizes):
     network, batch = network_and_batch(sizes)
     arrays = network.arrays()
-    arrays["embedding.weight"] /= 4 * np.abs(arrays["embedding.weight"]).max()  # so that no word is clipped
+    # Products in bytes clip their inputs at ±1.
+    arrays["embedding.weight"] /= 4 * np.abs(arrays["embedding.weight"]).max()
+    arrays["edges.weight"] /= 8
+    arrays["length_features.weight"] /= 4
     exact, rough = (run_network(packed(arrays, sizes | {"bytes": each}), batch) for each in (0, 1))
     wanted, found = by_span(exact), by_span(rough)
     errors = [abs(wanted[span][0] - found[span][0]) for span in wanted.keys() & found.keys()]
     assert len(errors) > 0.9 * max(len(wanted), len(found)) > 100
     assert 0 < np.mean(errors) < 0.005
-    assert np.mean(exact.tags[:, 0] == rough.tags[:, 0]) > 0.95
+    np.testing.assert_allclose(rough.shares, exact.shares, atol=0.01)
+    assert np.mean((exact.tags == rough.tags[:, :1]).any(axis=1)) > 0.97  # random weights leave near ties
 
 
 @pytest.mark.parametrize("in_bytes", [0, 1])

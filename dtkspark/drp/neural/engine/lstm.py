@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from dtkspark.algebra.compiled import entry
 from dtkspark.algebra.dense import ROWS, Dense, Floats, product, store_inputs
-from dtkspark.algebra.gates import gated, gated_tanh
-from dtkspark.algebra.simd import prefetch
+from dtkspark.algebra.gates import gated, gated_tanh, gated_towards_tanh
+from dtkspark.algebra.simd import aligned_floats, prefetch
 from dtkspark.algebra.wide import (
     WIDE,
     copy,
@@ -42,9 +42,8 @@ class Lanes(NamedTuple):
     """The row that each lane is at, and how many it has left to read."""
 
     @classmethod
-    def of(cls, layer: Dense, n_inputs: int) -> Lanes:
-        units, gates = len(layer.bias) // 4, layer.outputs(0)
-        cells = np.zeros((ROWS, units), np.float32)
+    def of(cls, layer: Dense, n_inputs: int, units: int) -> Lanes:
+        gates, cells = layer.outputs(0), aligned_floats(ROWS, units, allocate=np.zeros)
         return cls(layer.inputs(ROWS, n_inputs + units), gates, cells, *np.zeros((2, ROWS), np.int64))
 
 
@@ -74,12 +73,13 @@ def narrow(values: Floats, count: int, gain: float, inputs: np.ndarray) -> None:
 @entry
 def sweep(
     layer: Dense, lanes: Lanes, below: np.ndarray, of_words: Floats, words: Ints, firsts: Ints, sizes: Ints,
-    direction: int, kept: float, states: Floats,
+    direction: int, n_gates: int, kept: float, states: Floats,
 ) -> None:  # fmt: skip
     """Read each sentence from its row in ``firsts``, going forwards (1) or backwards (−1).
 
-    In the lowest layer, row i adds ``of_words[words[i]]`` to its gates. In the others its input is ``below[i]``.
-    Its new state is added to ``kept`` times the old one.
+    In the lowest layer, row i adds ``of_words[words[i]]`` to its gates. In the others its input is
+    ``below[i]``. Its new state is added to ``kept`` times the old one. A layer with three gates has no
+    forget gate: it forgets as much as it takes in.
     """
     own_inputs, gates, cells, rows, remaining = lanes
     units, width = cells.shape[1], own_inputs.shape[1]
@@ -106,17 +106,22 @@ def sweep(
                 wide_store(gates, i, wide_add(wide_load(gates, i), wide_load(of_words, at)))
                 at += WIDE
         # Two short loops, since the processor can overlap more turns of each than of one long one.
-        for i in range(0, ROWS * units, WIDE):
-            old = gated(own_inputs, wide_load(gates, 4 * i + WIDE), wide_load(cells, i))
-            new = gated_tanh(own_inputs, wide_load(gates, 4 * i), wide_load(gates, 4 * i + 2 * WIDE))
-            wide_store(cells, i, wide_add(old, new))
+        for lane in range(ROWS):
+            for i in range(0, units, WIDE):
+                cell, gate = lane * units + i, lane * gates.shape[1] + n_gates * i
+                opening, old = wide_load(gates, gate), wide_load(cells, cell)
+                if n_gates == 3:
+                    new = gated_towards_tanh(own_inputs, opening, wide_load(gates, gate + WIDE), old)
+                else:
+                    old = gated(own_inputs, wide_load(gates, gate + WIDE), old)
+                    new = wide_add(old, gated_tanh(own_inputs, opening, wide_load(gates, gate + 2 * WIDE)))
+                wide_store(cells, cell, new)
         for lane in range(ROWS):
             if remaining[lane]:
                 for i in range(0, units, WIDE):
-                    cell, at = lane * units + i, 2 * units * rows[lane] + column + i
-                    state = gated_tanh(
-                        own_inputs, wide_load(gates, 4 * cell + 3 * WIDE), wide_load(cells, cell)
-                    )
+                    cell, gate = lane * units + i, lane * gates.shape[1] + n_gates * (i + WIDE) - WIDE
+                    state = gated_tanh(own_inputs, wide_load(gates, gate), wide_load(cells, cell))
+                    at = 2 * units * rows[lane] + column + i
                     store_inputs(own_inputs, lane * width + n_inputs + i, state)
                     wide_store(states, at, wide_multiply_add(wide_splat(kept), wide_load(states, at), state))
                 rows[lane] += direction

@@ -93,8 +93,8 @@ class _Block:
 
     def __init__(self, network: Packed, step: int) -> None:
         self.network, self.step, heads = network, step, network.heads
-        n_rows, width = step + MAX_LENGTH + 2, len(network.layers[0].onwards.bias) // 2
-        self._lanes = [Lanes.of(layer.onwards, layer.n_inputs) for layer in network.layers]
+        n_rows, width = step + MAX_LENGTH + 2, 2 * network.units
+        self._lanes = [Lanes.of(layer.onwards, layer.n_inputs, network.units) for layer in network.layers]
         self._states = aligned_floats(n_rows, width, allocate=np.zeros)
         self._inputs = heads.edges.inputs(n_rows + ROWS, width)
         self._tag_logits, self._edges, self._starts, self._ends = (
@@ -122,7 +122,10 @@ class _Block:
                 (layer.onwards, words.onward_gates, firsts, 1),
                 (layer.backwards, words.backward_gates, lasts, -1),
             ):
-                sweep(lstm, lanes, inputs, of_words, numbers, starts, sizes, direction, layer.kept, states)
+                sweep(
+                    lstm, lanes, inputs, of_words, numbers, starts, sizes, direction, layer.n_gates,
+                    layer.kept, states,
+                )  # fmt: skip
             narrow(states, len(numbers) * states.shape[1], layer.gain, inputs)
 
     def tag(self, words: _Words, numbers: Ints, tags: Ints, shares: np.ndarray) -> None:

@@ -12,6 +12,8 @@ from dtkspark.algebra.wide import WIDE
 from dtkspark.drp.neural.design import turns
 from dtkspark.drp.neural.structures.base import Structure
 
+_INPUT, _FORGET = 0, 1
+"""Their places among PyTorch's four gates."""
 _NEVER = -1e30
 """The logit of an output that only pads a layer."""
 
@@ -23,6 +25,8 @@ class Layer(NamedTuple):
     backwards: Dense
     n_inputs: int
     """0 in the lowest layer, whose input is worked out once for each distinct word."""
+    n_gates: int
+    """3 if the forget gates mirror the input gates, and so need no products of their own. Otherwise 4."""
     kept: float
     """1 if its states are added to those of the layers below, and 0 if they replace them."""
     gain: float
@@ -50,6 +54,8 @@ class Packed(NamedTuple):
     of_words: tuple[Dense, ...]
     """A word's part of the lowest gates, onwards and backwards, and of its tags' logits."""
     layers: tuple[Layer, ...]
+    units: int
+    """Those of each LSTM, padded to whole registers."""
     heads: Heads
     structure: Structure
 
@@ -63,7 +69,7 @@ def pack(
 ) -> Packed:
     """Raises ValueError if a shape is wrong, since compiled code checks no bounds."""
     embedding, state, edge, n_tags = sizes["embedding"], sizes["state"], sizes["edge"], sizes["n_tags"]
-    dense = Dense.in_bytes if sizes.get("bytes") else Dense.of
+    dense, units = Dense.in_bytes if sizes.get("bytes") else Dense.of, state + -state % WIDE
 
     def get(name: str, *shape: int) -> Floats:
         if weights[name].shape != shape or edge % 2:
@@ -74,13 +80,14 @@ def pack(
         """The columns of the forward state, and those of the backward one."""
         return [_widened(half) for half in np.hsplit(matrix, 2)]
 
-    def lstm(name: str, below: Layer | None) -> Dense:
+    def gates_of(name: str, below: Layer | None) -> Floats:
+        """(gate, unit, input), with the bias as the last input."""
         columns = []
         if below:
             columns += of_both_states(get(f"{name}.weight_ih_l0", 4 * state, 2 * state) / below.gain)[::-1]
         columns.append(_widened(get(f"{name}.weight_hh_l0", 4 * state, state)))
         bias = get(f"{name}.bias_ih_l0", 4 * state) + get(f"{name}.bias_hh_l0", 4 * state)
-        return dense(_by_units(np.hstack(columns)), _by_units(bias))
+        return np.column_stack([*columns, bias]).reshape(4, state, -1)
 
     def by_pairs(features: Floats, axis: int = 0) -> Floats:
         pairs = np.moveaxis(features, axis, -1)
@@ -90,10 +97,12 @@ def pack(
     layers: list[Layer] = []
     for number in range(sizes["layers"]):
         below, is_added = layers[-1] if layers else None, number > 0 and not sizes.get("replaces_layers")
-        onwards, backwards = (lstm(f"{name}.{number}", below) for name in ("onwards", "backwards"))
-        n_inputs = len(onwards.bias) // 2 if below else 0
-        layers.append(Layer(onwards, backwards, n_inputs, float(is_added), 1 / (1 + number * is_added)))
-    gain = layers[-1].gain
+        gates = np.stack([gates_of(f"{name}.{number}", below) for name in ("onwards", "backwards")])
+        if below and np.array_equal(gates[:, _FORGET], -gates[:, _INPUT]):
+            gates = np.delete(gates, _FORGET, axis=1)
+        onwards, backwards = (dense(each[:, :-1], each[:, -1]) for each in map(_by_units, gates))
+        n_inputs, gain = 2 * units if below else 0, 1 / (1 + number * is_added)
+        layers.append(Layer(onwards, backwards, n_inputs, gates.shape[1], float(is_added), gain))
     of_edges = of_both_states(by_pairs(get("edges.weight", 2 * edge, 2 * state)) / gain)
     pair_of_start, pair_of_end = np.hsplit(by_pairs(by_pairs(get("pair.weight", edge, 2 * edge)), 1), 2)
     tags = get("tags.weight", n_tags, 2 * state + embedding)
@@ -115,7 +124,7 @@ def pack(
         dense(of_tags),
     )
     lowest = (get(f"{name}.0.weight_ih_l0", 4 * state, embedding) for name in ("onwards", "backwards"))
-    of_words = [dense(_by_units(_widened(each))) for each in lowest]
+    of_words = [dense(_by_units(_widened(each).reshape(4, state, -1))) for each in lowest]
     of_words.append(_logits(dense(_widened(tags[:, 2 * state :]), get("tags.bias", n_tags)), n_tags))
     table = np.ascontiguousarray(weights["embedding.weight"])
     if table.shape != (n_rows, embedding):
@@ -123,7 +132,7 @@ def pack(
     row_scales = (
         get("embedding.scale", n_rows, 1) if "embedding.scale" in weights else np.ones(n_rows, np.float32)
     )
-    return Packed(table, row_scales.ravel(), tuple(of_words), tuple(layers), heads, structure)
+    return Packed(table, row_scales.ravel(), tuple(of_words), tuple(layers), units, heads, structure)
 
 
 def _widened(array: Floats) -> Floats:
@@ -133,9 +142,9 @@ def _widened(array: Floats) -> Floats:
 
 def _by_units(gates: Floats) -> Floats:
     """PyTorch holds all units of one gate together, and the engine all gates of 16 units."""
-    units = len(gates) // 4
-    blocks = np.pad(gates.reshape(4, units, -1), [(0, 0), (0, -units % WIDE), (0, 0)])
-    return blocks.reshape(4, -1, WIDE, blocks.shape[2]).swapaxes(0, 1).reshape(-1, *gates.shape[1:])
+    n_gates, units, n_inputs = gates.shape
+    blocks = np.pad(gates, [(0, 0), (0, -units % WIDE), (0, 0)])
+    return blocks.reshape(n_gates, -1, WIDE, n_inputs).swapaxes(0, 1).reshape(-1, n_inputs)
 
 
 def _logits(layer: Dense, count: int) -> Dense:
