@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from dtkspark.algebra.table_sum import Floats
+from dtkspark.caching import cached_property
 from dtkspark.drp.components import exact_directions
 from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.settings import Settings

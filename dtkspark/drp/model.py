@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 from dtkspark.algebra.run import non_finite_rows
 from dtkspark.algebra.simd import aligned_floats
 from dtkspark.algebra.table_sum import Floats
+from dtkspark.caching import cached_property
 from dtkspark.drp.atlas import Atlas, DerivedAtlas
 from dtkspark.drp.contract import UNTAGGED, ParserFacts, Parses, Predictor
 from dtkspark.drp.inventory import Inventory

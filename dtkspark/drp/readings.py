@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.algebra.space import WORD_ROLE, Symbol
+from dtkspark.caching import cached_property
 from dtkspark.encoders.forest import Ints, build_forest
 from dtkspark.syntax.tree import Tree
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from dtkspark.caching import cached_property
 from dtkspark.drp.contract import UNTAGGED
 from dtkspark.drp.spans import Ints
 from dtkspark.syntax.sentence import Sentence

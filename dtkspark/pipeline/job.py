@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import pyarrow as pa
 
 from dtkspark._version import __version__
+from dtkspark.caching import cached_property
 from dtkspark.errors import DtkError, MachineFailure, write_failure
 from dtkspark.io.digests import digest
 from dtkspark.io.folders import vector_folder

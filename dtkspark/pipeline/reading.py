@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import warnings
@@ -238,7 +239,8 @@ def write_rejects(rejects: Iterable[dict[str, Any]], stream: Any) -> None:
 
 def save_rejects(rejects: Sequence[dict[str, Any]], folder: Location) -> None:
     """Put this run's rejects beside its output, in place of any earlier run's."""
-    (folder / REJECTS).delete()
     if rejects:
-        with (folder / REJECTS).open_output() as stream:
-            write_rejects(rejects, stream)
+        write_rejects(rejects, buffer := io.BytesIO())
+        (folder / REJECTS).write_bytes(buffer.getvalue())
+    else:
+        (folder / REJECTS).delete()

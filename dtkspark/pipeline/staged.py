@@ -10,9 +10,9 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dtkspark.errors import MachineFailure, write_failure
+from dtkspark.io.folders.checksums import open_parquet
 from dtkspark.io.folders.commit import Staging, new_id, staged_name
 from dtkspark.io.folders.parts import write_part
 from dtkspark.io.location import Location, locate
@@ -79,8 +79,7 @@ def stage(
 
 def read_staged(staging: Staging, files: Files, columns: list[str] | None = None) -> Iterator[pa.Table]:
     for name in files:
-        with (staging.folder / name).open_input() as stream:
-            part = pq.ParquetFile(stream)
+        with open_parquet(staging.folder / name) as part:
             for group in range(part.num_row_groups):
                 yield part.read_row_group(group, columns, use_threads=False)
 

@@ -8,16 +8,17 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from pyspark import SparkContext, TaskContext
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from threadpoolctl import threadpool_limits
 
 from dtkspark.algebra.devices import device_name, using_device
+from dtkspark.caching import cached_property
 from dtkspark.messages.progress import step
 from dtkspark.pipeline.executor import Executor, Matrices
 from dtkspark.spark import tiles
@@ -56,10 +57,17 @@ class SparkExecutor(Executor):
     def _context(self) -> SparkContext:
         return self.entry if isinstance(self.entry, SparkContext) else self.entry.sparkContext
 
+    def setting(self, key: str) -> str | None:
+        if not self.is_connect:
+            return self._context.getConf().get(key, None)
+        with suppress(AnalysisException):  # a managed server may hide its settings
+            return self.spark.conf.get(key, None)
+        return None
+
     @cached_property
     def parallelism(self) -> int:
         if self.is_connect:
-            return int(self.spark.conf.get("spark.default.parallelism", None) or _CONNECT_PARALLELISM)
+            return int(self.setting("spark.default.parallelism") or _CONNECT_PARALLELISM)
         with explained():
             return expected_cores(self._context)
 

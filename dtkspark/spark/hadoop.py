@@ -72,8 +72,15 @@ class HadoopLocation(Location):
 
     @_as_os_error()
     def move_to(self, target: Location) -> None:
-        target.delete()  # Hadoop does not rename onto a file
-        if not self.fs.rename(self.jvm_path, self.jvm.org.apache.hadoop.fs.Path(target.path)):
+        hadoop = self.jvm.org.apache.hadoop.fs
+        if target.exists():  # which only a FileContext can replace, and on HDFS in one step
+            overwrite = self.jvm.java.lang.reflect.Array.newInstance(
+                hadoop.Options.Rename.OVERWRITE.getDeclaringClass(), 1
+            )
+            overwrite[0] = hadoop.Options.Rename.OVERWRITE
+            context = hadoop.FileContext.getFileContext(self.fs.getUri(), self.fs.getConf())
+            context.rename(self.jvm_path, hadoop.Path(target.path), overwrite)
+        elif not self.fs.rename(self.jvm_path, hadoop.Path(target.path)):
             raise OSError(f"cannot move {self} to {target}")
 
     @_as_os_error()
@@ -112,6 +119,8 @@ class _Output(io.RawIOBase):
     @_as_os_error()
     def close(self) -> None:
         if not self.closed:
+            if self._stream.hasCapability("hsync"):
+                self._stream.hsync()
             self._stream.close()
         super().close()
 

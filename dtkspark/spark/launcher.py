@@ -13,6 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from dtkspark.io.stores.hadoop_settings import UMASK, using_umask
 from dtkspark.pipeline.executor import Executor
 from dtkspark.spark.startup.options import SparkOptions, conf_folder
 
@@ -48,6 +49,7 @@ class Launcher(ExitStack):
 
         executor = self.enter_context(spark_executor(self._options, payload_mb))
         self.enter_context(explained())
+        self.enter_context(using_umask(executor.setting(f"spark.hadoop.{UMASK}")))
         return executor
 
     def _is_asked_for(self) -> bool:

@@ -16,6 +16,7 @@ from pyspark.sql import SparkSession
 from dtkspark.errors import MachineFailure
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.commit import Staging, new_id, staged_name
+from dtkspark.io.folders.ownership import PLAN
 from dtkspark.io.location import Location, is_remote, locate
 from dtkspark.pipeline.executor import Executor, Launch
 from dtkspark.pipeline.job import Output
@@ -116,6 +117,8 @@ def _write_in_waves(
             if part and (attempt := attempts[int(part[1])]).rows:
                 staged = staged_name(attempt.task, attempt.id, f"{len(files[attempt.task])}.part")
                 (folder / name).move_to(staging.folder / staged)
+                # Hadoop's local file system neither syncs, nor heeds the umask of the process.
+                (staging.folder / staged).adopt(like=staging.folder / PLAN)
                 files[attempt.task][staged] = info.size
         for attempt in attempts:
             attempt.finish(staging, files[attempt.task])

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from dtkspark.algebra.compiled import njit
+from dtkspark.caching import cached_property
 
 Ints = NDArray[np.int64]
 NOTHING = -1

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from dtkspark.algebra.compiled import njit
+from dtkspark.caching import cached_property
 from dtkspark.drp.linear.ngrams import NOTHING, Ints, NgramTrie
 from dtkspark.syntax.batch import SentenceBatch
 from dtkspark.syntax.sentence import Sentence

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtkspark.algebra.compiled import njit
+from dtkspark.caching import cached_property
 from dtkspark.drp.linear.ngrams import NOTHING, Ints, NgramTrie
 from dtkspark.drp.linear.occurrences import NgramFeatures, Streams
 from dtkspark.drp.spans import Chain, Spans, flat_phrases_of

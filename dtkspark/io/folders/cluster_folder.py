@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from dtkspark.errors import DtkError
 from dtkspark.io.folders import vector_folder
+from dtkspark.io.folders.checksums import parquet_writer
 from dtkspark.io.folders.commit import Plan, Staging, new_id, staged_name
 from dtkspark.io.folders.ownership import check_only_holds, output_marks
 from dtkspark.io.folders.vector_folder import VectorFolder
@@ -111,7 +111,7 @@ def stage_part(staging: Staging, task: int, tables: Iterable[pa.Table]) -> dict[
     attempt, groups = new_id(), _row_groups(tables)
     name, group = staged_name(task, attempt, "part"), next(groups, None)
     assert group is not None
-    with (staging.folder / name).open_output() as stream, pq.ParquetWriter(stream, group.schema) as writer:
+    with (staging.folder / name).open_output() as stream, parquet_writer(stream, group.schema) as writer:
         while group is not None:
             writer.write_table(group)
             group = next(groups, None)

@@ -2,7 +2,8 @@
 
 Each attempt at a task writes files of its own under ``_staging``, then a receipt. The driver takes one
 receipt a task, so retries and speculation cannot duplicate a row. It records its choice before it
-touches the old output, so a commit that is cut short can be finished.
+touches the old output, so a commit that is cut short can be finished. A power cut is no different, since
+each of these steps is on the disk before the next begins: see ``Location``.
 """
 
 from __future__ import annotations
@@ -16,6 +17,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from dtkspark.errors import DtkError
+from dtkspark.io.batching import in_threads
+from dtkspark.io.folders.checksums import footer_checksum
 from dtkspark.io.folders.ownership import (
     COMMIT,
     PLAN,
@@ -186,10 +189,15 @@ class Staging:
                 parts.append({"name": moves[name], "bytes": size})
         if manifest["counts"]["rejects"]:
             moves[REJECTS] = REJECTS
-        manifest = manifest | {"identity": plan.identity, "parts": parts}
+        tables = {to: self.folder / name for name, to in moves.items() if to.endswith(".parquet")}
+        try:
+            footers = dict(zip(tables, in_threads(footer_checksum, tables.values()), strict=True))
+        except FileNotFoundError:
+            raise self._lost_file() from None
+        manifest = manifest | {"identity": plan.identity, "parts": parts, "footers": footers}
         (self.folder / COMMIT).write_json({"moves": moves, "manifest": manifest})
         if not self.finish_commit():
-            raise FileNotFoundError(f"a finished task's file went missing from {self.folder}")
+            raise self._lost_file()
         return manifest
 
     def finish_commit(self) -> dict[str, Any] | None:
@@ -255,6 +263,9 @@ class Staging:
             return Receipt(**(self.folder / name).read_json())
         except (ValueError, TypeError, FileNotFoundError):
             return None
+
+    def _lost_file(self) -> OSError:
+        return FileNotFoundError(f"a finished task's file went missing from {self.folder}")
 
     def _changed(self, parts: list[str]) -> DtkError:
         return DtkError(

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, vstack
 
-from dtkspark.errors import DtkError
+from dtkspark.io.folders.checksums import damaged, read_parquet, write_parquet
 from dtkspark.io.folders.vector_folder import COUNTS_FORMAT, VOCABULARY, VectorFolder
 from dtkspark.io.location import Location, PathLike
 
@@ -41,16 +40,13 @@ def matrix_of(table: pa.Table, width: int) -> csr_matrix:
 
 def write_vocabulary(file: Location, names: pa.Array) -> None:
     table = pa.table({"index": np.arange(len(names), dtype=np.int32), "fragment": names})
-    with file.open_output() as stream:
-        pq.write_table(table, stream, use_dictionary=False)
+    write_parquet(file, table, use_dictionary=False, write_statistics=False)
 
 
 def vocabulary_in(file: Location) -> pa.Array:
-    try:
-        with file.open_input() as stream:
-            return pq.ParquetFile(stream).read(["fragment"])["fragment"].combine_chunks()
-    except (pa.ArrowException, KeyError) as error:
-        raise DtkError(f"{file} is damaged ({error}); copy its folder again, or count again") from None
+    if not (table := read_parquet(file, ["fragment"])).num_columns:
+        raise damaged(file, "it has no fragments")
+    return table["fragment"].combine_chunks()
 
 
 def read_vocabulary(path: PathLike) -> pa.Array:
@@ -75,5 +71,5 @@ def read_counts(path: PathLike) -> tuple[pa.Table, Any, NDArray[np.object_]]:
     if matrix.shape[0] != folder.rows or not 0 <= matrix.indices.min(initial=0) <= matrix.indices.max(
         initial=0
     ) < max(len(names), 1):
-        raise DtkError(f"{folder.location} is damaged (its rows do not fit its manifest); copy it again")
+        raise damaged(folder.location, "its rows do not fit its manifest")
     return pa.concat_tables(tables).replace_schema_metadata(), matrix, names.to_numpy(zero_copy_only=False)

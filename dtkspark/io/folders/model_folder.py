@@ -70,9 +70,12 @@ def write(
         stamp = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
         (folder / HEADER).write_json({**stamp, "checksum": digest(content), "content": content})
     except OSError:
-        for file in set(files.values()) - before:
-            with suppress(OSError):
-                (folder / file).delete()
+        with suppress(OSError):
+            # The header may be in place although its write failed, as when the disk's answer is lost.
+            header = (folder / HEADER).read_bytes() if (folder / HEADER).exists() else b""
+            for file in set(files.values()) - before:
+                if file.encode() not in header:
+                    (folder / file).delete()
         raise
     for file in before - {HEADER, *files.values()}:
         if _OURS.fullmatch(file) and not (keep_checkpoint and file == CHECKPOINT):

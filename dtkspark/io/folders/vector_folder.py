@@ -7,7 +7,6 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -17,7 +16,10 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from dtkspark._version import __version__
-from dtkspark.errors import DtkError, MachineFailure, StoreFailure
+from dtkspark.caching import cached_property
+from dtkspark.errors import DtkError
+from dtkspark.io.batching import in_threads
+from dtkspark.io.folders.checksums import VerifiedFile, damaged, footer_checksum, open_parquet, parquet_writer
 from dtkspark.io.folders.ownership import REJECTS, STAGING
 from dtkspark.io.location import Location, PathLike, as_paths, locate
 
@@ -97,14 +99,13 @@ def with_columns(table: pa.Table, place: int, **columns: Any) -> pa.Table:
 
 def part_writer(stream: Any, schema: pa.Schema) -> pq.ParquetWriter:
     """Floats neither compress nor repeat, so trying only costs time. Trees do."""
-    return pq.ParquetWriter(
+    return parquet_writer(
         stream,
         schema,
         compression={"tree": "snappy"},
         use_dictionary=["source"],
         write_statistics=["source", "offset"],
         write_batch_size=2**16,  # twice as fast as the default on long lists
-        write_page_checksum=True,
     )
 
 
@@ -164,18 +165,12 @@ class VectorFolder:
         return self.rows * self.width <= _SMALL_FLOATS
 
     @contextmanager
-    def open_part(self, name: str) -> Iterator[pq.ParquetFile]:
-        try:
-            with (self.location / name).open_input() as stream:
-                part = pq.ParquetFile(stream, page_checksum_verification=True)
-                space = (part.schema_arrow.metadata or {}).get(SPACE_KEY)
-                if space is not None and space.decode() != self.manifest["space"]:
-                    raise _damaged(self.location / name, "its vectors are of another space than the folder's")
-                yield part
-        except StoreFailure as failure:
-            raise MachineFailure(str(failure)) from None
-        except (pa.ArrowException, OSError) as error:
-            raise _damaged(self.location / name, error) from None
+    def open_part(self, name: str) -> Iterator[VerifiedFile]:
+        with open_parquet(self.location / name) as part:
+            space = (part.schema_arrow.metadata or {}).get(SPACE_KEY)
+            if space is not None and space != self.manifest["space"].encode():
+                raise damaged(self.location / name, "its vectors are of another space than the folder's")
+            yield part
 
     def tables(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """All the rows in input order, a row group at a time."""
@@ -202,7 +197,7 @@ class VectorFolder:
                     if len(wanted):
                         table, vectors = self.split(part.read_row_group(group))
                         if not np.isfinite(vectors).all():
-                            raise _damaged(self.location / name, "a vector is not finite")
+                            raise damaged(self.location / name, "a vector is not finite")
                         places = np.array(wanted) - first
                         is_whole = len(wanted) == len(table)
                         yield (table, vectors) if is_whole else (table.take(places), vectors[places])
@@ -214,13 +209,13 @@ class VectorFolder:
             with self.open_part(name) as part:
                 starts.append(starts[-1] + part.metadata.num_rows)
         if starts[-1] != self.rows:
-            raise _damaged(self.location, _MISCOUNTED)
+            raise damaged(self.location, _MISCOUNTED)
         return starts
 
     def split(self, table: pa.Table) -> tuple[pa.Table, NDArray[np.float32]]:
         values = table["vector"].combine_chunks().flatten().to_numpy()
         if len(values) != len(table) * self.width:
-            raise _damaged(self.location, f"a vector does not have {self.width} elements")
+            raise damaged(self.location, f"a vector does not have {self.width} elements")
         return table.drop_columns("vector"), values.reshape(len(table), self.width)
 
 
@@ -229,14 +224,20 @@ def check_parts(location: Location, manifest: dict[str, Any]) -> None:
     sizes = {part["name"]: part["bytes"] for part in manifest["parts"]} | manifest.get("extras", {})
     for name, size in sizes.items():
         if name not in entries or entries[name].size != size:
-            raise _damaged(location / name, "it is missing or has changed in size")
+            raise damaged(location / name, "it is missing or has changed in size")
+    footers = {name: stated for name, stated in manifest.get("footers", {}).items() if name in sizes}
+    for name, found in zip(
+        footers, in_threads(footer_checksum, map(location.__truediv__, footers)), strict=True
+    ):
+        if found != footers[name]:
+            raise damaged(location / name, "its footer does not match its checksum")
 
 
 def check_whole(location: Location, manifest: dict[str, Any]) -> None:
     """Refuse a finished job's folder that has lost any of its files, or gained a part."""
     VectorFolder.open(location, manifest["format"])
     if manifest["counts"].get("rejects") and not (location / REJECTS).exists():
-        raise _damaged(location / REJECTS, "it is missing")
+        raise damaged(location / REJECTS, "it is missing")
 
 
 def holds_assignments(location: Location) -> bool:
@@ -265,7 +266,7 @@ def read_manifest(location: Location) -> dict[str, Any]:
                 raise ValueError("it is not a dtkspark manifest")
             _ = manifest["space"], manifest["width"], manifest["counts"]["rows"], manifest["settings"]
     except (ValueError, KeyError, TypeError) as error:
-        raise _damaged(location / MANIFEST, repr(error)) from None
+        raise damaged(location / MANIFEST, repr(error)) from None
     if is_newer:
         raise DtkError(
             f"{location} is in format {manifest['format_version']}, which is too new; upgrade dtkspark"
@@ -296,14 +297,8 @@ def read_vectors(path: PathLike | Sequence[PathLike]) -> tuple[pa.Table, NDArray
             tables.append(table)
             start += len(vectors)
         if start != end:
-            raise _damaged(folder.location, _MISCOUNTED)
+            raise damaged(folder.location, _MISCOUNTED)
     try:
         return pa.concat_tables(tables, promote_options="permissive").replace_schema_metadata(), matrix
     except pa.ArrowException as error:
         raise DtkError(f"the folders' kept columns do not agree ({error}); read them one at a time") from None
-
-
-def _damaged(location: Location, cause: object) -> DtkError:
-    return DtkError(
-        f"{location} is damaged ({cause}); copy the folder again, or run its job with --overwrite"
-    )

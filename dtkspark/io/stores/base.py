@@ -16,7 +16,11 @@ from dtkspark.errors import DtkError
 
 @dataclass(frozen=True)
 class Location:
-    """``name`` is an absolute path or a URI. It is what users see, and what workers pass to ``locate``."""
+    """``name`` is an absolute path or a URI. It is what users see, and what workers pass to ``locate``.
+
+    What a method has done outlasts a power cut: a closed file's content, a move, a deletion, a new folder.
+    Only the name of a file from ``open_output`` has to wait, until the next move or deletion in its folder.
+    """
 
     name: str
     fs: arrow_fs.FileSystem
@@ -73,6 +77,9 @@ class Location:
 
     def move_to(self, target: Location) -> None:
         self.fs.move(self.path, target.path)
+
+    def adopt(self, like: Location) -> None:
+        """Make a file that another program wrote as durable as one of ours, and as private as ``like``."""
 
     def open_input(self) -> Any:
         """A seekable binary file. It is never decompressed."""

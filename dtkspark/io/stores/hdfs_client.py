@@ -15,9 +15,8 @@ import pyarrow as pa
 from pyarrow.fs import FileInfo, FileSelector, FileSystemHandler, FileType
 
 from dtkspark.errors import StoreFailure
+from dtkspark.io.stores.hadoop_settings import shipped_folder, umask
 
-# Where Spark puts the submitter's Hadoop configuration, in a YARN container.
-_SHIPPED_CONFIGURATION = "__spark_conf__/__hadoop_conf__"
 _DEFAULT_PORT = 8020
 # The default waits over two minutes for another name node to take over, even where there is only one.
 _NO_STANDBY = {"dfs.client.failover.max.attempts": "4"}
@@ -34,7 +33,7 @@ def _client(root: str, process: int) -> Any:
     """One for each process, since its threads do not survive a fork."""
     from hdfs_native import Client
 
-    folder = os.path.abspath(_SHIPPED_CONFIGURATION) if os.path.isdir(_SHIPPED_CONFIGURATION) else None
+    folder = shipped_folder()
     try:
         return Client(root, _NO_STANDBY if re.search(r":\d+$", root) else None, folder)
     except RuntimeError as error:
@@ -98,7 +97,7 @@ class NativeHandler(FileSystemHandler):
 
     def create_dir(self, path: str, recursive: bool) -> None:
         with self._at(path) as client:
-            client.mkdirs(path or "/", create_parent=recursive)
+            client.mkdirs(path or "/", 0o777 & ~umask(), recursive)
 
     def delete_dir(self, path: str) -> None:
         with self._at(path) as client:
@@ -110,6 +109,13 @@ class NativeHandler(FileSystemHandler):
 
     def move(self, source: str, target: str) -> None:
         with self._at(target) as client:
+            # A task's machine may lack the user's settings. The driver, which moves its files, has them.
+            mode = client.get_file_info(source).permission
+            allowed = 0o777 & ~umask()
+            with suppress(FileNotFoundError):  # a file that the user has made private stays so
+                allowed &= client.get_file_info(target).permission
+            if mode & ~allowed:
+                client.set_permission(source, mode & allowed)
             client.rename(source, target, overwrite=True)  # one step on the name node
 
     def open_input_file(self, path: str) -> pa.PythonFile:
@@ -123,7 +129,7 @@ class NativeHandler(FileSystemHandler):
         from hdfs_native import WriteOptions
 
         # With its parents, a task that outlives the job would bring the staging folder back.
-        options = WriteOptions(overwrite=True, create_parent=False)
+        options = WriteOptions(permission=0o666 & ~umask(), overwrite=True, create_parent=False)
         with self._at(path) as client:
             return pa.PythonFile(_Output(client.create(path, options), self.root + path), "w")
 
@@ -185,4 +191,9 @@ class _Output(io.RawIOBase):
         if not self.closed:
             super().close()
             with _as_os_error(self._name):
+                try:
+                    self._file.hsync()  # closing alone leaves it in the data nodes' memory
+                except RuntimeError as error:
+                    if "erasure-coded" not in str(error):  # which HDFS cannot sync
+                        raise
                 self._file.close()

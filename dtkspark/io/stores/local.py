@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
+import shutil
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 from urllib.parse import quote, unquote
 
@@ -17,6 +21,20 @@ from dtkspark.io.stores.base import Location
 
 SURROGATE = re.compile("[\ud800-\udfff]")  # how Python shows the bytes of a name that are not UTF-8
 _DISK = arrow_fs.LocalFileSystem()
+_CANNOT_SYNC = errno.EINVAL, errno.ENOTSUP, errno.EACCES  # some mounts, and folders that may not be read
+
+
+def sync(path: str) -> None:
+    """Wait until a file's content, or the names in a folder, are on the disk."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise
 
 
 class _Local(Location):
@@ -33,6 +51,36 @@ class _Local(Location):
 
     def _entries_not_in_utf8(self) -> dict[str, arrow_fs.FileInfo]:
         return _ByteNamed(self.name, self.fs, self.path).entries()
+
+    def make_folder(self) -> None:
+        if not self.is_folder():
+            if not self.parent.exists():
+                self.parent.make_folder()
+            super().make_folder()
+            sync(self.parent.path)
+
+    def delete(self) -> None:
+        if self.exists():
+            super().delete()
+            sync(self.parent.path)
+
+    def move_to(self, target: Location) -> None:
+        with suppress(OSError):  # there may be no such file, or no modes on this mount
+            shutil.copymode(target.path, self.path)  # one that the user has made private stays so
+        super().move_to(target)
+        for folder in dict.fromkeys([target.parent.path, self.parent.path]):
+            sync(folder)
+
+    def adopt(self, like: Location) -> None:
+        with suppress(OSError):  # it may belong to a Spark Connect server's account
+            shutil.copymode(like.path, self.path)
+        sync(self.path)
+
+    @contextmanager
+    def open_output(self) -> Iterator[Any]:
+        with super().open_output() as stream:
+            yield stream
+        sync(self.path)
 
     def check_can_write(self) -> None:
         nearest = self.path

@@ -5,12 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dtkspark.algebra.run import Scaled
+from dtkspark.caching import cached_property
 from dtkspark.drp.examples import Example, LocalTreebank
 from dtkspark.drp.sampling import take_census
 from dtkspark.drp.tags import check_sentences

@@ -83,6 +83,11 @@ def crash_at(step, patch):
         patch.setattr(Location, name, guarded(getattr(Location, name)))
 
 
+@pytest.fixture(autouse=True)
+def without_waiting_for_the_disk(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
 @pytest.fixture
 def staging(tmp_path):
     return Staging(locate(tmp_path / "out"))

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from dtkspark.errors import RecordError
+from dtkspark.io.folders.checksums import VerifiedFile, read_parquet
 from dtkspark.io.folders.tree_folder import PREVIOUS, SENTENCE_FIELDS, manifest_beside
 from dtkspark.io.folders.vector_folder import EMPTY_DOCUMENTS
 from dtkspark.io.location import locate
@@ -52,7 +52,7 @@ def original_names(source: Source) -> list[str]:
     if source.layout.style != STYLE:
         return [source.name]
     with open_file(source.name, source.size) as file:
-        names = pq.ParquetFile(file, read_dictionary=["source"]).read(["source"])["source"].unique()
+        names = VerifiedFile(file, read_dictionary=["source"]).read(["source"])["source"].unique()
     return [
         *names.to_pylist(),
         *(row["source"] for rows in _empty_documents(source).values() for row in rows),
@@ -125,7 +125,6 @@ def _empty_documents(source: Source) -> dict[tuple[Any, ...], list[Row]]:
     """Those of the whole folder, by their ``PREVIOUS``."""
     found: dict[tuple[Any, ...], list[Row]] = {}
     if EMPTY_DOCUMENTS in _manifest(source).get("extras", ()):
-        with (locate(source.name).parent / EMPTY_DOCUMENTS).open_input() as file:
-            for row in pq.ParquetFile(file, page_checksum_verification=True).read().to_pylist():
-                found.setdefault(tuple(row[field.name] for field in PREVIOUS), []).append(row)
+        for row in read_parquet(locate(source.name).parent / EMPTY_DOCUMENTS).to_pylist():
+            found.setdefault(tuple(row[field.name] for field in PREVIOUS), []).append(row)
     return found
