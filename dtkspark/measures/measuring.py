@@ -121,12 +121,25 @@ class Measures(Sums[Subtotals]):
             adder @ np.vstack([block.numbers for block in blocks]), words.added(adder, vocabulary)
         )
 
-    def table(self, subtotals: Subtotals) -> pa.Table:
-        """The columns of whole documents. A ratio with nothing below the line is null."""
+    @property
+    def columns(self) -> list[Column]:
+        return self._columns
+
+    @property
+    def patterns(self) -> list[NamedPattern]:
+        """Each is named after the sum that it adds to."""
+        return self._patterns
+
+    def named_sums(self, subtotals: Subtotals) -> dict[str, Doubles]:
+        """What the ``columns`` of whole documents have above and below the line."""
         sums = dict(zip(self._sums, subtotals.numbers.T, strict=True))
         sums["distinct in sample"] = words.distinct_in_sample(subtotals.vocabulary)
         sums["sample"] = np.minimum(sums["words"], words.SAMPLE)
-        columns = []
+        return sums
+
+    def table(self, subtotals: Subtotals) -> pa.Table:
+        """The columns of whole documents. A ratio with nothing below the line is null."""
+        sums, columns = self.named_sums(subtotals), []
         for _, above, below, scale in self._columns:
             if below is None:
                 columns.append(pa.array(sums[above].astype(np.int64)))

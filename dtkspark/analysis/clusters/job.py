@@ -13,7 +13,7 @@ from dtkspark.analysis.clusters.result import Clusters
 from dtkspark.analysis.clusters.steps import ClusterSettings, analyse
 from dtkspark.analysis.explain import Decoder
 from dtkspark.errors import MachineFailure, unshared, write_failure
-from dtkspark.io.folders.cluster_folder import ClusterFolder, stage_part
+from dtkspark.io.folders.cluster_folder import REPORT, ClusterFolder, stage_part
 from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.io.location import locate
 from dtkspark.pipeline.executor import Launch
@@ -37,7 +37,9 @@ def cluster_folder(
     started = time.perf_counter()
     with target.staged():
         clusters, files = analyse(passes, settings, decoder, partial(_staged, target.out.name))
-        target.commit(folder, files, clusters.centroids, clusters.summary(), clusters.page().to_bytes())
+        target.commit(
+            folder, files, clusters.centroids, clusters.summary(), {REPORT: clusters.page().to_bytes()}
+        )
     return Summary(target.out.name, folder.rows, 0, time.perf_counter() - started), clusters
 
 

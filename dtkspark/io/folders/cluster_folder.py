@@ -23,7 +23,8 @@ from dtkspark.io.location import Location
 FORMAT = "dtkspark-clusters"
 FORMAT_VERSION = 1
 SUMMARY, REPORT, ASSIGNMENTS, CENTROIDS = "clusters.json", "report.html", "assignments", "centroids"
-_OURS = re.compile(rf"{ASSIGNMENTS}|{CENTROIDS}|(clusters\.json|report\.html)(\.[0-9a-f]{{8}}\.tmp)?")
+CENTRES = "centres.npz"
+_OURS = re.compile(rf"{ASSIGNMENTS}|{CENTROIDS}|(clusters\.json|report\.html|centres\.npz)(\.[0-9a-f]{{8}}\.tmp)?")
 _OF_SPACE = "space", "width", "settings", "model"
 _BYTES_PER_ROW_GROUP = 2**24
 
@@ -79,7 +80,7 @@ class ClusterFolder:
         files: list[dict[str, int]],
         centroids: NDArray[np.float32],
         summary: dict[str, Any],
-        report: bytes,
+        extras: dict[str, bytes],
     ) -> None:
         """The centroids make a vector folder in the source's space, with each cluster's name as its text."""
         names = [each["name"] for each in summary["clusters"]]
@@ -93,7 +94,8 @@ class ClusterFolder:
         self.assignments.publish(self.plan, files, header | _counts(source.rows), {})
         header = vector_folder.header(vector_folder.FORMAT, vector_folder.FORMAT_VERSION)
         self._centroids.publish(self.plan, [of_centroids], header | space | _counts(len(names)), {})
-        (self.out / REPORT).write_bytes(report)
+        for name, content in extras.items():
+            (self.out / name).write_bytes(content)
         origin = {"vectors": source.location.name, "space": source.manifest["space"]}
         (self.out / SUMMARY).write_json(vector_folder.header(FORMAT, FORMAT_VERSION) | origin | summary)
 

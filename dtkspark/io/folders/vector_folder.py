@@ -31,6 +31,7 @@ COMPARISON_FORMAT = "dtkspark-comparison"
 CONCORDANCE_FORMAT = "dtkspark-concordance"
 TREES_FORMAT = "dtkspark-trees"
 MEASURES_FORMAT = "dtkspark-measures"
+TEMPLATES_FORMAT = "dtkspark-templates"
 TABLE_FORMAT = "dtkspark-table"
 CONTENTS = {
     FORMAT: "vectors",
@@ -40,12 +41,16 @@ CONTENTS = {
     CONCORDANCE_FORMAT: "a concordance",
     TREES_FORMAT: "trees",
     MEASURES_FORMAT: "measures",
+    TEMPLATES_FORMAT: "templates",
     TABLE_FORMAT: "a table",
 }
 """The folders that share this layout, its commit and its version number."""
 VOCABULARY, COMPARISON, REPORT = "_vocabulary.parquet", "comparison.parquet", "report.html"
 EMPTY_DOCUMENTS = "_empty_documents.parquet"
-EXTRAS = VOCABULARY, COMPARISON, REPORT, EMPTY_DOCUMENTS
+COMPARISON_CSV, COMPARISON_SVG, UNFOLDED = "comparison.csv", "comparison.svg", "unfolded.parquet"
+TEMPLATES_CSV, TEMPLATES_REPORT = "_templates.csv", "_report.html"
+_OF_COMPARISONS = COMPARISON, REPORT, COMPARISON_CSV, COMPARISON_SVG, UNFOLDED
+EXTRAS = VOCABULARY, EMPTY_DOCUMENTS, *_OF_COMPARISONS, TEMPLATES_CSV, TEMPLATES_REPORT
 FORMAT_VERSION = 1
 MANIFEST = "_manifest.json"
 SUCCESS = "_SUCCESS"

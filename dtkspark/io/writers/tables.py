@@ -10,7 +10,7 @@ import re
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -27,9 +27,19 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_csv(folder: VectorFolder, stream: Any) -> None:
+    _write_csv(_batches(folder), stream)
+
+
+def as_csv(table: pa.Table) -> bytes:
+    stream = io.BytesIO()
+    _write_csv([[table.column_names], list(zip(*map(_cells, table.columns), strict=True))], stream)
+    return stream.getvalue()
+
+
+def _write_csv(batches: Iterable[Sequence[Sequence[Any]]], stream: Any) -> None:
     """UTF-8 with a byte-order mark, without which Excel would garble it."""
     stream.write("\ufeff".encode())
-    for rows in _batches(folder):
+    for rows in batches:
         text = io.StringIO()
         csv.writer(text).writerows([_defused(cell) for cell in row] for row in rows)
         stream.write(text.getvalue().encode())
