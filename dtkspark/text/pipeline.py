@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from dtkspark.caching import cached_property
 from dtkspark.errors import DtkError
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.text import parts

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dtkspark.algebra.devices import accelerator
+from dtkspark.caching import cached_property
 from dtkspark.drp.contract import UNTAGGED
 from dtkspark.drp.neural.batches import Numbered, spread
 from dtkspark.drp.neural.chart import Chart, Doubles, marginals_of
@@ -60,7 +60,8 @@ class Parser:
         forms = self.vocabulary.rows_of(stand_ins(words) if "$" in self.vocabulary.tags else words)
         characters = self._characters(self._plain_characters(words, forms), tokens)
         total, unfamiliar = characters.sum(axis=1).tolist()
-        tally = Tally(Counter(characters=total, unfamiliar_characters=unfamiliar))
+        in_pieces = int((lengths > MAX_LENGTH).sum())
+        tally = Tally(Counter(characters=total, unfamiliar_characters=unfamiliar, in_pieces=in_pieces))
         rows = np.column_stack([np.full(len(forms), UNKNOWN, np.int32), forms])
         labels, given = self.vocabulary.tags, np.full(len(numbers), -1)
         if has_tags(sentences):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from dtkspark.algebra.dense import Dense, applied
 from dtkspark.algebra.run import Scaled
 from dtkspark.algebra.table_sum import Floats
+from dtkspark.caching import cached_property
 from dtkspark.drp.contract import ParserFacts
 from dtkspark.drp.neural.composing import compose_chart
 from dtkspark.drp.neural.decoding import NO_LABEL, likeliest_tags, likeliest_trees, trees_and_facts

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import count
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dtkspark.caching import cached_property
 from dtkspark.drp.neural.design import FIRST_TAG, UNKNOWN
 from dtkspark.drp.neural.forms import N_FORMS, N_SUBWORDS, FormRows, Forms
 from dtkspark.drp.neural.structures.arcs import Arcs

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from dtkspark.caching import cached_property
 from dtkspark.text.code_points import code_points, text_of
 from dtkspark.text.learned import scan
 from dtkspark.text.learned.characters import ATTACHED, BETWEEN_TEXTS, KINDS, SPACE, cuts_by_default, facts_of
