@@ -34,7 +34,6 @@ def demo(context: click.Context, out: str | None, overwrite: bool) -> None:
         folder = locate(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="dtkspark-demo-")))
         model, vectors, metrics = (str(folder / name) for name in ("model", "vectors", "evaluation"))
         again = ["--overwrite"] * overwrite
-        click.echo("The first run compiles dtkspark for this processor, which takes a minute or two.")
         english = DRP.pretrained()
         click.secho(f"\n>>> DRP.pretrained().parse([{_QUERIES[0]!r}])", bold=True)
         click.echo(english.parse(_QUERIES[:1])[0])
