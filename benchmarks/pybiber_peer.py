@@ -17,7 +17,7 @@ nlp = spacy.load("en_core_web_sm", disable=["ner"])
 
 def features(texts):
     corpus = polars.DataFrame({"doc_id": [f"{row:08}" for row in range(len(texts))], "text": texts})
-    return pybiber.biber(pybiber.spacy_parse(corpus, nlp)).sort("doc_id").drop("doc_id")
+    return pybiber.biber(pybiber.CorpusProcessor().process_corpus(corpus, nlp)).sort("doc_id").drop("doc_id")
 
 
 texts = json.load(sys.stdin)
