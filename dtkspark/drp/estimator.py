@@ -27,6 +27,7 @@ from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.encoders.noise import warn_if_noisy
 from dtkspark.encoders.scikit import Estimator
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.garbage import not_collecting
 from dtkspark.io.location import PathLike, locate
 from dtkspark.messages.checks import check_choice
 from dtkspark.messages.progress import showing_progress
@@ -160,7 +161,7 @@ class DRP(Settings, Estimator):
 
     def parse(self, sentences: Iterable[Any], *, read_as: str = AUTO) -> list[Tree]:
         """The likeliest tree of each sentence, from a neural model. It takes what ``transform`` takes."""
-        with using_device(self.device):
+        with using_device(self.device), not_collecting():
             return self.model_.parse(self._read(sentences, read_as))
 
     def score(self, trees: Iterable[Any], y: object = None) -> float:

@@ -109,15 +109,16 @@ def _parse(file: str, lines: Iterable[tuple[int, str]]) -> Iterator[NamedPattern
 
 
 def _entries(file: str, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """Each line that starts an entry, joined with the indented lines after it."""
-    first, parts, size = 0, list[str](), 0
+    """Each line that starts an entry, joined with the lines after it that are indented further."""
+    first, parts, size, margin = 0, list[str](), 0, 0
     for number, line in lines:
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        if not (line[0].isspace() and parts):
+        indent = len(line) - len(line.lstrip())
+        if indent <= margin or not parts:
             if parts:
                 yield first, " ".join(parts)
-            first, parts, size = number, [], 0
+            first, parts, size, margin = number, [], 0, indent
         parts.append(line.strip())
         if (size := size + len(parts[-1])) > MAX_CHARACTERS:
             raise _too_long(f"{file}, line {first}")

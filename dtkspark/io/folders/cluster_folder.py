@@ -24,7 +24,9 @@ FORMAT = "dtkspark-clusters"
 FORMAT_VERSION = 1
 SUMMARY, REPORT, ASSIGNMENTS, CENTROIDS = "clusters.json", "report.html", "assignments", "centroids"
 CENTRES = "centres.npz"
-_OURS = re.compile(rf"{ASSIGNMENTS}|{CENTROIDS}|(clusters\.json|report\.html|centres\.npz)(\.[0-9a-f]{{8}}\.tmp)?")
+_OURS = re.compile(
+    rf"{ASSIGNMENTS}|{CENTROIDS}|(clusters\.json|report\.html|centres\.npz)(\.[0-9a-f]{{8}}\.tmp)?"
+)
 _OF_SPACE = "space", "width", "settings", "model"
 _BYTES_PER_ROW_GROUP = 2**24
 

@@ -62,7 +62,9 @@ def original_names(source: Source) -> list[str]:
 def is_table(source: Source) -> bool:
     """Whether it marks its documents, by rows or by ``# newdoc``, or did so before it was parsed."""
     manifest = manifest_beside(source.name) if source.layout.style == STYLE else None
-    return bool(manifest["from_tables"] if manifest else source.layout.columns or source.layout.style == "newdoc")
+    return bool(
+        manifest["from_tables"] if manifest else source.layout.columns or source.layout.style == "newdoc"
+    )
 
 
 def read(source: Source, start: int, end: int, options: ReadOptions) -> Items:
