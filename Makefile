@@ -13,7 +13,7 @@ help:
 	@echo "make test-tregex compare 2,000 random Tregex patterns with CoreNLP, which Maven fetches"
 	@echo "make lint        run ruff, mypy and the check of the layers"
 	@echo "make benchmark   run the benchmarks (ARGS=... goes to them)"
-	@echo "make english     rebuild the English model (ARGS=\"DATA CORPORA WORK\")"
+	@echo "make english     rebuild the English model (ARGS=\"DATA WORK\")"
 	@echo "make clean       remove caches and build products"
 	@echo "make distclean   also remove .venv and .jdk"
 

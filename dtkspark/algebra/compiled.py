@@ -28,6 +28,7 @@ from typing import Any
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 
 from dtkspark.algebra.bare import bare_type, type_key
@@ -38,6 +39,14 @@ _CONSTANTS = ("space.py", "tree.py", "limits.py", "design.py", "characters.py", 
 _MARKS = b"@njit", b"@entry", b"@inner", b"@intrinsic"
 SHIPPED = "share/dtkspark"
 """Where an environment that was packed for executors holds compiled code."""
+_DIGEST_BYTES = 32
+
+# A child would wait for ever for this lock, if it was forked while another thread was compiling.
+os.register_at_fork(
+    before=global_compiler_lock._lock.acquire,
+    after_in_parent=global_compiler_lock._lock.release,
+    after_in_child=global_compiler_lock._lock.release,
+)
 
 
 def njit(cache: bool = False, **options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -98,34 +107,19 @@ def _say_once_that_it_compiles() -> None:
 
 
 class _DiskCache(NullCache):
-    """Reads from any of the cache's folders, and writes to the first that allows it."""
-
     def __init__(self, function: Any) -> None:
         self._function = function
         self._folders = cache_folders()  # now, while the sources on disk are those that were imported
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        name = self._file_name(signature, context.codegen())
-        for folder in self._folders:
-            with suppress(OSError, EOFError, pickle.UnpicklingError):
-                return CompileResult._rebuild(context, *pickle.loads((folder / name).read_bytes()))
-        return None
+        content = read_cached(self._file_name(signature, context.codegen()), self._folders)
+        return None if content is None else CompileResult._rebuild(context, *pickle.loads(content))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # addresses that hold in this process only
             return
-        name, content = self._file_name(signature, result.codegen), dumps(result._reduce())
-        for folder in self._folders:
-            draft = folder / f"{uuid.uuid4().hex}.draft"
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(content)
-                draft.replace(folder / name)
-                return
-            except OSError:
-                with suppress(OSError):
-                    draft.unlink()
+        write_cached(self._file_name(signature, result.codegen), dumps(result._reduce()), self._folders)
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         function = self._function
@@ -134,6 +128,30 @@ class _DiskCache(NullCache):
         processor = codegen.magic_tuple()  # the platform, the processor's model and its instructions
         key = place, captured, signature, processor, numba.__version__, sys.implementation.cache_tag
         return f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.nbc"
+
+
+def read_cached(name: str, folders: list[Path]) -> bytes | None:
+    """From the first folder that has it whole. Damaged machine code would abort the process."""
+    for folder in folders:
+        with suppress(OSError):
+            stored = (folder / name).read_bytes()
+            if hashlib.sha256(content := stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
+                return content
+    return None
+
+
+def write_cached(name: str, content: bytes, folders: list[Path]) -> None:
+    """To the first folder that allows it."""
+    for folder in folders:
+        draft = folder / f"{uuid.uuid4().hex}.draft"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(hashlib.sha256(content).digest() + content)
+            draft.replace(folder / name)
+            return
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()
 
 
 @cache

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import click
@@ -139,6 +139,13 @@ def apply(inputs: Sequence[str], model: str | None, components: int | None, **fl
         if grouping and session.output.writer == "spark":
             raise DtkError("--writer spark cannot merge groups; leave it out, or use --pool document")
         whole, stored = chosen_model(model, flags, inputs)
-        chosen = whole.reduced(components), stored
-        step = DocumentVectors(*chosen, grouping=grouping) if pool or grouping else SentenceVectors(*chosen)
-        print_summary("Wrote", session.run(step, session.find(inputs, step)))
+        step = (
+            DocumentVectors(whole, stored, grouping=grouping)
+            if pool or grouping
+            else SentenceVectors(whole, stored)
+        )
+        source = session.find(inputs, step)
+        if components is not None:
+            session.output.check_is_free()  # first, since the components may have to be derived
+            step = replace(step, model=whole.reduced(components))
+        print_summary("Wrote", session.run(step, source))

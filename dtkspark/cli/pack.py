@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import click
 
 from dtkspark.cli import flags as shared
+from dtkspark.cli.summaries import say
 from dtkspark.io.location import locate
 from dtkspark.messages.progress import showing_progress
 
@@ -27,5 +28,5 @@ def pack(out: str, overwrite: bool, also: Sequence[str], no_compile: bool) -> No
     target = locate(out)
     with showing_progress():
         run(target, also, not no_compile, overwrite)
-    click.echo(f"Wrote {target.info().size / 10**6:,.0f} MB to {target}")
-    click.echo(f"Submit with --archives {target}#env --conf spark.pyspark.python=./env/bin/python")
+    say(f"Wrote {target.info().size / 10**6:,.0f} MB to {target}")
+    say(f"Submit with --archives {target}#env --conf spark.pyspark.python=./env/bin/python")

@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Any
 
 import click
-import pyarrow as pa
 
 from dtkspark.cli import flags as shared
 from dtkspark.drp.saving import open_model
@@ -16,11 +15,12 @@ from dtkspark.io.readers.reader import read_records
 from dtkspark.io.readers.records import Document, Value
 from dtkspark.io.readers.sources import find_sources
 from dtkspark.messages.progress import note, showing_progress
+from dtkspark.pipeline.rejects import for_json
 from dtkspark.syntax.tree import Tree
 from dtkspark.text.pipeline import TextPipeline
 
-# Some tools take these for line ends, even inside a JSON string.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+# JSON leaves these as they are, but a terminal obeys some, and some tools take others for line ends.
+_CONTROLS = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
 
 
 @click.command()
@@ -49,18 +49,8 @@ def preview(inputs: Sequence[str], limit: int, model: str | None, **flags: Any) 
         for source, record, fields in islice(items, limit or None):
             row = {"source": record.source or source.name, "offset": record.offset} | fields
             kept = dict(zip(listing.kept_schema.names, record.kept, strict=True))
-            line = json.dumps(row | ({"kept": kept} if kept else {}), ensure_ascii=False, default=_shown)
-            click.echo(line.translate(_LINE_BREAKS).encode("utf-8", "backslashreplace"))
-
-
-def _shown(value: Any) -> Any:
-    """A kept value that JSON has no type for. Arrow's own hold what Python cannot, such as the year 10000."""
-    if isinstance(value, pa.ListScalar | pa.StructScalar) and value.is_valid:
-        return dict(value.items()) if isinstance(value, pa.StructScalar) else list(value.values)
-    if isinstance(value, pa.Scalar):
-        is_time = pa.types.is_temporal(value.type) and value.is_valid
-        return (value.cast(pa.string()) if is_time else value).as_py()
-    return str(value)
+            line = json.dumps(row | ({"kept": kept} if kept else {}), ensure_ascii=False, default=for_json)
+            click.echo(line.translate(_CONTROLS).encode("utf-8", "backslashreplace"))
 
 
 def _rows(value: Value, splitter: TextPipeline | None) -> list[dict[str, Any]]:

@@ -191,7 +191,12 @@ def _named_file(out: str, overwrite: bool, writers: Mapping[str, Writer]) -> One
 
 
 def _take_output(flags: shared.Flags) -> Output:
-    given = flags.pop("out"), flags.pop("overwrite"), flags.pop("resume", False)
+    given = (
+        flags.pop("out"),
+        flags.pop("overwrite"),
+        flags.pop("resume", False),
+        flags.pop("is_temporary", False),
+    )
     if flags.pop("writer", Output.writer) == Output.writer:
         return Output(*given)
     from dtkspark.spark.spark_writer import SparkOutput  # which imports pyspark

@@ -8,31 +8,40 @@ import click
 
 from dtkspark.drp.model import Model
 from dtkspark.drp.recipes import describe_training
+from dtkspark.errors import printable
 from dtkspark.evaluation.verdict import parser_verdict
 from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.messages.plurals import counted
 from dtkspark.pipeline.job import Summary
 
 
+def say(line: str) -> None:
+    click.echo(printable(line))
+
+
 def print_summary(verb: str, summary: Summary) -> None:
     line = f"{verb} {counted(summary.rows, 'row')}, {counted(summary.rejects, 'reject')}"
     if summary.resumed_rows:
         line += f" ({counted(summary.resumed_rows, 'row')} from the earlier run)"
-    if summary.seconds:
+    elif summary.resumed_tasks:
+        line += f" ({summary.resumed_tasks:,} of {counted(summary.tasks, 'task')} from the earlier run)"
+    if summary.seconds and summary.resumed_tasks and not summary.resumed_rows:
+        line += f", in {summary.seconds:.1f} s"
+    elif summary.seconds:
         rate = (summary.rows - summary.resumed_rows) / summary.seconds
         line += f", in {summary.seconds:.1f} s ({rate:,.{0 if rate >= 10 else 1}f} rows/s)"
-    click.echo(f"{line}: {summary.out}")
+    say(f"{line}: {summary.out}")
     if summary.caution:
-        click.echo(f"Take care: {summary.caution}.")
+        say(f"Take care: {summary.caution}.")
     if summary.rejects:
         file = summary.rejects_file or f"{summary.out}/{REJECTS}"
-        click.echo(f"The rejects and their reasons are in {file}")
+        say(f"The rejects and their reasons are in {file}")
 
 
 def print_fit(summary: Summary, model: Model) -> None:
-    click.echo(describe_training(model.settings.recipe, model.training))
+    say(describe_training(model.settings.recipe, model.training))
     if (limit := model.training.get("stopped_by", "dev")) != "dev":
-        click.echo(f"Dev may still improve: to go on, raise --{limit.replace('_', '-')} and add --resume.")
+        say(f"Dev may still improve: to go on, raise --{limit.replace('_', '-')} and add --resume.")
     print_summary("Fitted on", summary)
 
 
@@ -45,15 +54,15 @@ def print_metrics(summary: Summary, metrics: dict[str, Any]) -> None:
         value = (
             "undefined" if metrics[name] is None else f"{metrics[name]:.4f} (sd {metrics[f'{name}_std']:.4f})"
         )
-        click.echo(f"{label:<36}{value}")
+        say(f"{label:<36}{value}")
     if metrics["mean_vector_cosine"] is not None:
-        click.echo(f"{'Cosine of one constant vector':<36}{metrics['mean_vector_cosine']:.4f}")
+        say(f"{'Cosine of one constant vector':<36}{metrics['mean_vector_cosine']:.4f}")
     if metrics["brackets"]:
-        click.echo(f"{'Bracket F1, from the true words':<36}{metrics['brackets']['f1']:.4f}")
+        say(f"{'Bracket F1, from the true words':<36}{metrics['brackets']['f1']:.4f}")
     if parser := metrics["parser"]:
         brackets = parser["brackets"]
-        click.echo(f"{'Cosine of the parser':<36}{parser['cosine']:.4f} (sd {parser['cosine_std']:.4f})")
-        click.echo(f"{'Bracket F1 of the parser':<36}{brackets['f1']:.4f} ({brackets['failed']:,} failed)")
-        click.echo(parser_verdict(parser["t_test"]))
+        say(f"{'Cosine of the parser':<36}{parser['cosine']:.4f} (sd {parser['cosine_std']:.4f})")
+        say(f"{'Bracket F1 of the parser':<36}{brackets['f1']:.4f} ({brackets['failed']:,} failed)")
+        say(parser_verdict(parser["t_test"]))
     print_summary("Scored", summary)
-    click.echo(f"The report is {summary.out}/report.html")
+    say(f"The report is {summary.out}/report.html")

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from dtkspark.cli import flags as shared
+from dtkspark.cli.summaries import say
 from dtkspark.encoders.words.cooccurrence import learn_word_vectors
 from dtkspark.encoders.words.word_vectors import write_word_vectors
 from dtkspark.errors import DtkError
@@ -49,4 +50,4 @@ def word_vectors(inputs: Sequence[str], out: str, overwrite: bool, **flags: Any)
             vectors = learn_word_vectors((record.value for _, record in records), **flags)
     folder.make_folder()
     write_word_vectors(vectors, target.name)
-    click.echo(f"Wrote {len(vectors):,} word vectors to {target}")
+    say(f"Wrote {len(vectors):,} word vectors to {target}")

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dtkspark.algebra.compiled import cache_folders, read_cached, write_cached
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.caching import cached_property
 from dtkspark.drp.components import exact_directions
 from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.settings import Settings
 from dtkspark.io.digests import digest
+from dtkspark.messages.progress import step
 
 _TREES_FOR_COMPONENTS = 3072
 
@@ -51,13 +53,24 @@ class DerivedAtlas:
 
     @cached_property
     def components(self) -> Floats:
-        trees = self.sample.fragments()[:_TREES_FOR_COMPONENTS]
-        return exact_directions(self.settings.kernel().encode(trees).directions()[0])
+        """Deriving them takes many seconds, so they are kept on disk, beside the compiled code."""
+        kernel = self.settings.kernel()
+        name = f"components-{digest([self._origin, self.sample.to_parts()[0], kernel.fingerprint()])}.cached"
+        if (stored := read_cached(name, cache_folders())) is not None:
+            return np.frombuffer(bytearray(stored), "<f4").reshape(self.settings.dim, -1)
+        with step("Deriving the components, which later runs reuse"):
+            trees = self.sample.fragments()[:_TREES_FOR_COMPONENTS]
+            components = exact_directions(kernel.encode(trees).directions()[0])
+        write_cached(name, components.astype("<f4").tobytes(), cache_folders())
+        return components
 
     @cached_property
     def inventory(self) -> Inventory:
         return Inventory.learn(self.sample.fragments(), self.settings.tree_encoder())
 
     def first(self, count: int) -> Atlas:
-        origin = hashlib.sha256(self.sample.nodes.astype("<i8").tobytes()).hexdigest()
-        return Atlas(self.components, origin=origin).first(count)
+        return Atlas(self.components, origin=self._origin).first(count)
+
+    @property
+    def _origin(self) -> str:
+        return hashlib.sha256(self.sample.nodes.astype("<i8").tobytes()).hexdigest()

@@ -25,7 +25,7 @@ from dtkspark.drp.tags import check_sentences
 from dtkspark.encoders.base import Encoder
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
 from dtkspark.encoders.noise import warn_if_noisy
-from dtkspark.encoders.scikit import Estimator
+from dtkspark.encoders.scikit import Estimator, not_fitted
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.garbage import not_collecting
 from dtkspark.io.location import PathLike, locate
@@ -207,7 +207,7 @@ class DRP(Settings, Estimator):
     @property
     def model_(self) -> Model:
         if "_model" not in vars(self):
-            raise _NotFittedError("this DRP is not fitted; call fit, or DRP.load")
+            raise not_fitted("this DRP is not fitted; call fit, or DRP.load")
         return self._model
 
     @property
@@ -257,10 +257,6 @@ def drp_of(model: Model, device: str = "cpu", kind: type[DRP] = DRP) -> DRP:
     drp = kind(**model.settings.values(), device=device)
     drp._model = model
     return drp
-
-
-class _NotFittedError(DtkError, AttributeError):
-    """An AttributeError too, so that ``hasattr(drp, "tree_encoder_")`` tells whether it is fitted."""
 
 
 def _treebank(trees: Iterable[Any]) -> LocalTreebank:

@@ -9,8 +9,10 @@ from dtkspark.drp.examples import Example
 from dtkspark.drp.statistics import Products
 from dtkspark.io.readers.records import Reject
 from dtkspark.io.readers.splits import Split, input_bytes, plan_tasks
+from dtkspark.pipeline.changes import check_unchanged
 from dtkspark.pipeline.executor import Executor
-from dtkspark.pipeline.reading import Input, TaskReader, placed_rejects
+from dtkspark.pipeline.reading import Input, TaskReader
+from dtkspark.pipeline.rejects import placed_rejects
 from dtkspark.syntax.tree import WORD, Tree
 
 T = TypeVar("T")
@@ -47,6 +49,7 @@ class FileTreebank:
 
         tasks = plan_tasks(self._source.listing.sources, self._source.task_bytes(self._executor.parallelism))
         results, readers = zip(*self._executor.map(label, tasks, run), strict=True)
+        check_unchanged(self._source.listing.sources)
         self.rejects = list(placed_rejects((each.splits, each.line_counts, each.rejects) for each in readers))
         if sum(each.n_items for each in readers) == len(self.rejects):
             raise self._source.no_records(next(iter(self.rejects), None))
@@ -63,12 +66,14 @@ class FileTreebank:
         tasks = [
             [split for piece in pieces[i::count] for split in piece] for i in range(min(count, len(pieces)))
         ]
-        return sum_products(
+        products = sum_products(
             self._executor,
             tasks,
             lambda splits: work(examples_of(TaskReader(splits, options, skips_errors))),
             shape,
         )
+        check_unchanged(self._source.listing.sources)
+        return products
 
 
 def examples_of(reader: TaskReader) -> Iterator[Example]:

@@ -15,15 +15,16 @@ from dtkspark.algebra.simd import aligned_floats
 from dtkspark.algebra.table_sum import Floats
 from dtkspark.caching import cached_property
 from dtkspark.drp.atlas import Atlas, DerivedAtlas
+from dtkspark.drp.components import MAX_COMPONENTS
 from dtkspark.drp.contract import UNTAGGED, ParserFacts, Parses, Predictor
 from dtkspark.drp.inventory import Inventory
 from dtkspark.drp.readings import Readings
 from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
-from dtkspark.drp.tags import check_sentences, check_tags, unfamiliar_text
+from dtkspark.drp.tags import check_sentences, check_tags, warn_of_text
 from dtkspark.drp.untagged import UntaggedSentences, has_tags, lengths_of
 from dtkspark.encoders.forest import FlatTrees
-from dtkspark.errors import DtkError, RecordError
+from dtkspark.errors import DtkError, LongSentence, RecordError
 from dtkspark.io.batching import in_batches
 from dtkspark.io.readers.records import StoredTree, Value
 from dtkspark.messages.checks import check_whole
@@ -94,6 +95,9 @@ class Model:
         """The model that gives only the first ``components`` coordinates in the learned basis."""
         if components is None:
             return self
+        check_whole(
+            "components", components, 1, min(MAX_COMPONENTS, self.settings.dim)
+        )  # before deriving any
         check_whole("components", components, 1, self.components.shape[1])
         atlas = self.atlas.first(components)
         return replace(self, predictor=self.predictor.reduced(atlas.components), atlas=atlas)
@@ -146,7 +150,7 @@ class Model:
 
     def review(self, tally: Tally) -> str:
         check_tags(tally, self.tags)
-        return unfamiliar_text(tally)
+        return warn_of_text(tally)
 
     def vectors(self, items: Sequence[Value]) -> tuple[Floats, Tally]:
         """Those of texts, lists of words, tagged sentences and trees, in any mixture. Raises RecordError."""
@@ -165,6 +169,7 @@ class Model:
         ``tokens`` are those of the items that are text, if they have been cut already.
         """
         if isinstance(items, SentenceBatch) and not self.predictor.reads_words:
+            _check_lengths(items.lengths)
             return items
         raw = UntaggedSentences(tokens or self.text.tokenize_batch(_texts_in(items)))
         if len(raw) == len(items) and not self.text.tagger:
@@ -173,7 +178,7 @@ class Model:
         of_texts = iter(raw)
         sentences = [next(of_texts) if isinstance(item, str) else self._respelled(item) for item in items]
         is_untagged = [isinstance(item, str | list) for item in items]
-        _check_lengths(np.where(is_untagged, lengths_of(sentences), 0))
+        _check_lengths(lengths_of(sentences))
         untagged = list(compress(sentences, is_untagged))
         for batch in in_batches(untagged if self.text.tagger else [], _SENTENCES_TAGGED_AT_ONCE):
             for sentence, tags in zip(batch, self.text.tag([each.words for each in batch]), strict=True):
@@ -185,7 +190,7 @@ class Model:
         sentences = self.tagged(items)
         if isinstance(self.predictor, Parses) and not self.text.tagger:
             tags, tally = self.predictor.tag(sentences)
-            unfamiliar_text(tally)
+            warn_of_text(tally)
             return SentenceBatch(map(Sentence, [each.words for each in sentences], tags))
         return sentences
 
@@ -195,7 +200,7 @@ class Model:
         if has_tags(given := self.tagged(items, tokens)):
             check_sentences(given, [*self.tags, UNTAGGED])
         trees, tally = predictor.parse(given)
-        unfamiliar_text(tally)
+        warn_of_text(tally)
         of_texts = (tree for tree, item in zip(trees, items, strict=True) if isinstance(item, str))
         for tree, origin in zip(
             of_texts, origins(texts, tokens.lengths, tokens.starts, tokens.ends), strict=True
@@ -277,7 +282,7 @@ class Model:
 
 def _check_lengths(lengths: Ints) -> None:
     if len(too_long := np.flatnonzero(lengths > MAX_TOKENS)):
-        raise RecordError(_TOO_LONG).at_item(int(too_long[0]))
+        raise LongSentence(_TOO_LONG).at_item(int(too_long[0]))
 
 
 def _unparsed(item: Value) -> Value:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dtkspark.errors import DtkError, DtkWarning
+from dtkspark.messages.plurals import counted
 from dtkspark.pipeline.steps import Tally
 from dtkspark.syntax.sentence import Sentence
 
@@ -45,8 +46,21 @@ def check_tags(tally: Tally, known: Sequence[str], warn: bool = True) -> None:
         warnings.warn(message, DtkWarning, stacklevel=4)
 
 
-def unfamiliar_text(tally: Tally) -> str:
-    """Warns if much of the input is unlike the training text, and gives the same for a job's summary."""
+def warn_of_text(tally: Tally) -> str:
+    """Warn of text that the model reads poorly, and give the same in short for a job's summary."""
+    return "; ".join(filter(None, [_warn_if_unfamiliar(tally), warn_of_pieces(tally)]))
+
+
+def warn_of_pieces(tally: Tally) -> str:
+    if not (count := tally.counts["in_pieces"]):
+        return ""
+    finding = f"{counted(count, 'long sentence')} had to be read in pieces"
+    message = f"{finding}, so no phrase crosses from one piece to the next. Add stops, or split the text."
+    warnings.warn(message, DtkWarning, stacklevel=5)
+    return finding
+
+
+def _warn_if_unfamiliar(tally: Tally) -> str:
     total = tally.counts["characters"]
     if (
         total < _CHARACTERS_TO_JUDGE
@@ -58,7 +72,7 @@ def unfamiliar_text(tally: Tally) -> str:
         f"{finding}, so its results will be poor. It may be in another language, or be code, numbers or "
         "all capitals; leave that part out, or fit a model on a treebank of such text."
     )
-    warnings.warn(message, DtkWarning, stacklevel=4)
+    warnings.warn(message, DtkWarning, stacklevel=5)
     return finding
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import reprlib
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -14,6 +15,21 @@ from numpy.typing import NDArray
 
 from dtkspark.errors import DtkError
 from dtkspark.reports.page import table
+
+
+class _NotFitted(DtkError, AttributeError):
+    """An AttributeError too, so that ``hasattr(drp, "tree_encoder_")`` tells whether it is fitted."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return not_fitted, (self.reason,)
+
+
+def not_fitted(reason: str) -> DtkError:
+    """It is scikit-learn's ``NotFittedError`` too, in any program that could catch that."""
+    if (exceptions := sys.modules.get("sklearn.exceptions")) is None:
+        return _NotFitted(reason)
+    kind: type[DtkError] = type("NotFittedError", (_NotFitted, exceptions.NotFittedError), {})
+    return kind(reason)
 
 
 class Estimator:

@@ -17,6 +17,7 @@ from scipy.sparse import csc_matrix, csr_matrix
 
 from dtkspark.drp.steps import ParsingStep
 from dtkspark.encoders.forest import FlatTrees
+from dtkspark.errors import as_flag
 from dtkspark.features.families import DEFAULT_FAMILIES, Family, Nodes
 from dtkspark.features.patterns import storable
 from dtkspark.features.vocabulary import Frequencies, Limits, warn_if_foreign
@@ -26,7 +27,7 @@ from dtkspark.io.folders.count_folder import COUNT_FIELDS, count_columns, matrix
 from dtkspark.io.folders.vector_folder import COUNTS_FORMAT, SPACE_KEY, VOCABULARY, VectorFolder
 from dtkspark.io.location import PathLike, locate
 from dtkspark.io.readers.records import Value
-from dtkspark.messages.progress import note, step
+from dtkspark.messages.progress import step
 from dtkspark.pipeline.groups import Ints, Sums, Totals
 from dtkspark.pipeline.staged import Files, Staged, read_staged
 from dtkspark.pipeline.steps import Columns, DocumentStep, Tally
@@ -183,12 +184,11 @@ class FragmentCounter(ParsingStep[Totals[Counts]], DocumentStep[Counts]):
             names = count_folder.read_vocabulary(self.vocabulary)
             warn_if_foreign(names, next(staged_frequencies(staged))[0])
             return names
-        names = self.limits.choose(staged_frequencies(staged), staged.rows)
-        if not len(names):
+        choice = self.limits.choice(staged_frequencies(staged), staged.rows)
+        if not len(choice.names):
             raise self.limits.none_left(staged.rows)
-        if len(names) == self.limits.max_features:
-            note(f"Keeping the {len(names):,} commonest fragments, as --max-features allows")
-        return names
+        staged.cautions += choice.cautions(as_flag)
+        return choice.names
 
 
 def default_for(vocabulary: PathLike | None) -> str:

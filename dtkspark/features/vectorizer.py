@@ -14,8 +14,8 @@ from scipy.sparse import csr_matrix, vstack
 from dtkspark.drp.estimator import DRP, resolve_model
 from dtkspark.drp.model import Model
 from dtkspark.drp.saving import open_shipped
-from dtkspark.encoders.scikit import Estimator
-from dtkspark.errors import DtkError
+from dtkspark.encoders.scikit import Estimator, not_fitted
+from dtkspark.errors import as_argument
 from dtkspark.features.counts import Counts, FragmentCounter, default_for
 from dtkspark.features.vocabulary import DEFAULT_FEATURES, Limits, warn_if_foreign
 from dtkspark.io.folders.count_folder import read_vocabulary
@@ -38,6 +38,9 @@ class FragmentVectorizer(Estimator):
         read_as: "text", "tagged" or "trees". By default a string is text unless it is beyond doubt word/TAG
             tokens or a bracketed tree.
         raw_labels: keep the wrappers, traces and function tags of trees that are given as strings.
+
+    Attributes:
+        cautions_: after ``fit``, a line if the vocabulary was cut, and one if its choice was approximate.
 
     >>> vectorizer = FragmentVectorizer(min_df=2).fit(["(NP (DT The) (NN dog))", "(NP (DT the) (NNS cats))"])
     >>> vectorizer.get_feature_names_out()[:3].tolist()
@@ -74,14 +77,14 @@ class FragmentVectorizer(Estimator):
         self._parser = parser_for(self.model, self.vocabulary)
         blocks = self._count(documents)
         if self.vocabulary is not None:
-            self._model = read_vocabulary(self.vocabulary)
+            self._model, self.cautions_ = read_vocabulary(self.vocabulary), list[str]()
             return blocks
         blocks = list(blocks)
         n_documents = sum(len(block.words) for block in blocks)
-        names = limits.choose(((block.names, block.frequencies) for block in blocks), n_documents)
-        if not len(names):
+        choice = limits.choice(((block.names, block.frequencies) for block in blocks), n_documents)
+        if not len(choice.names):
             raise limits.none_left(n_documents)
-        self._model = names
+        self._model, self.cautions_ = choice.names, choice.cautions(as_argument)
         return blocks
 
     def _count(self, documents: Iterable[Any]) -> Iterable[Counts]:
@@ -103,11 +106,17 @@ class FragmentVectorizer(Estimator):
         if "_model" in vars(self):
             return self._model
         if self.vocabulary is None:
-            raise DtkError("this FragmentVectorizer is not fitted; call fit or fit_transform first")
+            raise not_fitted("this FragmentVectorizer is not fitted; call fit or fit_transform first")
         return read_vocabulary(self.vocabulary)
 
     def _summary(self) -> dict[str, object]:
         return {"Fragments": f"{len(self._names):,}"}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With a ``vocabulary`` it needs no ``fit``, and its pickle must not need the folders either."""
+        if self.vocabulary is None or "_model" in vars(self):
+            return vars(self)
+        return vars(self) | {"_model": self._names, "_parser": parser_for(self.model, self.vocabulary)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The first release took trees as given, and did not record that its model was the English one."""

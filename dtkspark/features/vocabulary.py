@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtkspark.errors import DtkError, DtkWarning, Setting
+from dtkspark.errors import DtkError, DtkWarning, Setting, Spelling
 from dtkspark.messages.checks import check_number, check_whole
 from dtkspark.pipeline.groups import Ints
 
@@ -25,6 +25,30 @@ _SMALLEST_MERGE = 500_000
 
 Frequencies = tuple[pa.Array, Ints]
 """Fragments, and the number of documents that have each."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    names: pa.Array
+    """In alphabetical order."""
+    is_cut: bool
+    """Whether ``max_features`` has left any out."""
+    is_approximate: bool = False
+
+    def cautions(self, spelling: Spelling) -> list[str]:
+        """Warn of what the vocabulary lacks, and give the same in short."""
+        remedies = {}
+        if self.is_cut:
+            finding = f"the vocabulary is cut to the {len(self.names):,} commonest fragments"
+            remedies[finding] = f"to keep more, raise {spelling(Setting('max_features'))}"
+        if self.is_approximate:
+            finding = (
+                "there are too many distinct fragments to hold, so the choice of rare ones is approximate"
+            )
+            remedies[finding] = "every count is exact"
+        for finding, remedy in remedies.items():
+            warnings.warn(f"{finding}; {remedy}", DtkWarning, stacklevel=4)
+        return list(remedies)
 
 
 @dataclass(frozen=True)
@@ -51,23 +75,27 @@ class Limits:
         )
 
     def choose(self, batches: Iterable[Frequencies], n_documents: int) -> pa.Array:
-        """The vocabulary, in alphabetical order.
+        return self.choice(batches, n_documents).names
 
-        With more distinct fragments than there is room for, the rarest so far are dropped along the way. That
-        can only change which of those near the cut are chosen, and never a count.
+    def choice(self, batches: Iterable[Frequencies], n_documents: int) -> Choice:
+        """With more distinct fragments than there is room for, the rarest so far are dropped along the way.
+
+        That can only change which of those near the cut are chosen, and never a count.
         """
         room = max(_CANDIDATES_PER_FEATURE * self.max_features, _FEWEST_CANDIDATES)
         held: list[Frequencies] = [(pa.array([], pa.string()), np.zeros(0, np.int64))]
-        waiting = 0
+        waiting, is_approximate = 0, False
         for batch in batches:
             held.append(batch)
             waiting += len(batch[0])
             if waiting > max(len(held[0][0]), _SMALLEST_MERGE):  # so all merging takes linear time
-                held, waiting = [_commonest(*_summed(held), room)], 0
+                names, frequencies = _summed(held)
+                is_approximate |= len(names) > room
+                held, waiting = [_commonest(names, frequencies, room)], 0
         names, frequencies = _summed(held)
         kept = np.flatnonzero(frequencies >= self.fewest(n_documents))
         names, _ = _commonest(names.take(kept), frequencies[kept], self.max_features)
-        return names.take(pc.array_sort_indices(names))
+        return Choice(names.take(pc.array_sort_indices(names)), len(kept) > len(names), is_approximate)
 
 
 def _summed(batches: list[Frequencies]) -> Frequencies:

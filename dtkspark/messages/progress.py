@@ -10,6 +10,8 @@ from contextvars import ContextVar
 
 from tqdm import tqdm
 
+from dtkspark.errors import printable
+
 _shown = ContextVar("progress_shown", default=False)
 _TICK_SECONDS = 0.5
 _LOG_INTERVAL_SECONDS = 30
@@ -28,7 +30,7 @@ def showing_progress(shown: bool = True) -> Iterator[None]:
 
 def note(message: str) -> None:
     if _shown.get():
-        tqdm.write(message, file=sys.stderr)
+        tqdm.write(printable(message), file=sys.stderr)
 
 
 @contextmanager
@@ -40,7 +42,7 @@ def step(label: str, total: int | None = None, done: Callable[[], int] | None = 
     if not _shown.get():
         yield
         return
-    on_terminal = sys.stderr.isatty()
+    label, on_terminal = printable(label), sys.stderr.isatty()
     layout = _COUNTED if total and done else _UNCOUNTED
     bar = tqdm(
         desc=label, total=total, bar_format=layout, file=sys.stderr, leave=False, disable=not on_terminal

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from dtkspark.drp.model import Model
-from dtkspark.drp.tags import check_tags, tag_tally
+from dtkspark.drp.tags import check_tags, tag_tally, warn_of_pieces
 from dtkspark.errors import DtkError, RecordError, as_param
 from dtkspark.io.readers.records import Record, Value
 from dtkspark.messages.plurals import counted
@@ -43,7 +43,11 @@ def batches_of(
             except RecordError as error:
                 failures[row] = error
 
-    return step.batches(records(), lambda record, error: failures.update({record.offset: error}), splits)
+    for batch in step.batches(
+        records(), lambda record, error: failures.update({record.offset: error}), splits
+    ):
+        warn_of_pieces(batch.tally)  # in the executor's log, since the driver sees only the first rows
+        yield batch
 
 
 def bad_row(column: str, value: Any, error: RecordError) -> RecordError:

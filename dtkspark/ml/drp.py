@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+from pyspark.errors import PySparkException
 from pyspark.ml import Estimator, Model
 from pyspark.ml.param import TypeConverters
 from pyspark.sql import DataFrame, SparkSession, functions
@@ -78,7 +79,7 @@ class DRPModel(_Predicts, Model):
     def _step(self, spark: SparkSession) -> tuple[ModelStep[Any], Callable[[], Any]]:
         """The step, and a function that gives it on a worker."""
         components, pool = value_of(self, "components"), value_of(self, "pool")
-        key = None if is_connect(spark) else spark.sparkContext, components, pool
+        key = spark if is_connect(spark) else spark.sparkContext, components, pool
         if (sent := self._sent.get(key)) is None:
             step = (DocumentVectors if pool else SentenceVectors)(
                 self._model.reduced(components), self._stored
@@ -149,12 +150,9 @@ class DRP(_Predicts, ReadsTrees, Estimator[DRPModel]):
 @contextmanager
 def _cached(rows: DataFrame) -> Iterator[None]:
     """Fitting makes several passes, which must see the same rows. A cache that is not ours stays."""
-    level = rows.storageLevel
-    if level.useMemory or level.useDisk:
+    with ExitStack() as stack:
+        with suppress(PySparkException):  # a serverless session has no cache, and reads the rows each time
+            level = rows.storageLevel
+            if not (level.useMemory or level.useDisk):
+                stack.callback(rows.persist().unpersist)
         yield
-        return
-    rows.persist()
-    try:
-        yield
-    finally:
-        rows.unpersist()

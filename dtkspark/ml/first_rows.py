@@ -9,8 +9,8 @@ from pyspark.sql import DataFrame
 
 from dtkspark.algebra.devices import using_device
 from dtkspark.errors import DtkError, RecordError, as_param
-from dtkspark.io.readers.records import Value
-from dtkspark.ml.cells import Cell, CellReader, batches_of
+from dtkspark.io.readers.records import Record, Value
+from dtkspark.ml.cells import Cell, CellReader
 from dtkspark.ml.columns import InputColumns
 from dtkspark.pipeline.steps import Step, Tally
 from dtkspark.pipeline.values import Reading, size_of
@@ -34,8 +34,8 @@ def first_values(frame: DataFrame, inputs: InputColumns, step: Step[Any], read: 
 def warn_of(values: list[Value], step: Step[Any], reading: Reading, splits: bool) -> None:
     """Give the warnings that the Python function and the command would."""
     reading.warn_of_doubts(values, as_param)
-    cells = [Cell(value[:_CHARACTERS] if isinstance(value, str) else value) for value in values]
+    records = [Record(0, 0, value[:_CHARACTERS] if isinstance(value, str) else value) for value in values]
     # Only the executors need a GPU, and only they refuse a row.
     with using_device("cpu"), suppress(DtkError):
-        batches = batches_of(step, lambda _, cell: cell.value, cells, splits, {})
+        batches = step.batches(records, lambda *_: None, splits)
         step.review(sum((batch.tally for batch in batches), Tally()))

@@ -22,7 +22,7 @@ from dtkspark.drp.saving import open_model, save_model
 from dtkspark.errors import DtkError, RecordError, as_param, spelling_settings
 from dtkspark.features.counts import Counts, FragmentCounter
 from dtkspark.features.vectorizer import opened, parser_for
-from dtkspark.features.vocabulary import DEFAULT_FEATURES, Limits
+from dtkspark.features.vocabulary import DEFAULT_FEATURES, Choice, Limits
 from dtkspark.io.folders.count_folder import read_vocabulary, vocabulary_in, write_vocabulary
 from dtkspark.io.folders.vector_folder import VOCABULARY
 from dtkspark.io.location import PathLike
@@ -188,11 +188,13 @@ class FragmentVectorizer(_Counts, Estimator[FragmentVectorizerModel]):
             .agg(functions.sum("documents").alias("documents"))
             .where(functions.col("documents") >= limits.fewest(n_documents))
             .orderBy(functions.desc("documents"), "fragment")
-            .limit(limits.max_features)
+            .limit(limits.max_features + 1)
         )
-        names = pa.array([row[0] for row in chosen.select("fragment").collect()], pa.string()).sort()
-        if not len(names):
+        commonest = [row[0] for row in chosen.select("fragment").collect()]
+        if not commonest:
             raise limits.none_left(dataset.count())
+        names = pa.array(commonest[: limits.max_features], pa.string()).sort()
+        Choice(names, is_cut=len(commonest) > len(names)).cautions(as_param)
         return self._copyValues(FragmentVectorizerModel(names, drp_of(self._model))._resetUid(self.uid))
 
     @classmethod

@@ -19,6 +19,7 @@ from dtkspark.ml.cells import Cell, CellReader, bad_row, batches_of
 from dtkspark.ml.columns import InputColumns, by_name
 from dtkspark.ml.params import Stage, value_of
 from dtkspark.pipeline.steps import DocumentStep, Step, vectors_per_batch
+from dtkspark.spark.artifacts import sent_over_connect
 from dtkspark.spark.executors import as_task, is_connect
 from dtkspark.spark.same_code import on_same_code
 
@@ -31,16 +32,15 @@ _FLOATS = ArrayType(FloatType(), containsNull=False)  # KMeans takes no other ar
 
 def shipped(spark: SparkSession, value: T) -> Callable[[], T]:
     """A function that gives ``value`` on a worker. Spark frees it when no stage or plan refers to it."""
-    if is_connect(spark):  # which has no broadcast
-        return lambda: value
+    if is_connect(spark):
+        return sent_over_connect(spark, value)
     broadcast = spark.sparkContext.broadcast(value)
     return lambda: broadcast.value
 
 
 def check_new_column(frame: DataFrame, target: str) -> None:
-    is_case_sensitive = frame.sparkSession.conf.get("spark.sql.caseSensitive") == "true"
-    fold = str if is_case_sensitive else str.lower
-    if not target or fold(target) in map(fold, frame.columns):
+    """``drop`` compares names as the session does, whose settings a managed server may hide."""
+    if not target or frame.drop(target).columns != frame.columns:
         raise DtkError(f"outputCol={target!r} must be a new column; there are {', '.join(frame.columns)}")
 
 

@@ -1,7 +1,8 @@
 """Documents that are joined into one row, whichever tasks read them.
 
 A task adds up what it can, and stages partial rows. The driver reads only their keys, and hands each run of
-groups to one more task, which fetches their partial rows and adds those.
+groups to one more task, which fetches their partial rows and adds those. Rows are read a block at a time, so
+if each run's are scattered over many blocks, they are first sorted, in passes, into ever narrower ranges.
 """
 
 from __future__ import annotations
@@ -11,17 +12,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from dtkspark.io.batching import in_batches
 from dtkspark.io.digests import digest
+from dtkspark.io.folders.checksums import open_parquet
 from dtkspark.io.folders.commit import Staging
 from dtkspark.pipeline.staged import Staged
 
@@ -30,10 +31,10 @@ Ints = NDArray[np.int64]
 Doubles = NDArray[np.float64]
 SENTENCES = pa.field("sentences", pa.int64(), False)
 _PLACE = ("source", "offset", "text")
-# A row group is read whole, so small ones bound what is read in vain when groups are scattered.
-_PARTIAL_ROWS_TOGETHER = 16
-_ROW_GROUPS_AT_ONCE = 32
 _GROUPS_PER_RUN = 256
+_BYTES_AT_ONCE = 2**25
+_RANGES_PER_PASS = 16
+_MOST_READS_PER_ROW = 3
 _TASKS_PER_CORE = 4
 
 
@@ -111,18 +112,27 @@ def partial_rows(
 ) -> Iterator[list[Any]]:
     """What a task stages for one batch: a row for each group in it, a few groups at a time."""
     groups = grouping.numbers(heads.select(grouping.columns(heads.schema)), {})
-    runs = groups // _PARTIAL_ROWS_TOGETHER
-    for run in range(runs.max() + 1):
-        rows = _added([_Rows(heads, totals)], np.where(runs == run, groups, -1), sums)
-        yield rows.with_columns([rows.totals.sentences, *sums.staged(rows.totals.values)])
+    return _staged_by_range([_Rows(heads, totals)], groups, _GROUPS_PER_RUN, sums)
 
 
 def merge_groups(staged: Staged, grouping: Grouping, sums: Sums[Any]) -> None:
     """Replace the partial rows by one finished row for each group."""
-    runs, staged.rows = _plan_merge(staged, grouping)
-    tasks = list(in_batches(runs, math.ceil(len(runs) / (_TASKS_PER_CORE * staged.executor.parallelism))))
+    known: dict[str, int] = {}
+    blocks, of_tasks, span = _blocks(staged, grouping, known), staged.files, _GROUPS_PER_RUN
+    while span < len(known):
+        span *= _RANGES_PER_PASS
+    while _are_scattered(blocks):
+        chunks = [chunk for own in _by_range(blocks, span) for chunk in _chunks(own)]
+        span, unsorted = span // _RANGES_PER_PASS, staged.files
+        staged.rewrite("Sorting groups", _tasks(chunks, staged), partial(_sorted, sums, span), staged.schema)
+        if unsorted is not of_tasks:  # which --resume needs
+            for name in chain.from_iterable(unsorted):
+                (staged.staging.folder / name).delete()
+        blocks = _blocks(staged, grouping, known)
+    runs, staged.rows = _by_range(blocks, _GROUPS_PER_RUN), len(known)
     fields = [*list(staged.schema)[: -len(sums.staged_fields)], *sums.finished_fields]
-    staged.rewrite("Merging groups", tasks, partial(_merged, sums), pa.schema(fields, staged.schema.metadata))
+    schema = pa.schema(fields, staged.schema.metadata)
+    staged.rewrite("Merging groups", _tasks(runs, staged), partial(_merged, sums), schema)
 
 
 class _Rows(NamedTuple, Generic[V]):
@@ -134,11 +144,13 @@ class _Rows(NamedTuple, Generic[V]):
         return [*(each.combine_chunks() for each in self.heads.columns), *columns]
 
 
-class _Fetch(NamedTuple):
+class _Block(NamedTuple):
     """One staged row group, and the group of each of its rows, or -1 for another task's."""
 
     file: str
     row_group: int
+    size: int
+    """In bytes."""
     groups: Ints
 
 
@@ -163,41 +175,84 @@ def _added(blocks: Sequence[_Rows[V]], groups: Ints, sums: Sums[V]) -> _Rows[V]:
     return _Rows(pa.table(columns, schema=heads.schema), totals)
 
 
-def _plan_merge(staged: Staged, grouping: Grouping) -> tuple[list[list[_Fetch]], int]:
-    """What each run of groups needs, in input order, and the number of groups."""
-    known: dict[str, int] = {}
-    runs: dict[int, list[_Fetch]] = {}
-    for name in (name for own in staged.files for name in own):
-        with (staged.staging.folder / name).open_input() as stream:
-            part, columns = pq.ParquetFile(stream), grouping.columns(staged.schema)
+def _staged_by_range(
+    blocks: Sequence[_Rows[V]], groups: Ints, span: int, sums: Sums[V]
+) -> Iterator[list[Any]]:
+    """A partial row for each group, in a block for each range of ``span`` groups."""
+    added, numbers = _added(blocks, groups, sums), np.unique(groups[groups >= 0])
+    ranges = np.unique(numbers // span)
+    for each in ranges:
+        rows = (
+            _added([added], np.where(numbers // span == each, numbers, -1), sums)
+            if len(ranges) > 1
+            else added
+        )
+        yield rows.with_columns([rows.totals.sentences, *sums.staged(rows.totals.values)])
+
+
+def _blocks(staged: Staged, grouping: Grouping, known: dict[str, int]) -> list[_Block]:
+    """All that are staged. Those that have a group in common are in input order."""
+    blocks, columns = [], grouping.columns(staged.schema)
+    for name in chain.from_iterable(staged.files):
+        with open_parquet(staged.staging.folder / name) as part:
             numbers = grouping.numbers(part.read(list(set(columns))).select(columns), known)
-            ends = np.cumsum([part.metadata.row_group(i).num_rows for i in range(part.num_row_groups)])
-        for row_group, own in enumerate(np.split(numbers, ends[:-1])):
-            for run in np.unique(own // _GROUPS_PER_RUN).tolist():
-                groups = np.where(own // _GROUPS_PER_RUN == run, own, -1)
-                runs.setdefault(run, []).append(_Fetch(name, row_group, groups))
-    return [runs[run] for run in sorted(runs)], len(known)
+            stated = list(map(part.metadata.row_group, range(part.num_row_groups)))
+        groups = np.split(numbers, np.cumsum([each.num_rows for each in stated[:-1]], dtype=np.int64))
+        blocks += [_Block(name, at, each.total_byte_size, groups[at]) for at, each in enumerate(stated)]
+    return blocks
 
 
-def _merged(sums: Sums[V], staging: Staging, runs: list[list[_Fetch]]) -> Iterator[list[Any]]:
-    for fetches in runs:
-        so_far: list[tuple[_Rows[V], Ints]] = []
-        for some in in_batches(_fetched(staging, fetches, sums), _ROW_GROUPS_AT_ONCE):
-            blocks, numbers = zip(*so_far, *some, strict=True)
-            groups = np.concatenate(numbers)
-            so_far = [(_added(blocks, groups, sums), np.unique(groups[groups >= 0]))]
-        [(rows, _)] = so_far
-        yield rows.with_columns(sums.finished(rows.totals))
+def _are_scattered(blocks: list[_Block]) -> bool:
+    reads = sum(len(each.groups) * len(np.unique(each.groups // _GROUPS_PER_RUN)) for each in blocks)
+    return reads > _MOST_READS_PER_ROW * sum(len(each.groups) for each in blocks)
 
 
-def _fetched(staging: Staging, fetches: list[_Fetch], sums: Sums[V]) -> Iterator[tuple[_Rows[V], Ints]]:
-    for name, own in groupby(fetches, lambda fetch: fetch.file):
-        with (staging.folder / name).open_input() as stream:
-            part = pq.ParquetFile(stream)
-            for fetch in own:
-                table = part.read_row_group(fetch.row_group)
+def _by_range(blocks: list[_Block], span: int) -> list[list[_Block]]:
+    """The blocks that each range of ``span`` groups needs."""
+    ranges: dict[int, list[_Block]] = {}
+    for block in blocks:
+        for each in np.unique(block.groups // span).tolist():
+            groups = np.where(block.groups // span == each, block.groups, -1)
+            ranges.setdefault(each, []).append(block._replace(groups=groups))
+    return [ranges[each] for each in sorted(ranges)]
+
+
+def _chunks(blocks: list[_Block]) -> Iterator[list[_Block]]:
+    """As many at a time as a task may hold."""
+    chunk, size = list[_Block](), 0
+    for block in blocks:
+        if chunk and size + block.size > _BYTES_AT_ONCE:
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(block)
+        size += block.size
+    yield chunk
+
+
+def _tasks(work: list[list[_Block]], staged: Staged) -> list[list[list[_Block]]]:
+    return list(in_batches(work, math.ceil(len(work) / (_TASKS_PER_CORE * staged.executor.parallelism))))
+
+
+def _sorted(sums: Sums[V], span: int, staging: Staging, chunks: list[list[_Block]]) -> Iterator[list[Any]]:
+    for chunk in chunks:
+        groups = np.concatenate([block.groups for block in chunk])
+        yield from _staged_by_range(list(_fetched(staging, chunk, sums)), groups, span, sums)
+
+
+def _merged(sums: Sums[V], staging: Staging, runs: list[list[_Block]]) -> Iterator[list[Any]]:
+    for blocks in runs:
+        so_far, numbers = list[_Rows[V]](), np.zeros(0, np.int64)
+        for chunk in _chunks(blocks):
+            groups = np.concatenate([numbers, *(block.groups for block in chunk)])
+            so_far = [_added([*so_far, *_fetched(staging, chunk, sums)], groups, sums)]
+            numbers = np.unique(groups[groups >= 0])
+        yield so_far[0].with_columns(sums.finished(so_far[0].totals))
+
+
+def _fetched(staging: Staging, blocks: list[_Block], sums: Sums[V]) -> Iterator[_Rows[V]]:
+    for name, own in groupby(blocks, lambda block: block.file):
+        with open_parquet(staging.folder / name) as part:
+            for block in own:
+                table = part.read_row_group(block.row_group, use_threads=False)
                 heads = table.drop_columns([field.name for field in (SENTENCES, *sums.staged_fields)])
-                yield (
-                    _Rows(heads, Totals(table[SENTENCES.name].to_numpy(), sums.restored(table))),
-                    fetch.groups,
-                )
+                yield _Rows(heads, Totals(table[SENTENCES.name].to_numpy(), sums.restored(table)))

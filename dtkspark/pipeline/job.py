@@ -11,24 +11,25 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from dtkspark._version import __version__
 from dtkspark.caching import cached_property
 from dtkspark.errors import DtkError, MachineFailure, write_failure
-from dtkspark.io.digests import digest
+from dtkspark.io.digests import code_version, digest
 from dtkspark.io.folders import vector_folder
 from dtkspark.io.folders.commit import Plan, Receipt, Staging, new_id
-from dtkspark.io.location import Location, locate
-from dtkspark.io.readers.splits import CUTS_VERSION, Split, plan_tasks
+from dtkspark.io.location import Location, is_remote, locate
+from dtkspark.io.readers.splits import Split, plan_tasks
 from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import note
+from dtkspark.pipeline.changes import ChangedInput, check_unchanged
 from dtkspark.pipeline.executor import Executor, Launch, in_this_process
-from dtkspark.pipeline.reading import Input, placed_rejects, write_rejects
+from dtkspark.pipeline.reading import Input
+from dtkspark.pipeline.rejects import TaskReject, placed_rejects, write_rejects
 from dtkspark.pipeline.staged import Staged, stage
 from dtkspark.pipeline.steps import Step, Tally
 from dtkspark.pipeline.task import Task, TaskSetup
 
-# After a bad record, less work than this is dropped, so that the corrected job needs no flag.
-_RECORDS_WORTH_KEEPING = 1_000_000
+# After bad input, the corrected job needs no flag to replace less work than this.
+_RECORDS_WORTH_A_FLAG = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,20 @@ class Output:
     path: str
     overwrite: bool = False
     resume: bool = False
+    is_temporary: bool = False
+    """Whether the folder goes when the command ends, so that nothing can be resumed."""
 
     def location(self, launch: Launch, payload_mb: int) -> Location:
         return locate(self.path)
 
     def check_can_write(self) -> None:
         locate(self.path).check_can_write()
+
+    def check_is_free(self) -> None:
+        """What ``Job.run`` would refuse whatever the step, for a step that takes long to make."""
+        if not self.resume and (self.writer == Output.writer or not is_remote(self.path)):
+            Staging(locate(self.path)).check({}, True, self.overwrite, resume=False)
+        self.check_can_write()
 
     def write(
         self, executor: Executor, label: str, staging: Staging, setup: TaskSetup, tasks: Sequence[Task]
@@ -61,6 +70,9 @@ class Summary:
     seconds: float = 0.0
     """From the start of the work to the commit, without Spark's start-up."""
     resumed_rows: int = 0
+    """None are counted if the last pass has merged them with this run's."""
+    resumed_tasks: int = 0
+    tasks: int = 0
     caution: str = ""
     rejects_file: str = ""
     """Where the rejects are, if not in the folder ``out``."""
@@ -76,13 +88,12 @@ class Job:
         self.step.check(self.input)
         staging = Staging(self.output.location(launch, self.step.payload_mb))
         if manifest := self._finished_earlier(staging):
-            counts = manifest["counts"]
-            return Summary(staging.out.name, counts["rows"], counts["rejects"], resumed_rows=counts["rows"])
+            return replace(summary := _summary(staging, manifest), resumed_rows=summary.rows)
         self.output.check_can_write()
         executor = launch(self.input.is_small(self.step.width), self.step.payload_mb)
         started, earlier = time.perf_counter(), self._earlier_plan(staging)
         plan = earlier or Plan(self._identity, self.input.task_bytes(executor.parallelism), False)
-        plan = replace(plan, skips_errors=self.input.skips_errors)
+        plan = replace(plan, skips_errors=self.input.skips_errors, needs_flag=True)
         tasks = plan_tasks(self.input.listing.sources, plan.task_bytes)
         self.input.warn_of_idle_cores(executor.parallelism)
         finished = staging.receipts(plan) if earlier else {}
@@ -90,15 +101,25 @@ class Job:
             staging.clear_unfinished(finished)
             note(f"Resuming: {len(finished):,} of {len(tasks):,} tasks are done")
         schema = executor.for_output(self._schema)
-        with _keeping_finished_work(staging, plan):
+        with _keeping_finished_work(staging, plan, self.output.is_temporary):
             staging.begin(plan, resumed=earlier is not None)
             if unfinished := [task for task in enumerate(tasks) if task[0] not in finished]:
                 with executor.share(self.step, self.step.reloader()) as on_worker:
                     setup = TaskSetup(staging.out.name, plan, self.input.options, schema, on_worker)
                     self.output.write(executor, self.step.activity, staging, setup, unfinished)
-            summary = self._commit(Staged(staging, executor, schema, [], 0, self._manifest), plan, tasks)
-        resumed = min(_total(finished.values())["rows"], summary.rows)
-        return replace(summary, seconds=time.perf_counter() - started, resumed_rows=resumed)
+            receipts = self._receipts(staging, plan, tasks)
+            manifest = self._commit(
+                Staged(staging, executor, schema, [], 0, self._manifest), plan, tasks, receipts
+            )
+        summary = _summary(staging, manifest)
+        are_rows_as_staged = _total(receipts)["rows"] == summary.rows
+        return replace(
+            summary,
+            seconds=time.perf_counter() - started,
+            resumed_rows=_total(finished.values())["rows"] if are_rows_as_staged else 0,
+            resumed_tasks=len(finished),
+            tasks=len(tasks),
+        )
 
     @property
     def _schema(self) -> pa.Schema:
@@ -120,7 +141,8 @@ class Job:
         return {
             "input": digest([(s.name, s.size, s.mtime_ns) for s in self.input.listing.sources]),
             "model": manifest.get("model", {}).get("checksum", ""),
-            "settings": digest([*settings, __version__, CUTS_VERSION]),
+            "settings": digest(settings),
+            "version of dtkspark": code_version(),
         }
 
     def _earlier_plan(self, staging: Staging) -> Plan | None:
@@ -135,14 +157,33 @@ class Job:
             return manifest
         return staging.finish_commit() if self._earlier_plan(staging) else None
 
-    def _commit(self, staged: Staged, plan: Plan, tasks: list[list[Split]]) -> Summary:
-        staging = staged.staging
-        receipts = _all_receipts(staging, plan, len(tasks))
-        total, rejects = _total(receipts), _rejects(staging, tasks, receipts)
+    def _receipts(self, staging: Staging, plan: Plan, tasks: list[list[Split]]) -> list[Receipt]:
+        """One for each task, once it is certain that all have read the files that were listed."""
+        found = staging.receipts(plan)
+        try:
+            check_unchanged(self.input.listing.sources)
+        except ChangedInput as error:
+            spoiled = {task for task in found if any(each.source.name in error.names for each in tasks[task])}
+            staging.clear_unfinished({task: found[task] for task in found.keys() - spoiled})
+            raise
+        if missing := len(tasks) - len(found):
+            raise MachineFailure(
+                f"the files of {counted(missing, 'finished task')} are not in {staging.folder}. "
+                "Check that every machine sees the same folder, and that nothing else writes to it."
+            )
+        return [found[task] for task in range(len(tasks))]
+
+    def _commit(
+        self, staged: Staged, plan: Plan, tasks: list[list[Split]], receipts: list[Receipt]
+    ) -> dict[str, Any]:
+        """Gives the manifest."""
+        staging, kept_names = staged.staging, self.input.listing.kept_schema.names
+        total, rejects = _total(receipts), placed_rejects(_rejects(staging, tasks, receipts), kept_names)
         if not total["used_records"]:
             raise self.input.no_records(next(rejects, None))
         unknown_tags = sum((Counter(receipt.unknown_tags) for receipt in receipts), Counter[str]())
-        caution = self.step.review(Tally(total, unknown_tags))
+        if caution := self.step.review(Tally(total, unknown_tags)):
+            staged.cautions.append(caution)
         if total["rejects"]:
             with (staging.folder / vector_folder.REJECTS).open_output() as stream:
                 write_rejects(rejects, stream)
@@ -154,58 +195,53 @@ class Job:
         records = total["used_records"] + total["rejects"]
         counts = {"records": records, "rows": staged.rows, "rejects": total["rejects"]}
         manifest = staged.manifest | {"counts": counts, "skipped": dict(self.input.listing.skipped)}
-        staging.publish(plan, staged.files, manifest, staged.extras)
-        return Summary(staging.out.name, staged.rows, total["rejects"], caution=caution)
+        cautions = {"cautions": staged.cautions} if staged.cautions else {}
+        return staging.publish(plan, staged.files, manifest | cautions, staged.extras)
+
+
+def _summary(staging: Staging, manifest: dict[str, Any]) -> Summary:
+    counts, caution = manifest["counts"], "; ".join(manifest.get("cautions", ()))
+    return Summary(staging.out.name, counts["rows"], counts["rejects"], caution=caution)
 
 
 @contextmanager
-def _keeping_finished_work(staging: Staging, plan: Plan) -> Iterator[None]:
-    """After a failure, keep what is worth resuming and say so, or else leave nothing behind."""
+def _keeping_finished_work(staging: Staging, plan: Plan, is_temporary: bool) -> Iterator[None]:
+    """After a failure, keep the finished tasks and say so. If there are none, leave nothing behind."""
     existed = staging.out.exists()
 
-    def is_dropped(fewest_records: int) -> bool:
+    def is_kept() -> bool:
         with suppress(OSError):  # the run's own failure says more
-            if staging.drop_if_under(fewest_records, plan):
+            if staging.drop_if_under(1, plan):
                 if not existed and not staging.out.entries():
                     staging.out.delete()
-                return True
-        return False
+                return False
+        return not is_temporary
 
     try:
         yield
     except (MachineFailure, OSError) as error:
         cause = write_failure(staging.out, error) if isinstance(error, OSError) else str(error)
-        kept = "" if is_dropped(1) else " Finished work is kept: remove the cause, then add --resume."
+        kept = " Finished work is kept: remove the cause, then add --resume." if is_kept() else ""
         raise MachineFailure(f"{cause.rstrip('.')}.{kept}") from error
     except DtkError as error:
-        if not is_dropped(_RECORDS_WORTH_KEEPING):
+        if is_kept():
             error.reason = f"{error.reason.rstrip('.')}. Finished work is kept for --resume."
+            with suppress(OSError):
+                if staging.finished_records(plan) < _RECORDS_WORTH_A_FLAG:
+                    staging.begin(replace(plan, needs_flag=False), resumed=True)
         raise
     except KeyboardInterrupt:
-        note("Interrupted. Finished work is kept for --resume.")
+        note("Interrupted." if is_temporary else "Interrupted. Finished work is kept for --resume.")
         raise
-
-
-def _all_receipts(staging: Staging, plan: Plan, n_tasks: int) -> list[Receipt]:
-    found = staging.receipts(plan)
-    if len(found) < n_tasks:
-        raise MachineFailure(
-            f"the files of {counted(n_tasks - len(found), 'finished task')} are not in {staging.folder}. "
-            "Check that every machine sees the same folder, and that nothing else writes to it."
-        )
-    return [found[task] for task in range(n_tasks)]
 
 
 def _total(receipts: Iterable[Receipt]) -> Counter[str]:
     return sum((Counter(receipt.counts) for receipt in receipts), Counter[str]())
 
 
-def _rejects(staging: Staging, tasks: list[list[Split]], receipts: list[Receipt]) -> Iterator[dict[str, Any]]:
-    return placed_rejects(
-        (
-            splits,
-            each.line_counts,
-            (staging.folder / each.rejects_file).read_json() if each.counts["rejects"] else [],
-        )
-        for splits, each in zip(tasks, receipts, strict=True)
-    )
+def _rejects(
+    staging: Staging, tasks: list[list[Split]], receipts: list[Receipt]
+) -> Iterator[tuple[list[Split], list[int], Iterable[TaskReject]]]:
+    for splits, each in zip(tasks, receipts, strict=True):
+        stored = (staging.folder / each.rejects_file).read_json() if each.counts["rejects"] else []
+        yield splits, each.line_counts, map(TaskReject._make, stored)

@@ -10,7 +10,7 @@ from typing import Any
 
 from dtkspark.errors import DtkError, MachineFailure, write_failure
 from dtkspark.io.folders.commit import new_id
-from dtkspark.io.folders.ownership import check_new_file
+from dtkspark.io.folders.ownership import check_new_file, holds_rejects
 from dtkspark.io.folders.vector_folder import REJECTS, VectorFolder, read_manifest
 from dtkspark.io.location import Location, locate
 from dtkspark.messages.progress import step
@@ -51,6 +51,8 @@ class OneFile:
             if summary.rejects:
                 self._rejects.write_bytes((folder / REJECTS).read_bytes())
             draft.move_to(file)
+            if not summary.rejects and holds_rejects(self._rejects):  # of the file that was replaced
+                self._rejects.delete()
         except OSError as error:
             cause = write_failure(file, error).rstrip(".")
             raise MachineFailure(

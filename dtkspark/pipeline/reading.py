@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import io
-import json
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -21,6 +20,7 @@ from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.records import KIND_NAMES, Document, Record, Reject, Value
 from dtkspark.io.readers.sources import Listing, Source, Spread, find_sources
 from dtkspark.io.readers.splits import Split, input_bytes, too_few_splits, whole, work_bytes
+from dtkspark.pipeline.rejects import TaskReject, write_rejects
 from dtkspark.pipeline.values import AUTO, Reading, are_documents, size_of
 from dtkspark.syntax.items import evenly_spaced
 from dtkspark.syntax.tags import Labels
@@ -33,9 +33,6 @@ _USUAL_WIDTH = 4096
 _SAMPLED_FILES = 8
 _SAMPLED_RECORDS = 256
 _SAMPLED_CHARACTERS_PER_FILE = 2**16
-
-TaskReject = tuple[int, int, int, str, str]
-"""The split's index in its task, then a ``Reject``'s offset, line, reason and text."""
 
 
 @dataclass(frozen=True)
@@ -188,7 +185,7 @@ class TaskReader:
             where = SplitReader(self.splits[index], self.options).where(item.line)
             remedy = "To set such records aside, pass --on-error skip."
             raise DtkError(f"{item.reason.rstrip('.')}. {remedy}", place=where)
-        self.rejects.append((index, item.offset, item.line, item.reason, item.text))
+        self.rejects.append(TaskReject.of(index, item))
 
 
 def _first_values(source: Source, options: ReadOptions, n_files: int) -> list[Value]:
@@ -211,30 +208,9 @@ def _check_same_file(source: Source) -> None:
     if size is None:
         raise unshared(location)
     if size != source.size:
-        raise MachineFailure(
-            f"{location} has {size:,} bytes on an executor but had {source.size:,} on the driver: "
-            "it changed during the job, or the machines do not share it"
-        )
-
-
-def placed_rejects(
-    tasks: Iterable[tuple[Sequence[Split], Sequence[int], Iterable[TaskReject]]],
-) -> Iterator[dict[str, Any]]:
-    """Rejects with their true line numbers, from each task's splits, line counts and rejects, in order."""
-    lines_read = 0
-    for splits, line_counts, rejects in tasks:
-        lines_before = []
-        for split, count in zip(splits, line_counts, strict=True):
-            lines_before.append(lines_read if split.start else 0)
-            lines_read = lines_before[-1] + count
-        for index, offset, line, reason, text in sorted(rejects):
-            source, number = splits[index].source.name, lines_before[index] + line + 1
-            yield {"source": source, "line": number, "offset": offset, "reason": reason, "text": text}
-
-
-def write_rejects(rejects: Iterable[dict[str, Any]], stream: Any) -> None:
-    for reject in rejects:
-        stream.write(json.dumps(reject).encode() + b"\n")
+        failure = MachineFailure(f"{location} changed during the job, from {source.size:,} bytes to {size:,}")
+        failure.on_executor = f"{failure}, or else the machines do not share it"
+        raise failure
 
 
 def save_rejects(rejects: Sequence[dict[str, Any]], folder: Location) -> None:

@@ -40,6 +40,8 @@ class Staged:
     manifest: dict[str, Any]
     extras: dict[str, str] = field(default_factory=dict)
     """Staged files that are not parts, each with its name in the folder."""
+    cautions: list[str] = field(default_factory=list)
+    """What was cut or is approximate, for the manifest and the summary."""
 
     def tables(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """The rows in input order, a batch at a time."""

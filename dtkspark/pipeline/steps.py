@@ -6,13 +6,14 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dtkspark.errors import RecordError
+from dtkspark.errors import LongSentence, RecordError
 from dtkspark.io.folders.vector_folder import FORMAT, TABLE_FORMAT, VECTOR, vector_column
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Document, Record, Value
@@ -94,6 +95,7 @@ class Step(ABC, Generic[R]):
     def batches(self, records: Iterable[Record], reject: OnReject, splits: bool) -> Iterator[Batch[R]]:
         """The good records in order, a bounded batch at a time. ``splits`` says that text is documents."""
         held, items, size, most = [], [], 0, self.rows_per_batch
+        reject = partial(_after_splitting, reject) if splits else reject
         for record in self._for_each_row(records, splits):
             try:
                 items.append(self.convert(record.value))
@@ -298,6 +300,10 @@ class DocumentStep(PerDocument[Totals[V]]):
 
 def vectors_per_batch(width: int) -> int:
     return min(max(_FLOATS_PER_BATCH // width, 1), _ROWS_PER_BATCH)
+
+
+def _after_splitting(reject: OnReject, record: Record, error: RecordError) -> None:
+    reject(record, error.after_splitting() if isinstance(error, LongSentence) else error)
 
 
 def _refuse(record: Record, error: RecordError) -> NoReturn:

@@ -94,7 +94,8 @@ class Attempt:
                 yield record
 
     def _reject(self, record: Record, error: RecordError) -> None:
-        reject = Reject(_stored_offset(record), record.line, error.explained(as_flag), text_of(record.value))
+        reason, text = error.explained(as_flag), text_of(record.value)
+        reject = Reject(record.offset, record.line, reason, text, record.kept, record.position)
         self.reader.reject(record.split, reject)
 
 

@@ -8,6 +8,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from dtkspark.caching import cached_property
 from dtkspark.messages.progress import step
 from dtkspark.pipeline.executor import Executor, Matrices
 from dtkspark.spark import tiles
+from dtkspark.spark.artifacts import sent_over_connect
 from dtkspark.spark.cores import expected_cores
 from dtkspark.spark.failures import SPARK_ERRORS, explained, sent_to_driver
 from dtkspark.spark.same_code import on_same_code
@@ -79,9 +81,9 @@ class SparkExecutor(Executor):
 
     @contextmanager
     def share(self, value: T, reload: Callable[[], T] | None = None) -> Iterator[Callable[[], T]]:
-        """A worker receives it once. Spark Connect has no broadcast, so there each task may carry it."""
+        """A worker receives it once. Spark Connect has no broadcast, so there it is reloaded or uploaded."""
         if self.is_connect:
-            yield reload or (lambda: value)
+            yield reload or sent_over_connect(self.spark, value)
             return
         with explained():
             broadcast = self._context.broadcast(value)
@@ -172,15 +174,19 @@ class SparkExecutor(Executor):
                 self.spark.removeProgressHandler(on_progress)  # type: ignore[arg-type]
 
 
+@cache
+def _freeze_once() -> None:
+    """Spark collects after every task, and would walk all the imported modules each time."""
+    gc.collect()
+    gc.freeze()
+
+
 @contextmanager
 def as_task(device: str = "cpu") -> Iterator[None]:
     """Keep to the task's own cores and GPU, and send clear errors to the driver."""
     context = TaskContext.get()
     gpus = context.resources().get("gpu") if context else None
-    if not gc.get_freeze_count():
-        # Spark collects after every task, and would walk all the imported modules each time.
-        gc.collect()
-        gc.freeze()
+    _freeze_once()
     thresholds = gc.get_threshold()
     gc.set_threshold(_GC_THRESHOLD)
     try:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark.errors import PySparkException
 
-from dtkspark.errors import DISK_FULL, DtkError, MachineFailure
+from dtkspark.errors import DISK_FULL, DtkError, MachineFailure, printable
 
 _ENVELOPE = re.compile(r"dtkspark-failure:([A-Za-z0-9+/=]+);")
 _MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
@@ -32,8 +32,9 @@ def sent_to_driver() -> Iterator[None]:
         yield
     except (DtkError, OSError) as error:
         is_input = isinstance(error, DtkError) and not isinstance(error, MachineFailure)
-        envelope = base64.b64encode(json.dumps([is_input, str(error)]).encode()).decode()
-        raise RuntimeError(f"dtkspark-failure:{envelope}; {error}") from None
+        message = printable(getattr(error, "on_executor", "") or error)
+        envelope = base64.b64encode(json.dumps([is_input, message]).encode()).decode()
+        raise RuntimeError(f"dtkspark-failure:{envelope}; {message}") from None
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from dtkspark.spark.startup.options import SparkOptions, conf_folder
 
 # The model is not open yet. This is only a ceiling, and holds that of the largest --dim.
 _EARLY_PAYLOAD_MB = 10_000
+_UMASK = f"spark.hadoop.{UMASK}"
 _SPARK_VARIABLES = ("PYSPARK_GATEWAY_PORT", "PYSPARK_SUBMIT_ARGS", "SPARK_REMOTE")
 
 
@@ -30,6 +31,7 @@ class Launcher(ExitStack):
         super().__init__()
         self._options, self._uses_spark = options, uses_spark
         self._started: Executor | None = None
+        self.enter_context(using_umask(options.conf.get(_UMASK)))  # --out is made before Spark starts
 
     def launch(self, is_small: bool, payload_mb: int) -> Executor:
         if self._started:
@@ -49,7 +51,7 @@ class Launcher(ExitStack):
 
         executor = self.enter_context(spark_executor(self._options, payload_mb))
         self.enter_context(explained())
-        self.enter_context(using_umask(executor.setting(f"spark.hadoop.{UMASK}")))
+        self.enter_context(using_umask(executor.setting(_UMASK)))
         return executor
 
     def _is_asked_for(self) -> bool:

@@ -12,30 +12,13 @@ from typing import Any
 
 from pyspark import cloudpickle
 
+from dtkspark.io.digests import code_version
 from dtkspark.spark.failures import SHIP_REMEDY
 
 
-def _make_loader() -> tuple[Callable[[], str], Callable[[str, bytes], Any]]:
-    """Nested functions are pickled whole, so these run whatever the executor has."""
-
-    def stamp() -> str:
-        import hashlib
-        from importlib import import_module, resources
-
-        def add(folder: Any) -> None:
-            for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
-                if not entry.name.removesuffix(".py").isidentifier():  # such as an editor's backup
-                    continue
-                if entry.name.endswith(".py"):
-                    digest.update(entry.read_bytes().replace(b"\r\n", b"\n"))
-                elif entry.name != "__pycache__" and entry.is_dir():
-                    add(entry)
-
-        package, digest = vars(import_module("dtkspark")), hashlib.sha256()
-        if "_stamp" not in package:  # once a process
-            add(resources.files("dtkspark"))
-            package["_stamp"] = f"{package.get('__version__')} ({digest.hexdigest()[:8]})"
-        return str(package["_stamp"])
+def _make_loader() -> Callable[[str, bytes], Any]:
+    """Nested functions are pickled whole, so this one runs whatever the executor has."""
+    stamp = code_version
 
     def load(wanted: str, pickled: bytes) -> Any:
         if (found := stamp()) != wanted:
@@ -43,10 +26,10 @@ def _make_loader() -> tuple[Callable[[], str], Callable[[str, bytes], Any]]:
             raise ImportError(f"an executor has dtkspark {found}, but the driver has {wanted}. {SHIP_REMEDY}")
         return pickle.loads(pickled)
 
-    return stamp, load
+    return load
 
 
-_stamp, _load = _make_loader()
+_load = _make_loader()
 
 
 class _Checked:
@@ -56,7 +39,7 @@ class _Checked:
         self._function = function
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _load, (_stamp(), cloudpickle.dumps(self._function))
+        return _load, (code_version(), cloudpickle.dumps(self._function))
 
 
 def on_same_code(function: Callable[[Any], Any]) -> Callable[[Any], Any]:

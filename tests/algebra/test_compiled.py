@@ -1,8 +1,12 @@
 import gc
+import multiprocessing
+import threading
+import time
 
 import numpy as np
 import pytest
 from numba.core.codegen import JITCPUCodegen
+from numba.core.compiler_lock import global_compiler_lock
 
 from dtkspark.algebra import compiled
 from dtkspark.algebra.compiled import entry, inner, njit, source_digest
@@ -64,6 +68,34 @@ def test_a_file_that_was_cut_short_is_compiled_again(monkeypatch, tmp_path):
     file.write_bytes(file.read_bytes()[:100])
     assert compiles(monkeypatch, tmp_path)
     assert not compiles(monkeypatch, tmp_path)
+
+
+def test_a_file_with_a_flipped_bit_in_its_code_is_compiled_again(monkeypatch, tmp_path):
+    compiles(monkeypatch, tmp_path)
+    (file,) = tmp_path.iterdir()
+    content = bytearray(file.read_bytes())
+    content[len(content) // 8] ^= 1
+    file.write_bytes(content)
+    assert compiles(monkeypatch, tmp_path)
+    assert not compiles(monkeypatch, tmp_path)
+
+
+def test_a_fork_does_not_inherit_the_lock_of_a_thread_that_compiles():
+    def hold():
+        with global_compiler_lock:
+            holding.set()
+            time.sleep(0.3)
+
+    holding, child = (
+        threading.Event(),
+        multiprocessing.get_context("fork").Process(target=njit()(double), args=[1]),
+    )
+    threading.Thread(target=hold).start()
+    holding.wait()
+    child.start()
+    child.join(120)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_compiling_is_announced_once_and_a_cached_run_is_silent(monkeypatch, tmp_path, caplog):

@@ -46,7 +46,7 @@ def test_count_agrees_with_python_and_its_vocabulary_serves_new_text(cli, table,
 @pytest.mark.parametrize("partitions", [1, 5])
 def test_a_group_is_whole_however_it_was_cut(cli, table, tmp_path, monkeypatch, partitions):
     monkeypatch.setattr(groups, "_GROUPS_PER_RUN", 7)
-    monkeypatch.setattr(groups, "_ROW_GROUPS_AT_ONCE", 2)
+    monkeypatch.setattr(groups, "_BYTES_AT_ONCE", 2**12)
     (source, rows), flags = table, ["--group-by", "author", "--keep", "words,n", "--partitions", partitions]
     cli("count", *source, "--out", tmp_path / "out", *flags, *HERE)
     others, counts, _ = read_counts(tmp_path / "out")

@@ -1,12 +1,14 @@
 """A job needs no Spark: any executor that calls each task will do."""
 
 import json
+import os
 
 import pytest
 
+import dtkspark
 from dtkspark import DtkError, read_vectors
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.pipeline import staged
+from dtkspark.pipeline import job, staged
 from dtkspark.pipeline.executor import Executor
 from dtkspark.pipeline.job import Job, Output
 from dtkspark.pipeline.reading import Input
@@ -59,7 +61,6 @@ def test_a_bad_record_is_named_by_its_line_in_the_file(tmp_path):
     with pytest.raises(DtkError, match=r"in\.txt, line 19: huge") as raised:
         run(tmp_path, lines)
     assert raised.value.place == f"{tmp_path / 'in.txt'}, line 19"
-    assert not (tmp_path / "out").exists()
     summary, _, _ = run(tmp_path, lines, skips_errors=True)
     reject = json.loads((tmp_path / "out" / "_rejects.jsonl").read_text())
     assert (summary.rows, summary.rejects, reject["line"], reject["text"]) == (20, 1, 19, "huge")
@@ -93,7 +94,8 @@ def test_each_file_of_a_task_has_its_own_name_and_line_numbers(tmp_path):
 
 def test_a_rejected_sentence_keeps_its_position(tmp_path):
     run(tmp_path, ["A.", "", "B. huge"], documents=True, skips_errors=True)
-    assert json.loads((tmp_path / "out" / "_rejects.jsonl").read_text())["offset"] == 4 * 2**21 + 1
+    reject = json.loads((tmp_path / "out" / "_rejects.jsonl").read_text())
+    assert (reject["offset"], reject["sentence"]) == (4, 1)
 
 
 def test_a_job_does_not_resume_on_changed_input(tmp_path):
@@ -101,3 +103,97 @@ def test_a_job_does_not_resume_on_changed_input(tmp_path):
     (tmp_path / "in.txt").write_text("another\n")
     with pytest.raises(DtkError, match="the input changed"):
         run(tmp_path, LINES, resume=True)
+
+
+def test_a_job_does_not_resume_under_other_code_of_the_same_release(tmp_path, monkeypatch):
+    with pytest.raises(DtkError):
+        run(tmp_path, LINES, stop_at=1)
+    monkeypatch.setattr(dtkspark, "_stamp", f"{dtkspark.__version__} (0a1b2c3d)")
+    with pytest.raises(DtkError, match="the version of dtkspark changed"):
+        run(tmp_path, LINES, resume=True)
+
+
+LATE = [*LINES, "huge"]
+
+
+def run_again(folder, skips_errors=False, **flags):
+    """On the input as it is. Gives the tasks that ran."""
+    source = Input.find([str(folder / "in.txt")], ReadOptions("text"), skips_errors, partitions=3)
+    executor = Stopping(None)
+    Job(source, Reviewed(), Output(str(folder / "out"), **flags)).run(lambda *_: executor)
+    return executor.ran
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_late_bad_record_costs_only_its_own_task(tmp_path, resume):
+    with pytest.raises(DtkError, match="Finished work is kept"):
+        run(tmp_path, LATE)
+    assert run_again(tmp_path, skips_errors=True, resume=resume) == [2]
+    assert read_vectors(tmp_path / "out")[0]["text"].to_pylist() == LINES
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_corrected_input_needs_no_flag(tmp_path, resume):
+    with pytest.raises(DtkError):
+        run(tmp_path, LATE)
+    (tmp_path / "in.txt").write_text("\n".join(["mended", *LINES]))
+    assert run_again(tmp_path, resume=resume) == [0, 1, 2]
+    assert read_vectors(tmp_path / "out")[0]["text"].to_pylist() == ["mended", *LINES]
+
+
+def test_much_finished_work_is_not_replaced_unasked(tmp_path, monkeypatch):
+    monkeypatch.setattr(job, "_RECORDS_WORTH_A_FLAG", 5)
+    with pytest.raises(DtkError):
+        run(tmp_path, LATE)
+    with pytest.raises(DtkError, match="holds an unfinished run"):
+        run(tmp_path, LINES)
+
+
+def test_a_failed_run_gives_no_leave_to_replace_old_output(tmp_path):
+    run(tmp_path, ["old"])
+    (tmp_path / "in.txt").write_text("\n".join(LATE))
+    with pytest.raises(DtkError, match="huge"):
+        run_again(tmp_path, overwrite=True)
+    with pytest.raises(DtkError, match="already holds vectors"):
+        run_again(tmp_path, skips_errors=True)
+    assert read_vectors(tmp_path / "out")[0]["text"].to_pylist() == ["old"]
+
+
+def test_a_bad_first_record_leaves_nothing(tmp_path):
+    with pytest.raises(DtkError, match=r"skip\.$"):
+        run(tmp_path, ["huge", *LINES])
+    assert not (tmp_path / "out").exists()
+
+
+def after_the_first_task(monkeypatch, change):
+    def map_(self, label, items, work):
+        for each in items:
+            work(each)
+            if each[0] == 0:
+                change()
+
+    monkeypatch.setattr(Stopping, "map", map_)
+
+
+def test_input_that_is_rewritten_at_the_same_size_is_refused_and_none_of_it_is_kept(tmp_path, monkeypatch):
+    def rewrite():
+        file = tmp_path / "in.txt"
+        earlier = file.stat().st_mtime_ns
+        file.write_text(file.read_text().replace("x", "y"))
+        os.utime(file, ns=(earlier, earlier + 10**6))
+
+    after_the_first_task(monkeypatch, rewrite)
+    with pytest.raises(DtkError, match=r"in\.txt changed during the job"):
+        run(tmp_path, LINES)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [(os.remove, "was moved or deleted"), (lambda file: os.truncate(file, 9), "changed during the job")],
+)
+def test_a_job_in_this_process_blames_no_executor(tmp_path, monkeypatch, change, message):
+    after_the_first_task(monkeypatch, lambda: change(tmp_path / "in.txt"))
+    with pytest.raises(DtkError, match=message) as raised:
+        run(tmp_path, LINES)
+    assert not {"executor", "driver", "machines"} & set(str(raised.value).split())

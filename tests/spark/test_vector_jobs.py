@@ -148,7 +148,7 @@ def test_a_bad_record_fails_with_its_line_or_is_set_aside(apply, drp, trees, lin
     error = apply(source, "--partitions", 4, code=1).err
     assert f"{source}, line 251: the token 'Q.'" in error
     assert "--on-error skip" in error
-    assert not (tmp_path / "out").exists()
+    assert not (tmp_path / "out" / "_SUCCESS").exists()
 
     output = apply(write_lines(source, broken), "--partitions", 4, "--on-error", "skip")
     assert "300 rows, 2 rejects" in output.out
@@ -177,7 +177,7 @@ def test_unknown_tags_warn_then_refuse(apply, lines, tmp_path):
     foreign = ["Gates/NOUN creak/VERB loudly/ADV"]
     error = apply(write_lines(tmp_path / "most.txt", lines[:2] + foreign * 50), code=1).err
     assert "unknown to the model: ADV NOUN VERB" in error
-    assert not (tmp_path / "out").exists()
+    assert not (tmp_path / "out" / "_SUCCESS").exists()
     assert "Warning:" in apply(write_lines(tmp_path / "some.txt", lines[:90] + foreign * 50)).err
 
 

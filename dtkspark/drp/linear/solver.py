@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,14 @@ from dtkspark.drp.statistics import Matrix, Products
 
 # S is float32, so smaller eigenvalues, relative to the largest, are its rounding noise.
 _NOISE_FLOOR = 1e-12
+_LARGEST_WORKSPACE = 2**31 - 1
 _RANKS_TRIED = 40
 _RIDGES_TRIED = 10.0 ** np.arange(-3, 0.6, 0.25)  # times the mean eigenvalue
+
+
+def eigh_driver(size: int) -> Literal["evd", "evr"]:
+    """The faster of LAPACK's two, unless it cannot count its workspace in 32 bits."""
+    return "evd" if 2 * size**2 + 6 * size + 1 <= _LARGEST_WORKSPACE else "evr"
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,8 @@ class Decomposition:
             from dtkspark.algebra.torch_matrices import decompose
 
             return cls(*decompose(products.gram, products.cross, _NOISE_FLOOR, device))
-        values, vectors = linalg.eigh(products.gram.T, lower=False, overwrite_a=True, driver="evd")
+        driver = eigh_driver(len(products.gram))
+        values, vectors = linalg.eigh(products.gram.T, lower=False, overwrite_a=True, driver=driver)
         rank = np.count_nonzero(values > _NOISE_FLOOR * values[-1])
         vectors = np.asfortranarray(vectors[:, ::-1][:, :rank])
         return cls(values[::-1][:rank], vectors, vectors.T @ products.cross)

@@ -54,6 +54,8 @@ class Plan:
     task_bytes: int
     skips_errors: bool
     run: str = field(default_factory=lambda: new_id())
+    needs_flag: bool = True
+    """If not, the next job takes up this run's work if it can, and otherwise replaces it, unasked."""
 
 
 @dataclass(frozen=True)
@@ -94,24 +96,26 @@ class Staging:
         self, identity: dict[str, str], skips_errors: bool, overwrite: bool, resume: bool
     ) -> Plan | None:
         """Refuse what the flags do not allow. Gives the earlier run's plan if that is to go on."""
-        names = self._our_names()
-        earlier = self.read_plan()
-        if earlier and resume:
+        names, earlier = self._our_names(), self.read_plan()
+        has_output = bool(set(names) - {STAGING})
+        if earlier:
             changed = [part for part, value in identity.items() if earlier.identity.get(part) != value]
             # Tasks that finished under --on-error fail had no rejects, so they stand under skip too.
             if earlier.skips_errors and not skips_errors:
                 changed.append("--on-error")
-            if not changed:
+            if not changed and (resume or not (earlier.needs_flag or overwrite or has_output)):
                 return earlier
-            raise self._changed(changed)
-        if earlier and not overwrite:
-            raise DtkError(f"{self.out} holds an unfinished run; pass --resume to go on, or --overwrite")
-        if set(names) - {STAGING} and not overwrite:
+            if earlier.needs_flag and resume:
+                raise self._changed(changed)
+            if earlier.needs_flag and not overwrite:
+                raise DtkError(f"{self.out} holds an unfinished run; pass --resume to go on, or --overwrite")
+        if has_output and not overwrite:
             if resume and SUCCESS in names:
                 manifest = read_manifest(self.out)
                 check_whole(self.out, manifest)
                 done = manifest.get("identity", {})
-                raise self._changed([part for part, value in identity.items() if done.get(part) != value])
+                if changed := [part for part, value in identity.items() if done.get(part) != value]:
+                    raise self._changed(changed)
             raise DtkError(
                 f"{self.out} already holds {_contents(self.out, names)}; "
                 "choose another --out, or pass --overwrite"
@@ -144,7 +148,6 @@ class Staging:
             self.finish_commit()  # else a run that fails now would leave neither old output nor new
             self.discard()
             self.folder.make_folder()
-        # Only if it differs, since some clients of HDFS replace a file by deleting it first.
         if not resumed or self.read_plan() != plan:
             (self.folder / PLAN).write_json(asdict(plan))
 
@@ -220,13 +223,15 @@ class Staging:
         self.discard()
         return dict(record["manifest"])
 
+    def finished_records(self, plan: Plan) -> int:
+        return sum(receipt.counts["used_records"] for receipt in self.receipts(plan).values())
+
     def drop_if_under(self, records: int, plan: Plan) -> bool:
         """Remove a failed run that finished fewer records than this. True if nothing is left to resume."""
         current = self.read_plan()
         if current and current.run != plan.run:
             return True  # the folder is another job's by now
-        finished = sum(receipt.counts["used_records"] for receipt in self.receipts(plan).values())
-        if finished >= records or (self.folder / COMMIT).exists():
+        if self.finished_records(plan) >= records or (self.folder / COMMIT).exists():
             return False
         self.discard()
         return True

@@ -40,6 +40,10 @@ def staged_names(staging: Location) -> tuple[list[str], list[str]]:
     return sorted(ours), [name for name in names if name not in ours and not _LITTER.fullmatch(name)]
 
 
+def holds_rejects(file: Location) -> bool:
+    return _start(file).startswith(b'{"source": ')
+
+
 def _start(file: Location) -> bytes:
     if not file.info().is_file:
         return b""
@@ -67,7 +71,7 @@ def check_only_holds(
     for name, info in entries.items():
         if not ours.fullmatch(name) or (info.type == FileType.Directory) != (name in subfolders):
             raise not_ours(folder, name, kind)
-    if list(entries) == [REJECTS] and not _start(folder / REJECTS).startswith(b'{"source": '):
+    if list(entries) == [REJECTS] and not holds_rejects(folder / REJECTS):
         raise not_ours(folder, REJECTS, kind)
     return list(entries)
 

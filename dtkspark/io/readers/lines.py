@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain, count, repeat, takewhile
 from typing import Any
 
-from dtkspark.errors import RecordError
+from dtkspark.errors import BadRow, RecordError
 from dtkspark.io.readers.layout import LayoutError, Source
 from dtkspark.io.readers.records import Items, Record, Reject, Value
 from dtkspark.io.readers.streams import ENCODING_REMEDY, read_blocks
@@ -50,7 +50,8 @@ def tokens_of(text: str) -> list[str]:
 
 
 def reject(offset: int, line: int, reason: object, text: str) -> Reject:
-    return Reject(offset, line, str(reason), text[:_REJECT_CHARACTERS])
+    kept = reason.kept if isinstance(reason, BadRow) else ()
+    return Reject(offset, line, str(reason), text[:_REJECT_CHARACTERS], kept)
 
 
 def damage_in(group: list[Line]) -> Reject | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
-from dtkspark.errors import DtkError, RecordError
+from dtkspark.errors import DtkError, RecordError, naming_arguments
 from dtkspark.io.location import PathLike, as_paths
 from dtkspark.io.readers.detect import LINE_FORMATS
 from dtkspark.io.readers.formats import parquet, stored_trees, whole_files
@@ -53,7 +53,7 @@ class SplitReader:
         constants = () if source.layout.columns else tuple(kept.constant for kept in source.layout.kept)
         try:
             for item in LINE_FORMATS[source.format].read(self._lines, self.options):
-                yield replace(item, kept=constants) if constants and isinstance(item, Record) else item
+                yield replace(item, kept=constants) if constants else item
         except LayoutError as error:
             raise DtkError(f"{self.where(error.args[1])}: {error.args[0]}; give it separately") from None
 
@@ -102,6 +102,7 @@ def read_records(
         raise DtkError(f"no records in {names}; check the contents and --format")
 
 
+@naming_arguments()
 def read_trees(inputs: Inputs, **settings: Unpack[Settings]) -> list[Tree]:
     """The trees in files, folders or globs, normalised unless ``raw_labels``. CoNLL has dependency trees."""
     listing, options = _listed(inputs, settings, prefers_trees=True)
@@ -112,6 +113,7 @@ def read_trees(inputs: Inputs, **settings: Unpack[Settings]) -> list[Tree]:
     return [record.value for _, record in read_records(listing, options) if isinstance(record.value, Tree)]
 
 
+@naming_arguments()
 def read_sentences(inputs: Inputs, **settings: Unpack[Settings]) -> list[Pairs | list[str] | str]:
     """Each sentence as (word, tag) pairs, as untagged words, or as raw text. Trees give their words."""
     values = (record.value for _, record in read_records(*_listed(inputs, settings, prefers_trees=False)))
@@ -127,5 +129,5 @@ def _listed(inputs: Inputs, settings: Settings, prefers_trees: bool) -> tuple[Li
     given: dict[str, Any] = {**settings, "column": names}
     options = ReadOptions(**given, prefers_trees=prefers_trees)
     listing = find_sources(as_paths(inputs), options)
-    listing.warn_of_skipped(stacklevel=3)
+    listing.warn_of_skipped(stacklevel=4)
     return listing, options

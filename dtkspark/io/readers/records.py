@@ -63,6 +63,8 @@ class Reject:
     line: int
     reason: str
     text: str
+    kept: tuple[Any, ...] = ()
+    position: int | None = None
 
 
 Items = Iterator[Record | Reject]

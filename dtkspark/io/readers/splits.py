@@ -6,8 +6,6 @@ from itertools import pairwise
 
 from dtkspark.io.readers.layout import Source
 
-CUTS_VERSION = 3
-"""Raise it when ``plan_tasks`` or an estimated length changes, or --resume would mix two sets of cuts."""
 OPEN_END = 2**62
 """The end of a file whose decoded length is only estimated."""
 

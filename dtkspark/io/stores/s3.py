@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from configparser import Error as ConfigError
+from configparser import RawConfigParser
 from contextlib import suppress
 from functools import cache
 
 from pyarrow import fs as arrow_fs
 
+from dtkspark.errors import DtkError
 from dtkspark.io.stores import faults
 from dtkspark.io.stores.base import Location
 from dtkspark.io.stores.buckets import InBucket, check_bucket_name
@@ -26,9 +29,23 @@ class _InS3(InBucket):
 def root(scheme: str, authority: str) -> Location:
     check_bucket_name(scheme, authority)
     endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
     name = f"{scheme}://{authority}"
-    return _InS3(name, _in_its_region(name, authority, endpoint, region), authority)
+    return _InS3(name, _in_its_region(name, authority, endpoint, users_region()), authority)
+
+
+def users_region() -> str:
+    """As AWS's own tools choose it. Left to itself, the client would also ask for the machine's metadata."""
+    if region := os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"):
+        return region
+    profile = os.environ.get("AWS_PROFILE") or os.environ.get("AWS_DEFAULT_PROFILE") or "default"
+    file, config = os.environ.get("AWS_CONFIG_FILE") or "~/.aws/config", RawConfigParser(strict=False)
+    try:
+        config.read(os.path.expanduser(file), "utf-8")
+    except (ConfigError, UnicodeError):
+        # Its lines are not echoed, since they may hold a key.
+        raise DtkError(f"{file} cannot be read as AWS's settings; correct it, or set AWS_REGION") from None
+    sections = [f"profile {profile}", *(["default"] if profile == "default" else [])]
+    return next(filter(None, (config.get(each, "region", fallback="") for each in sections)), "us-east-1")
 
 
 @cache

@@ -11,6 +11,7 @@ import numpy as np
 from dtkspark._version import __version__
 from dtkspark.evaluation.breakdown import MIN_BEST_TOKENS
 from dtkspark.evaluation.measures import Doubles, paired_t_test
+from dtkspark.io.digests import code_version
 from dtkspark.messages.progress import step
 from dtkspark.research.reproduction.claims import check_claims, published
 from dtkspark.research.reproduction.corpus import Corpus
@@ -26,7 +27,7 @@ _SENTENCES_SHOWN = 10
 def run(corpus: Corpus, grid: Grid, folder: Folder) -> dict[str, Any]:
     """Do the stages that ``folder`` lacks, and write the report. Returns its figures."""
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(grid).items()}
-    identity = corpus.digests() | flags | {"the version of dtkspark": __version__}
+    identity = corpus.digests() | flags | {"the version of dtkspark": code_version()}
     corpus = corpus.sampled() if grid.quick else corpus
     corpus.check()
     folder.begin(identity, thread_count())

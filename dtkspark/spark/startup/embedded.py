@@ -28,6 +28,7 @@ _JVM_REMARKS = re.compile(r"(?m)^(WARNING|Picked up|Error: (Could not create|A f
 _BASE_HEAP_MB = 1024
 _HEAP_MB_PER_CORE = 192
 _CONNECT_SECONDS = 10
+_ATTEMPTS = "3"
 
 
 def launch(options: SparkOptions, payload_mb: int, log: Path | None) -> SparkContext:
@@ -50,12 +51,18 @@ def launch(options: SparkOptions, payload_mb: int, log: Path | None) -> SparkCon
         SparkConf()
         .setAppName("dtkspark")
         .setAll([*settings.items(), *options.conf.items()])
-        .setMaster(master)
+        .setMaster(_with_retries(master, options.conf.get("spark.task.maxFailures", _ATTEMPTS)))
     )
     if SparkContext._gateway is None:
         with _interrupt_delayed():
             _start_jvm(conf, log)
     return SparkContext(conf=conf)
+
+
+def _with_retries(master: str, attempts: str) -> str:
+    """A local master runs each task only once, whatever the settings say, unless its name has a number."""
+    cores = re.fullmatch(r"local(?:\[(\*|[1-9]\d*)\])?", master)
+    return f"local[{cores[1] or 1},{attempts}]" if cores else master
 
 
 def _check_master(master: str) -> None:

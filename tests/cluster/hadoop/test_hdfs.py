@@ -3,13 +3,16 @@
 import os
 import pickle
 import re
+import shutil
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from dtkspark import DRP, DtkWarning, read_counts, read_sentences
+from dtkspark import DRP, DtkWarning, read_counts, read_sentences, read_vectors
 from dtkspark.errors import MachineFailure
 from dtkspark.io.location import locate
 from dtkspark.io.readers.streams import open_file
@@ -81,6 +84,27 @@ def test_a_refused_permission_is_not_a_missing_file(folder, hdfs, cli):
 def test_a_folder_that_may_only_be_read_is_refused_before_the_work(folder, hdfs, cli, demo_data):
     hdfs.set_permission(folder.path, 0o555)
     assert "Permission denied" in cli("fit", demo_data / "dev.trees", "--out", folder, code=1).err
+
+
+@pytest.mark.parametrize("route", ["in this process", "Spark's setting", "Spark's writer"])
+def test_output_is_private_under_a_umask_of_077(folder, hdfs, cluster_folder, demo_data, tmp_path, route):
+    """Under Spark's setting only the driver knows the umask, as when executors lack its configuration."""
+    conf = shutil.copytree(cluster_folder / "conf", tmp_path / "conf")
+    flags = ["--master", "local[1]", "--conf", "spark.hadoop.fs.permissions.umask-mode=077"]
+    if route != "Spark's setting":
+        setting = "<property><name>fs.permissions.umask-mode</name><value>077</value></property>"
+        site = conf / "core-site.xml"
+        site.write_text(site.read_text().replace("</configuration>", f"{setting}</configuration>"))
+        flags = ["--master", "local[1]", "--writer", "spark"] if route == "Spark's writer" else ["--no-spark"]
+    (tmp_path / "in.trees").write_text((demo_data / "dev.trees").read_text() + "(S\n")
+    job = ["encode", tmp_path / "in.trees", "--dim", 8, "--on-error", "skip", "--out", folder / "new" / "out"]
+    environment = os.environ | {"HADOOP_CONF_DIR": str(conf), "YARN_CONF_DIR": str(conf)}
+    subprocess.run([sys.executable, "-m", "dtkspark", *map(str, job), *flags], env=environment, check=True)
+
+    modes = {each.path: (each.isdir, each.permission) for each in hdfs.list_status(folder.path, True)}
+    assert sorted(mode for is_folder, mode in modes.values() if not is_folder) == [0o600] * 4, modes
+    assert [mode for is_folder, mode in modes.values() if is_folder] == [0o700] * 2, modes
+    assert len(read_vectors((folder / "new" / "out").name)[0]) == 40
 
 
 def test_a_dead_name_node_is_not_a_missing_file(cli):

@@ -123,3 +123,26 @@ def test_a_spark_ml_pipeline(master, environment, demo_data, tmp_path):
         fitted, loaded = map(json.loads, result_of(process).succeeded().out.splitlines())
     trees = read_trees(demo_data / "test.trees")
     assert loaded == fitted == pytest.approx(DRP(dim=32).fit(trees).transform(trees[:1])[0], abs=1e-3)
+
+
+LARGE_MODEL_CLIENT = """
+import os, sys
+from pyspark.sql import SparkSession
+from dtkspark import DRP
+from dtkspark.ml import DRPModel
+
+url, folder = sys.argv[1:]
+drp = DRP.load(folder)
+drp.model_.training["ballast"] = os.urandom(130 * 2**20)  # which a plan cannot compress
+frame = SparkSession.builder.remote(url).getOrCreate().sql("SELECT 'It rained.' AS text")
+stage = DRPModel(drp, inputCol="text", outputCol="vector", outputType="array")
+print(stage.transform(frame).first().vector)
+"""
+
+
+def test_a_fitted_model_that_is_larger_than_a_message(master, environment, small_model):
+    with started(
+        [sys.executable, "-c", LARGE_MODEL_CLIENT, master[1], small_model], env=environment
+    ) as process:
+        vector = json.loads(result_of(process).succeeded().out)
+    assert vector == pytest.approx(DRP.load(small_model).transform(["It rained."])[0], abs=1e-5)

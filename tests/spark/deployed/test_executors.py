@@ -54,13 +54,13 @@ def test_a_task_asks_for_the_gpu_that_spark_assigned_it(cluster, apply, corpus, 
     corpus.check(tmp_path / "out")
 
 
-def test_a_bad_record_is_named_and_leaves_nothing(cluster, demo_data, tmp_path):
+def test_a_bad_record_is_named_and_leaves_no_output(cluster, demo_data, tmp_path):
     lines = (demo_data / "train.trees").read_text().splitlines()
     lines[200] = lines[200][:-1]
     (tmp_path / "in.trees").write_text("\n".join(lines))
     result = cluster("encode", tmp_path / "in.trees", "--dim", 64, "--out", tmp_path / "out")
     assert "in.trees, line 201" in result.error()
-    assert not (tmp_path / "out").exists()
+    assert not (tmp_path / "out" / "_SUCCESS").exists()
 
 
 def test_an_output_folder_that_executors_cannot_see(cluster, apply, scratch, own_folder):

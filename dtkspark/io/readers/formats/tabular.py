@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from dtkspark.errors import DtkError, RecordError
+from dtkspark.errors import BadRow, DtkError, RecordError
 from dtkspark.io.readers.formats import tagged
 from dtkspark.io.readers.formats.text import checked_sentence
 from dtkspark.io.readers.forms import form_of_most
@@ -110,14 +110,23 @@ def row_reader(layout: Layout, options: ReadOptions) -> Callable[[Row], tuple[Va
     }
 
     def read(row: Row) -> tuple[Value, tuple[Any, ...]]:
-        kept = kept_values(row, layout.kept)
+        try:
+            kept = kept_values(row, layout.kept)
+            return value_of(row), kept
+        except RecordError as error:
+            is_vague = error.reason.startswith(("the cell holds", "the cell or"))
+            bad = BadRow(f"in column {layout.columns[0]!r}, {error}" if is_vague else str(error))
+            bad.kept = tuple(row.get(each.column) if each.column else each.constant for each in layout.kept)
+            raise bad from None
+
+    def value_of(row: Row) -> Value:
         cells = [row.get(name) for name in layout.columns]
         for name, cell in zip(layout.columns, cells, strict=True):
             if cell is None or cell != cell or (type(cell) is str and not cell.replace("\ufeff", "").strip()):
                 if options.keeps_empty and layout.style == "text":
-                    return "", kept
+                    return ""
                 raise RecordError(f"the cell is empty in column {name!r}; fill it in, or remove the row")
-        return readers[layout.style](*cells), kept
+        return readers[layout.style](*cells)
 
     return read
 
