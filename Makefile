@@ -1,5 +1,5 @@
 # Each target sets up what it needs. PYTHON=... picks the interpreter for a new .venv.
-.PHONY: help english demo quick test test-cluster test-lowest test-spark35 test-stores test-tregex lint benchmark clean distclean
+.PHONY: help english demo fuzz quick test test-cluster test-lowest test-spark35 test-stores test-tregex lint benchmark clean distclean
 .NOTPARALLEL:
 
 help:
@@ -11,6 +11,7 @@ help:
 	@echo "make test-stores run the tests of the object stores, on emulators that it starts"
 	@echo "make test-cluster run those, and the tests that need HDFS and YARN"
 	@echo "make test-tregex compare 2,000 random Tregex patterns with CoreNLP, which Maven fetches"
+	@echo "make fuzz        feed a million mutated inputs to the readers and the query languages"
 	@echo "make lint        run ruff, mypy and the check of the layers"
 	@echo "make benchmark   run the benchmarks (ARGS=... goes to them)"
 	@echo "make english     rebuild the English model (ARGS=\"DATA WORK\")"
@@ -55,6 +56,9 @@ ON_SPARK = tests/spark tests/ml tests/analysis/test_cluster_job.py tests/pipelin
 test-spark35: .venv/.dev
 	@test -d build/spark35 || .venv/bin/python -m pip install --quiet --no-deps --target build/spark35 "pyspark==3.5.*"
 	@PYTHONPATH="$(CURDIR)/build/spark35" scripts/with-java.sh .venv/bin/pytest -n 2 --dist loadgroup $(or $(ARGS),$(ON_SPARK))
+
+fuzz: .venv/.dev
+	@.venv/bin/python -m tests.fuzzing.fuzzer $(ARGS)
 
 lint: .venv/.dev
 	.venv/bin/ruff check .

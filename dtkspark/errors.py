@@ -12,7 +12,7 @@ DISK_FULL = "No space left on device"  # Arrow and Java keep the text, but not a
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _READER_FLAG = re.compile(
     r"(?<!\S)--(format|encoding|raw-labels|column|header|delimiter|quoting|sheet|read-as)\b"
-    r"(?: (\d+ --column \d+|WORD,TAG|\d+|text|trees|tagged|csv|double|none|utf-16-le)\b)?"
+    r"(?: (\d+ --column \d+|WORD,TAG|\d+|text|trees|tagged|csv|double|none|(?:utf|cp|iso|latin)[-_\w]*)\b)?"
 )
 
 

@@ -39,7 +39,7 @@ def test_backslashes_are_escapes_only_by_a_sign_or_a_flag(save):
 
 def test_quotes_that_may_join_tab_separated_rows_need_a_sign_or_a_flag(save):
     text = 'id\ttext\n1\t"Go\n2\tnow"\n'
-    with pytest.raises(DtkError, match=r"line 2: .*--quoting none"):
+    with pytest.raises(DtkError, match=r"line 2: .*quoting='none'"):
         read_sentences(save(text))
     assert read_sentences(save(text), quoting="none") == ['"Go', 'now"']
     assert read_sentences(save(text + '3\t"5"" nail"\n')) == ["Go\n2\tnow", '5" nail']
@@ -73,15 +73,15 @@ def test_a_header_is_the_first_row_after_any_title(save, text, flags):
 @pytest.mark.parametrize(
     ("text", "flags", "message"),
     [
-        ("body,type\nHello,image\nBye,text\nSoon,text\n", {}, "line 1 or line 3; give --column"),
-        ("id,body,type\n1,Hi.,text\n2,Bye.,image\n", {"column": "text"}, "--header 2"),
-        ("body\nHello.\ntext\nBye.\n", {}, "--header 3"),
+        ("body,type\nHello,image\nBye,text\nSoon,text\n", {}, "line 1 or line 3; give column="),
+        ("id,body,type\n1,Hi.,text\n2,Bye.,image\n", {"column": "text"}, "header=2"),
+        ("body\nHello.\ntext\nBye.\n", {}, "header=3"),
         ("(S (VB Go) (, ,))\n", {}, "may be a header or a record"),
-        ("id,body\n1,Go on.\n2,Stay.\n", {"column": 2}, "--header 1, or --header 0"),
-        ("text,label\nGo on.,a\n", {"column": 1}, "--header 1, or --header 0"),
+        ("id,body\n1,Go on.\n2,Stay.\n", {"column": 2}, "header=1, or header=0"),
+        ("text,label\nGo on.,a\n", {"column": 1}, "header=1, or header=0"),
         ("id,text\n1,Go on.\n", {"header": 7}, "no row starts on line 7"),
-        ("a,b\tc\nd,e\tf\n", {"column": 2}, "--delimiter"),
-        ("Go; stay\nRun; hide\n", {"column": 1}, "--delimiter"),
+        ("a,b\tc\nd,e\tf\n", {"column": 2}, "delimiter="),
+        ("Go; stay\nRun; hide\n", {"column": 1}, "delimiter="),
     ],
 )
 def test_a_table_with_two_readings_names_the_flag(save, text, flags, message):

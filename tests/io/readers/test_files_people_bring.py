@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dtkspark import DtkError, read_sentences, read_trees
-from dtkspark.io.readers.formats import whole_files
+from dtkspark.io import unpacking
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import read_records
 from dtkspark.io.readers.sources import find_sources
@@ -72,7 +72,7 @@ def test_historical_trees_can_be_taken_as_they_are():
 def test_mixed_encodings_are_never_garbled():
     with pytest.raises(DtkError, match=r"b-windows.txt, line 1: .*; save the file as UTF-8, or if all the"):
         read_sentences(FILES / "mixed-encodings")
-    with pytest.raises(DtkError, match=r"a-utf8.txt: this is UTF-8, which --encoding cp1252 would garble"):
+    with pytest.raises(DtkError, match=r"a-utf8.txt: this is UTF-8, which encoding='cp1252' would garble"):
         read_sentences(FILES / "mixed-encodings", encoding="cp1252")
 
 
@@ -112,7 +112,7 @@ def test_an_indented_object_is_one_row(read):
 @pytest.mark.parametrize("name", ["array.json", "essays.xlsx", "essays-docx/a.docx"])
 def test_a_file_that_is_loaded_whole_has_a_limit(monkeypatch, name):
     size = (FILES / name).stat().st_size
-    monkeypatch.setattr(whole_files, "MAX_BYTES", size - 1 if name == "array.json" else size + 1)  # unpacked
+    monkeypatch.setattr(unpacking, "MAX_BYTES", size - 1 if name == "array.json" else size + 1)  # unpacked
     with pytest.raises(DtkError, match=f"{name}: .*the limit is"):
         read_sentences(FILES / name)
 
@@ -143,7 +143,7 @@ def test_a_sheet_may_have_a_title_margins_empty_rows_and_neighbours(save, read_c
 
 def test_of_several_sheets_with_the_column_one_must_be_named(save):
     path = save(workbook(first=TABLE, second=TABLE[:2]), "a.xlsx")
-    with pytest.raises(DtkError, match="give --sheet one of: first, second"):
+    with pytest.raises(DtkError, match="give sheet= one of: first, second"):
         read_sentences(path)
     assert read_sentences(path, sheet="second") == ["Go on."]
     with pytest.raises(DtkError, match="no sheet 'third'"):
@@ -179,3 +179,15 @@ def test_a_word_file_is_read_with_its_tables_and_with_tracked_changes_accepted(s
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"CHANGE", change.encode()))
     assert read_sentences(path) == ["We walked home.", "Nobody left."]
+
+
+def test_a_stray_cell_in_a_far_corner_is_refused_before_it_fills_the_memory(tmp_path):
+    book = openpyxl.Workbook()
+    for place, value in {"A1": "text", "A2": "Rain fell.", "XFD1048576": "x"}.items():
+        book.active[place] = value
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(DtkError, match=r"a\.xlsx: a sheet reaches column XFD and row 1,048,576"):
+        read_sentences(tmp_path / "a.xlsx")
+    book.active["XFD1048576"].value, book.active["XFD1048576"].number_format = None, "0.0"  # only a format
+    book.save(tmp_path / "a.xlsx")
+    assert read_sentences(tmp_path / "a.xlsx") == ["Rain fell."]

@@ -1,19 +1,18 @@
 """Files that a library loads whole: JSON arrays, spreadsheets and Word files. Offsets count rows."""
 
 import io
-import zipfile
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from dtkspark.errors import DtkError, RecordError
+from dtkspark.errors import DtkError
 from dtkspark.io.readers.formats import headers, jsonl
 from dtkspark.io.readers.formats.tabular import Row
 from dtkspark.io.readers.layout import Layout, Source
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.streams import ENCODING_REMEDY, read_blocks
+from dtkspark.io.unpacking import check_size, check_unpacked
 
-MAX_BYTES = 2**28
 # A text box is stored twice, and text that was deleted or moved away is still in the file.
 _SHOWN = "not(ancestor::w:txbxContent or ancestor::w:del or ancestor::w:moveFrom)"
 
@@ -44,25 +43,18 @@ def _all_rows(source: Source) -> list[Row]:
 
 def _load(source: Source) -> Any:
     """A list of rows, or the cells of each sheet by its name."""
-    _check_size(source.length if source.format == "json" else source.size)
+    check_size(source.length if source.format == "json" else source.size)
     file = io.BytesIO(b"".join(read_blocks(source, 0)))
-    if zipfile.is_zipfile(file):
-        _check_size(sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
-    file.seek(0)
     try:
         if source.format == "json":
             return jsonl.parse_rows(file.read().decode(source.storage.encoding).lstrip("\ufeff"), True)
+        check_unpacked(file)
         return _sheets(file) if source.format == "xlsx" else _paragraphs(file)
     except UnicodeError:
         raise DtkError(f"the bytes are not {source.storage.encoding.upper()}; {ENCODING_REMEDY}") from None
     except Exception as error:  # these libraries have no common class for a bad file
         unopened = f"this cannot be opened as {source.format} ({error}); save a plain copy with no password"
-        raise DtkError(str(error) if isinstance(error, RecordError) else unopened) from None
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise DtkError(f"it holds {size:,} bytes, and the limit is {MAX_BYTES:,}; save it as JSON Lines")
+        raise DtkError(str(error) if isinstance(error, DtkError) else unopened) from None
 
 
 def _paragraphs(file: io.BytesIO) -> list[Row]:
