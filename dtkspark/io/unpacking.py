@@ -11,7 +11,7 @@ from dtkspark.errors import DtkError
 MAX_BYTES = 2**28
 MAX_CELLS = 2**25
 _FILLED_CELL = re.compile(
-    rb"""<(?:\w{1,20}:)?c\s[^<>]{0,200}?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]{0,200}(?<!/)>"""
+    rb"""<(?:\w{1,20}:)?c\s[^<>]{0,200}?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]{0,200}(?<!/)>\s*+<(?!/)"""
 )
 
 

@@ -7,6 +7,7 @@ import json
 import lzma
 import random
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
@@ -115,14 +116,24 @@ def pieces():
     return [file.data for file in text_files()]
 
 
-def read_file(file, cut):
-    """As a job does, in two splits, and as far as the columns of its output. The file is only in memory."""
-    name = f"/fuzzed/{file.name}"
-    ahead._fetched[name] = file.data
+def _described(file):
+    """The source and the schema of its kept columns, or None if it is empty. The file is only in memory."""
+    ahead._fetched[name := f"/fuzzed/{file.name}"] = file.data
     # The time tells the readers' caches that this is another file than the last of that name.
     if (source := detect(name, len(file.data), hash(file.data), file.options)) is None:
-        return
+        return None
     [source], schema = with_kept_columns([source], file.options.keep)
+    return source, schema
+
+
+def read_file(file, cut):
+    if described := _described(file):
+        read_records(file, *described, cut)
+
+
+def read_records(file, source, schema, cut):
+    """As a job does, in two splits, and as far as the columns of its output."""
+    ahead._fetched[source.name] = file.data
     end = whole(source).end
     edges = sorted({0, int(cut * (source.layout.rows or min(source.length, end))), end})
     items = [item for edge in pairwise(edges) for item in SplitReader(Split(source, *edge), file.options)]
@@ -149,6 +160,30 @@ def text_file(chance):
     file = chance.choice(text_files())
     name = file.name if chance.random() < 0.9 else chance.choice(["a", *(each.name for each in OWN_FILES)])
     return _with_flags(chance, File(name, mutated(chance, file.data, pieces()), file.options))
+
+
+@cache
+def _clean_files():
+    """Each text file that can be read in splits, under some flags, with what its start shows."""
+    found, chance = [], random.Random(0)
+    for file in text_files() * 4:
+        file = _with_flags(chance, file)[1]
+        with suppress(DtkError):
+            if (
+                (described := _described(file))
+                and described[0].storage.seekable
+                and not described[0].layout.rows
+            ):
+                found.append((file, *described))
+    return found
+
+
+def text_body(chance):
+    """Damage that detection does not see, as when it lies deep in a large file."""
+    file, source, schema = chance.choice(_clean_files())
+    data = mutated(chance, file.data, pieces())
+    source = replace(source, size=len(data), length=len(data))
+    return read_records, file._replace(data=data), source, schema, chance.choice([0, chance.random()])
 
 
 @cache
@@ -263,13 +298,14 @@ def tregex(chance):
 
 
 SHARES = {
-    text_file: 430,
+    text_file: 230,
+    text_body: 300,
     compressed_file: 25,
     parquet_file: 18,
     spreadsheet: 10,
     word_file: 2,
-    string: 170,
-    fragment: 175,
-    tregex: 170,
+    string: 100,
+    fragment: 165,
+    tregex: 150,
 }
 """Of a thousand inputs. The formats that a library opens take far longer each."""
