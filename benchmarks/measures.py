@@ -81,7 +81,17 @@ def run_true_trees() -> None:
         summary.append([name, len(found), *map(_shown, np.nanmean(found, axis=0))])
     title = f"{_MODEL} on {len(passages)} passages of MASC {split}: mean correlation with true trees"
     print_table(title, ["Set", "Ratios and rates", "From sentences", "From unsplit text"], summary)
+    _print_hyphens(drp, sentences)
     _print_confidence(drp, [tree for passage in passages for tree in passage])
+
+
+def _print_hyphens(drp: DRP, documents: list[list[str]]) -> None:
+    hyphen = "(HYPH < /^-$/)"
+    patterns = {"hyphens": hyphen, "parts": f"/^[A-Z]+$/ <: (!/-/ !< __) [. {hyphen} | , {hyphen}]"}
+    table = measure(documents, "l2sca", drp, patterns=patterns)
+    words, *fewer = (_values(table, name).sum() for name in ("W", *patterns))
+    header = ["Over W with each compound as one word", "Over W with no compounds"]
+    print_table("What split hyphens add to W", header, [[f"{each / (words - each):.1%}" for each in fewer]])
 
 
 def _print_confidence(drp: DRP, trees: list[Tree]) -> None:

@@ -19,7 +19,7 @@ import numpy as np
 
 import dtkspark
 from benchmarks.common import data_folder, print_table
-from dtkspark import DtkError, read_trees
+from dtkspark import DtkError, measure, read_trees
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.measures.pattern_files import built_in
 from dtkspark.syntax.tree import Tree
@@ -98,6 +98,7 @@ def run_speed() -> None:
         "dtkspark": lambda: [warm.count(batch) for batch in flat],
         "dtkspark, with every word new to it": lambda: list(map(TregexMatcher(patterns).count, flat)),
         "dtkspark, from `Tree` objects": lambda: [warm.count(FlatTrees.of(batch)) for batch in batches],
+        "All of `measure`, from `Tree` objects": lambda: measure(trees, "l2sca"),
     }
     counts = sum(each.counts.sum(axis=0) for each in ways["dtkspark"]()).tolist()
     seconds: dict[str, list[float]] = {name: [] for name in ["CoreNLP 4.5.10", *ways]}

@@ -19,7 +19,7 @@ from dtkspark.measures.definitions import NEED_PHRASES, SETS, Column, columns_of
 from dtkspark.measures.pattern_files import NamedPattern, Patterns, read_patterns
 from dtkspark.messages.checks import check_choice
 from dtkspark.pipeline.groups import SENTENCES, Doubles, Sums, Totals, adder_of
-from dtkspark.tregex.matcher import TregexMatcher
+from dtkspark.tregex.matcher import matcher_of
 
 # Multiples of this add up exactly, so that a result does not depend on how the work was divided.
 _CONFIDENCE_STEP = 2.0**-20
@@ -61,7 +61,7 @@ class Measures(Sums[Subtotals]):
         self._columns += _own_columns(own, {SENTENCES.name, *(column.name for column in self._columns)})
         self._patterns = [pattern for name in self.sets for pattern in patterns_of(name)]
         self._patterns += [pattern._replace(name=_OWN + pattern.name) for pattern in own]
-        self._matcher = TregexMatcher([pattern.text for pattern in self._patterns])
+        self._matcher = matcher_of(tuple(pattern.text for pattern in self._patterns))
         self._sums = list(dict.fromkeys(pattern.name for pattern in self._patterns))
         self._sums += [*_TEXT_SUMS, *_PARSER_SUMS, *depth.SUMS]
         self.finished_fields = [

@@ -24,7 +24,7 @@ from dtkspark.features import measuring
 from dtkspark.features.parsing import SENTENCES, TreeWriter
 from dtkspark.io.digests import digest
 from dtkspark.io.location import PathLike, locate
-from dtkspark.io.readers.formats.stored_trees import stored_tree
+from dtkspark.io.readers.formats.stored_trees import trees_in
 from dtkspark.io.readers.records import Document, Value
 from dtkspark.measures.measuring import Measures
 from dtkspark.measures.pattern_files import read_patterns
@@ -169,8 +169,8 @@ def _document(reading: Reading, step: object, cell: Cell) -> Value:
     if not isinstance(cell.value, list) or all(isinstance(each, str | None) for each in cell.value):
         return reading.document(cell.value)
     # The driver has Spark's rows, and a worker has dicts.
-    sentences = (each.asDict() if hasattr(each, "asDict") else each for each in filter(None, cell.value))
-    return Document(map(stored_tree, sentences))
+    sentences = [each.asDict() if hasattr(each, "asDict") else each for each in filter(None, cell.value)]
+    return Document(trees_in(pa.Table.from_pylist(sentences, SENTENCES)))
 
 
 def _parsed(step: TreeWriter, batch: Batch[Any]) -> pa.Array:

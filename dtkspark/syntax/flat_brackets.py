@@ -1,4 +1,4 @@
-"""Write many trees in brackets at once, straight from their flat arrays."""
+"""Write many trees in brackets at once, straight from their flat arrays, and read them back."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dtkspark.errors import RecordError
 from dtkspark.syntax.batch import Ints
-from dtkspark.syntax.escapes import all_escaped
+from dtkspark.syntax.escapes import all_escaped, all_unescaped
 from dtkspark.syntax.tree import WORD
 
 
@@ -35,6 +36,31 @@ def flat_brackets(numbers: Ints, labels: list[str], arities: Ints, ends: Ints) -
     )
     # NLTK would take a bracket after a backslash as escaped.
     return pc.replace_substring(trees, "\\)", "\\ )") if pc.any(pc.ends_with(names, "\\")).as_py() else trees
+
+
+def read_flat_brackets(texts: pa.Array) -> tuple[Ints, list[str], Ints, Ints]:
+    """The inverse of ``flat_brackets``, though a label may be listed twice. Raises RecordError."""
+    pieces = pc.ascii_split_whitespace(pc.replace_substring(texts, ")", " )"))
+    encoded, bounds = pieces.flatten().dictionary_encode(), pieces.offsets.to_numpy()
+    tokens, distinct = encoded.indices.to_numpy(), encoded.dictionary
+    opens, closes = (pc.starts_with(distinct, bracket).to_numpy(False) for bracket in "()")
+    steps = (opens.astype(np.int8) - closes)[tokens]
+    depths = steps.cumsum() - steps  # before each token
+    if (
+        steps.sum()
+        or not np.array_equal(np.flatnonzero(depths < 1), bounds[:-1])
+        or (steps[bounds[:-1]] < 1).any()
+    ):
+        raise RecordError("a stored tree's brackets are not balanced; parse the text again")
+    # At each depth in turn, a node's children come before its ")". The trees themselves come first of all.
+    order = np.argsort(depths.astype(np.min_scalar_type(depths.max(initial=0))), kind="stable")
+    opening, closing = np.flatnonzero(steps[order] > 0), np.flatnonzero(steps[order] < 0)
+    numbers, arities = tokens.astype(np.int64), np.full(len(tokens), WORD)
+    numbers[order[closing]] = tokens[order[opening]]
+    arities[order[closing]] = np.diff(closing, prepend=len(texts) - 1) - 1
+    labels, is_node = pc.utf8_ltrim(distinct, "(").to_pylist(), steps < 1
+    labels = all_unescaped(labels, "".join(labels))
+    return numbers[is_node], labels, arities[is_node], is_node.cumsum()[bounds[1:] - 1]
 
 
 def _first_nodes(arities: Ints, ends: Ints) -> tuple[Ints, Ints]:

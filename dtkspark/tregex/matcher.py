@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ class TregexMatcher:
         self._n_slots = max(map(len, self._program.slots), default=0)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TregexMatcher, (self.patterns,)
+        return matcher_of, (tuple(self.patterns),)
 
     def names(self, pattern: int) -> dict[str, int]:
         """The column of ``Matches.named`` for each name in a pattern."""
@@ -102,3 +103,9 @@ class TregexMatcher:
             f"tree of {(own == WORD).sum():,} words; use labels in place of __, nearer relations than "
             "<< and .., or fewer names, or split the sentence"
         )
+
+
+@lru_cache(maxsize=8)
+def matcher_of(patterns: tuple[str, ...]) -> TregexMatcher:
+    """Calls and tasks share a matcher, and so the labels that it has seen."""
+    return TregexMatcher(patterns)

@@ -9,17 +9,18 @@ import conllu
 import nltk
 import numpy as np
 import openpyxl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dtkspark import DRP, read_counts, read_trees, read_vectors
+from dtkspark import DRP, DtkError, read_counts, read_trees, read_vectors
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.io.writers import treebanks
 from dtkspark.pipeline import task
 from dtkspark.syntax.brackets import parse_tree
-from dtkspark.syntax.flat_brackets import flat_brackets
+from dtkspark.syntax.flat_brackets import flat_brackets, read_flat_brackets
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 HERE = "--no-spark", "--quiet"
@@ -67,9 +68,21 @@ BRACKETS = st.recursive(
 
 
 @given(st.lists(BRACKETS, max_size=4))
-def test_flat_trees_are_written_as_trees_are(texts):
+def test_flat_trees_are_written_as_trees_are_and_read_back(texts):
     trees = list(map(parse_tree, texts))
-    assert flat_brackets(*FlatTrees.of(trees)).to_pylist() == list(map(str, trees))
+    written, flat = flat_brackets(*FlatTrees.of(trees)), FlatTrees.of(trees)
+    assert written.to_pylist() == list(map(str, trees))
+    numbers, labels, arities, ends = read_flat_brackets(written)
+    assert [labels[number] for number in numbers] == [label for tree in trees for label in tree.labels]
+    assert (arities.tolist(), ends.tolist()) == (flat.arities.tolist(), flat.ends.tolist())
+
+
+@pytest.mark.parametrize(
+    "texts", [["(A a", "b)"], ["(A a) (B b)"], ["(A a))"], ["a"], [""], ["(A a)", "(B"], [")"]]
+)
+def test_stored_brackets_that_are_no_trees_are_refused(texts):
+    with pytest.raises(DtkError, match="not balanced"):
+        read_flat_brackets(pa.array(texts))
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl", "xlsx"])

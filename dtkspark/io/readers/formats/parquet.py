@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -106,6 +106,17 @@ def _cells(column: Any, is_text: bool) -> list[Any]:
 
 
 def rows(source: Source, start: int, end: int) -> Iterator[Row]:
+    for columns in batches(source, start, end):
+        yield from rows_in(columns, source.layout.columns)
+
+
+def rows_in(columns: Mapping[str, Any], of_text: Container[str]) -> Iterator[Row]:
+    for cells in zip(*[_cells(column, name in of_text) for name, column in columns.items()], strict=True):
+        yield dict(zip(columns, cells, strict=True))
+
+
+def batches(source: Source, start: int, end: int) -> Iterator[dict[str, Any]]:
+    """The columns that are read or kept, some rows at a time."""
     layout = source.layout
     names = list(dict.fromkeys([*layout.columns, *(kept.column for kept in layout.kept if kept.column)]))
     batch_rows = min(max(_BATCH_BYTES * layout.rows // max(source.length, 1), 1), 4096)
@@ -118,8 +129,7 @@ def rows(source: Source, start: int, end: int) -> Iterator[Row]:
         row = edges[groups[0]] if groups else 0
         for batch in table.iter_batches(batch_rows, groups, names, use_threads=False):
             columns = _columns(batch[max(start - row, 0) : end - row], zoned)
-            for cells in zip(*[_cells(columns[name], name in layout.columns) for name in names], strict=True):
-                yield dict(zip(names, cells, strict=True))
+            yield {name: columns[name] for name in names}
             if (row := row + batch.num_rows) >= end:
                 return
         raise OSError("the row groups do not hold the rows that the footer states")

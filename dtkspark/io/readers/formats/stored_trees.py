@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from dtkspark.errors import RecordError
+from dtkspark.errors import DtkError, RecordError
+from dtkspark.garbage import not_collecting
 from dtkspark.io.folders.checksums import VerifiedFile, read_parquet
 from dtkspark.io.folders.tree_folder import PREVIOUS, SENTENCE_FIELDS, manifest_beside
 from dtkspark.io.folders.vector_folder import EMPTY_DOCUMENTS
@@ -14,16 +18,17 @@ from dtkspark.io.location import locate
 from dtkspark.io.readers.formats import parquet
 from dtkspark.io.readers.formats.tabular import Row, kept_values
 from dtkspark.io.readers.layout import Source
-from dtkspark.io.readers.lines import reject
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import POSITION_BITS, Document, Items, Record, StoredTree
 from dtkspark.io.readers.streams import open_file
-from dtkspark.syntax.brackets import parse_tree
-from dtkspark.syntax.origin import Origin
+from dtkspark.syntax.flat_brackets import read_flat_brackets
+from dtkspark.syntax.origin import origins
 from dtkspark.syntax.tree import WORD
 
 STYLE = "stored"
 _COLUMNS = (*(field.name for field in SENTENCE_FIELDS), "source", "offset", "text")
+_FACTS = "characters", "unfamiliar_characters", "confidence"
+_TREES_AT_ONCE = 512
 
 
 def sniff(source: Source, file: Any, options: ReadOptions) -> Source | None:
@@ -78,45 +83,61 @@ def read(source: Source, start: int, end: int, options: ReadOptions) -> Items:
 
     if empty and start == 0 and source.name.endswith(_manifest(source)["parts"][0]["name"]):
         yield from empty_after((None, None), 0)
-    for line, rows in _groups(source, start, end, options.documents):
-        offset, position = divmod(rows[0]["offset"], 2**POSITION_BITS)
-        try:
-            trees = list(map(stored_tree, rows))
-        except RecordError as error:
-            yield reject(start + line, line, error, rows[0]["text"] or "")
-        else:
-            value, place = (Document(trees), None) if options.documents else (trees[0], position)
-            yield Record(offset, line, value, kept_values(rows[0], kept), 0, place, rows[0]["source"])
-        yield from empty_after((rows[0]["source"], offset), line)
+    for line, row, trees in _groups(source, start, end, options.documents):
+        offset, position = divmod(row["offset"], 2**POSITION_BITS)
+        value, place = (trees, None) if options.documents else (trees[0], position)
+        yield Record(offset, line, value, kept_values(row, kept), 0, place, row["source"])
+        yield from empty_after((row["source"], offset), line)
 
 
-def stored_tree(row: Row) -> StoredTree:
-    """From ``text`` and the ``SENTENCE_FIELDS``. Raises RecordError."""
-    if any(row[name] is None for name in ("tree", "text", "starts", "ends", "text_start")):
+def trees_in(sentences: pa.Table) -> list[StoredTree]:
+    """From the columns ``text`` and ``SENTENCE_FIELDS``. Raises RecordError."""
+    needed = [sentences[name].combine_chunks() for name in ("tree", "text", "text_start", "starts", "ends")]
+    if any(column.null_count for column in needed):
         raise RecordError("a parsed sentence lacks its tree, its text or its places; parse the text again")
-    tree, start = parse_tree(row["tree"]), row["text_start"]
-    if not len(row["starts"]) == len(row["ends"]) == tree.arities.count(WORD):
+    brackets, texts, text_starts, *places = needed
+    numbers, distinct, arities, ends = read_flat_brackets(brackets)
+    lengths = np.diff((arities == WORD).cumsum()[ends - 1], prepend=0)
+    if not all(np.array_equal(pc.list_value_length(each), lengths) for each in places):
         raise RecordError("a tree has other words than its places; parse the text again")
-    places = (np.array([row["starts"], row["ends"]], "<i4") - start).T.tobytes()
-    facts = row["characters"], row["unfamiliar_characters"], row["confidence"]
-    origin = Origin(row["written"] or row["text"], places)
-    return StoredTree(tree.labels, tree.arities, row["text"], start, facts, origin=origin)
+    shifts, written = text_starts.to_numpy().repeat(lengths), pc.coalesce(sentences["written"], texts)
+    placed = origins(written.to_pylist(), lengths, *(each.flatten().to_numpy() - shifts for each in places))
+    labels, sizes = np.array(distinct, object)[numbers].tolist(), arities.tolist()
+    nodes = starmap(slice, pairwise([0, *ends.tolist()]))
+    facts = zip(*(sentences[name].to_pylist() for name in _FACTS), strict=True)
+    rows = zip(nodes, placed, texts.to_pylist(), text_starts.to_pylist(), facts, strict=True)
+    with not_collecting():
+        return [StoredTree(labels[own], sizes[own], *known, origin=origin) for own, origin, *known in rows]
 
 
-def _groups(source: Source, start: int, end: int, as_documents: bool) -> Iterator[tuple[int, list[Row]]]:
-    """The rows of each record, with the number of the split's rows before them."""
-    first, group = 0, list[Row]()
-    for line, row in enumerate(parquet.rows(source, start, source.layout.rows if as_documents else end)):
+def _sentences(source: Source, start: int, end: int) -> Iterator[tuple[Row, StoredTree]]:
+    """Each tree, with its place and its kept columns."""
+    names = ["source", "offset", *(kept.column for kept in source.layout.kept if kept.column)]
+    for columns in parquet.batches(source, start, end):
+        for batch in pa.table(columns).to_batches(_TREES_AT_ONCE):
+            rows = parquet.rows_in({name: batch[name] for name in names}, ())
+            try:
+                yield from zip(rows, trees_in(pa.table(batch)), strict=True)
+            except RecordError as error:
+                raise DtkError(error.reason, place=source.name) from None
+
+
+def _groups(source: Source, start: int, end: int, as_documents: bool) -> Iterator[tuple[int, Row, Document]]:
+    """For each record: the number of the split's rows before it, its first row, and its trees."""
+    group: tuple[int, Row, Document] | None = None
+    for line, (row, tree) in enumerate(
+        _sentences(source, start, source.layout.rows if as_documents else end)
+    ):
         if not as_documents or row["offset"] % 2**POSITION_BITS == 0 or start + line == 0:
             if group:
-                yield first, group
+                yield group
             if start + line >= end:
                 return
-            first, group = line, [row]
-        elif group:
-            group.append(row)
+            group = line, row, Document()
+        if group:
+            group[-1].append(tree)
     if group:
-        yield first, group
+        yield group
 
 
 def _manifest(source: Source) -> dict[str, Any]:
