@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import lzma
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
@@ -86,15 +85,21 @@ def run_speed() -> None:
 
 
 def run_jobs() -> None:
-    """DTKSPARK_WORDS sets the size. A document is 16 paragraphs."""
-    paragraphs = _paragraphs(int(os.environ.get("DTKSPARK_WORDS", 10_000_000)))
+    """DTKSPARK_WORDS sets the size. A tenth of it runs first, to show whether memory grows."""
+    most = int(os.environ.get("DTKSPARK_WORDS", 10_000_000))
+    measure(["It rained."], SETS, _MODEL)  # so that the workers find the compiled code
+    rows = [row for size in (most // 10, most) for row in _jobs_on(_paragraphs(size))]
+    header = ["Job", "Words", "Rows", "Seconds", "Words per second once Spark is up", "MB written"]
+    print_table(f"{_MODEL} on `local[2]`", [*header, "Peak MB of a worker", "Of all processes"], rows)
+
+
+def _jobs_on(paragraphs: list[str]) -> Iterator[list[str]]:
+    """A document is 16 paragraphs."""
     words, work = sum(len(each.split()) for each in paragraphs), WORK / "parsing"
     work.mkdir(parents=True, exist_ok=True)
     with open(work / "corpus.jsonl", "w", encoding="utf-8") as file:
         for number, some in enumerate(in_batches(paragraphs, 16)):
             print(json.dumps({"id": number, "text": "\n\n".join(some)}, ensure_ascii=False), file=file)
-    measure(paragraphs[:8], SETS, _MODEL)  # so that the workers find the compiled code
-    rows = []
     for command, source, flags in (
         ("parse", work / "corpus.jsonl", ["--keep", "id", "--model", _MODEL]),
         ("measure", work / "parse", ["--set", ",".join(SETS)]),
@@ -102,21 +107,8 @@ def run_jobs() -> None:
         run = run_job(command, source, *flags, "--out", work / command, submit=True)
         manifest = json.loads((work / command / "_manifest.json").read_text())
         sizes = sum(part["bytes"] for part in manifest["parts"]), run.peak_worker_bytes, run.peak_bytes
-        figures = (
-            manifest["counts"]["rows"],
-            run.seconds,
-            words / run.net_seconds,
-            *(each / 1e6 for each in sizes),
-        )
-        rows.append([f"`jobs/{command}.py`", *(f"{each:,.0f}" for each in figures)])
-    shutil.rmtree(work)
-    header = [
-        "Job",
-        "Rows",
-        "Seconds",
-        "Words per second once Spark is up",
-        "MB written",
-        "Peak MB of a worker",
-        "Of all",
-    ]
-    print_table(f"{_MODEL} on {words:,} words, on `local[2]`", header, rows)
+        figures = words, manifest["counts"]["rows"], run.seconds, words / run.net_seconds
+        yield [
+            f"`jobs/{command}.py`",
+            *(f"{each:,.0f}" for each in (*figures, *(size / 1e6 for size in sizes))),
+        ]

@@ -20,7 +20,8 @@ from dtkspark.pipeline.groups import Ints, Totals
 from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.steps import DocumentStep, Tally
 from dtkspark.pipeline.values import AUTO, Reading
-from dtkspark.syntax.items import evenly_spaced
+from dtkspark.syntax.items import as_tree, evenly_spaced, is_tree
+from dtkspark.syntax.normalize import read_tree
 
 _DOCUMENTS_JUDGED = 64
 
@@ -43,16 +44,26 @@ def measure(
         sets: "l2sca", "biber", "depth" or "prose", or a list of them.
         model: a neural ``DRP`` or its folder. By default, the English model.
         patterns: a dict from names to Tregex patterns, or a file of them. Each gives a count.
-        read_as, raw_labels: as for ``FragmentVectorizer``.
+        read_as: as for ``FragmentVectorizer``.
+        raw_labels: keep the function tags and traces of NLTK's trees, and of trees in strings.
 
     >>> measure(["(S (NP (PRP It)) (VP (VBD rained)))"], "l2sca")["MLC"].to_pylist()
     [2.0]
     """
     step = Measurer(resolve_model(model), measures=Measures(sets, patterns))
-    items = Reading(step.labels, read_as, raw_labels).documents(documents)
+    items = _Normalising(step.labels, read_as, raw_labels).documents(documents)
     step.check_kind(evenly_spaced(items, _DOCUMENTS_JUDGED))
     tables = [step.measures.table(batch.result.values) for batch in step.over(items, splits=True)]
     return pa.concat_tables(tables) if tables else pa.schema(step.measures.finished_fields).empty_table()
+
+
+class _Normalising(Reading):
+    """NLTK's treebanks have labels such as ``NP-SBJ``, which the built-in sets would miss."""
+
+    def sentence(self, item: Any) -> Value:
+        if isinstance(item, list) and is_tree(item):
+            return read_tree(str(as_tree(item)), self.raw_labels)
+        return super().sentence(item)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -119,6 +119,9 @@ class Searcher(ParsingStep[list[Line]]):
         if isinstance(self.pattern, Tregex):
             trees, owners, tally = self.model.flat_trees(items)
             hits += [hit._replace(row=int(owners[hit.row])) for hit in tregex_hits(trees, self.pattern)]
+            tally.counts.update(
+                f"label {each}" for each in set(self.pattern.labels).intersection(trees.labels)
+            )
         else:
             for rows, readings, own in self.model.readings(items):
                 found = hits_in(readings, self.pattern, self.min_probability)
@@ -152,8 +155,13 @@ class Searcher(ParsingStep[list[Line]]):
             yield [*heads.take(list(rows)).columns, *results]
 
     def review(self, tally: Tally) -> str:
-        if isinstance(self.pattern, Pattern) and not tally.counts["hits"]:
+        if tally.counts["hits"]:
+            return self.model.review(tally)
+        if isinstance(self.pattern, Pattern):
             self._warn_why_nothing_matches(self.pattern, tally)
+        elif absent := [each for each in self.pattern.labels if not tally.counts[f"label {each}"]]:
+            message = f"nothing matches, and no tree has the label or word {absent[0]!r} in this letter case"
+            warnings.warn(message, DtkWarning, stacklevel=3)
         return self.model.review(tally)
 
     def _warn_why_nothing_matches(self, pattern: Pattern, tally: Tally) -> None:

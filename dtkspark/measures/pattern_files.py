@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
+from unicodedata import normalize
 
 from dtkspark.encoders.words.side_files import numbered_lines
 from dtkspark.errors import DtkError, Setting
@@ -94,7 +95,7 @@ def _parse(file: str, lines: Iterable[tuple[int, str]]) -> Iterator[NamedPattern
             )
         if kind == "words":
             word_lists[name] = text
-            words = (_SIGN.sub(r"\\\g<0>", word) for word in dict.fromkeys(text.split()))
+            words = (_SIGN.sub(r"\\\g<0>", word) for word in dict.fromkeys(normalize("NFC", text).split()))
             pieces[name] = f"/(?i)^(?:{'|'.join(words)})$/"
         elif kind:
             pieces[name] = text

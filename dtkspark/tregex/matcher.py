@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,6 +78,9 @@ class TregexMatcher:
 
     def _run(self, trees: FlatTrees, room: int) -> tuple[Counts, Table]:
         program, (batch, labels) = self._program, batch_of(trees)
+        labels = [
+            label if label.isascii() else normalize("NFC", label) for label in labels
+        ]  # as patterns are
         classes, accepts = self._tests.classify(labels)
         owners, starts = np.nonzero(accepts[:, program.starts[:, -1]])
         bounds = np.searchsorted(owners, np.arange(len(accepts) + 1))

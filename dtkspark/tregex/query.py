@@ -14,6 +14,7 @@ from dtkspark.io.batching import in_batches
 from dtkspark.syntax.items import as_tree, convert_all
 from dtkspark.syntax.tree import Subtrees, Tree
 from dtkspark.tregex.matcher import TregexMatcher
+from dtkspark.tregex.syntax import nodes_in, parse_pattern
 
 _TREES_PER_BATCH = 4096
 
@@ -44,6 +45,12 @@ class Tregex:
 
     def __str__(self) -> str:
         return self.pattern
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels and words that it spells out. For dtkspark's own use."""
+        nodes = (node for top in parse_pattern(self.pattern) for node in nodes_in(top))
+        return list(dict.fromkeys(label for node in nodes for label in node.description.labels))
 
     def count(self, trees: Iterable[Any]) -> Ints:
         """For each tree, the number of distinct nodes that match. A tree may be a string, or NLTK's."""

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
+from unicodedata import normalize
 
 from dtkspark.errors import DtkError
 from dtkspark.tregex.expressions import compile_expression
@@ -95,7 +96,7 @@ def parse_pattern(text: str) -> tuple[Node, ...]:
         raise DtkError(
             f"the pattern has {len(text):,} characters and the limit is {MAX_CHARACTERS:,}; make it several"
         )
-    return _Reader(text).pattern()
+    return _Reader(normalize("NFC", text)).pattern()
 
 
 class _Token(NamedTuple):

@@ -4,6 +4,7 @@ import csv
 import json
 from pathlib import Path
 
+import nltk
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
@@ -40,6 +41,18 @@ def test_a_row_for_each_document():
         "passive": [1, 0, 0, 0, 0, 0, 0],
     }
     assert measure([], "l2sca").column_names == table.column_names[:-1]
+
+
+def test_a_treebanks_function_tags_and_traces_change_no_count():
+    plain = "(S (NP (JJ Old) (NNS mills)) (VP (VBD closed)))"
+    marked = "( (S-TPC (NP-SBJ-1 (JJ Old) (NNS mills)) (VP (VBD closed) (NP (-NONE- *-1)))))"
+    documents, own = (
+        [plain, marked, nltk.Tree.fromstring(marked), [nltk.Tree.fromstring(marked)]],
+        {"a": "/SBJ/"},
+    )
+    rows = measure(documents, "l2sca,depth", "en", patterns=own).to_pylist()
+    assert rows == rows[:1] * 4 and rows[0]["CN"] == 1
+    assert measure(documents, model="en", patterns=own, raw_labels=True)["a"].to_pylist() == [0, 1, 1, 1]
 
 
 @pytest.mark.filterwarnings("ignore:.*unlike the model's")

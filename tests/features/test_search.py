@@ -34,6 +34,7 @@ def test_tregex_counts_the_nodes_of_given_and_parsed_trees(demo_data):
     assert dict(zip(found["row"].to_pylist(), found["count"].to_pylist(), strict=True)) == expected
 
 
+@pytest.mark.filterwarnings("ignore:nothing matches")
 @pytest.mark.parametrize("query", ["(NP DT ...)", Tregex("NP <, (DT < the)")], ids=str)
 def test_a_concordance_has_the_texts_own_spelling(query):
     lines = search(DOCUMENTS, query, "en", each_match=True, split_sentences=True).to_pylist()
@@ -95,6 +96,13 @@ def test_any_fragment_gives_a_table_or_a_message(pieces):
         assert "cannot read the fragment" in str(error).encode().decode()
     else:
         assert found["row"].to_pylist() in ([], [0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pattern_that_finds_nothing_names_a_label_that_no_tree_has():
+    with pytest.warns(DtkWarning, match="no tree has the label or word 'pp'"):
+        assert not len(search([NESTED], Tregex("NP < pp")))
+    assert not len(search([NESTED], Tregex("PP < NN"))) and len(search([NESTED], Tregex("NP < PP|pp")))
 
 
 def test_a_gap_is_no_label():

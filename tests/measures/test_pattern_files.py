@@ -33,6 +33,7 @@ def counts(file):
         FILE.encode(),
         FILE.replace("\n", "\r\n").encode("utf-8-sig"),
         FILE.encode("utf-16"),
+        FILE.replace("é", "e\u0301").encode(),
         FILE.replace(" = ", "=").rstrip().encode(),
         FILE.replace(" = ", "\xa0=\t").encode(),
         textwrap.indent(FILE, "  ").encode(),

@@ -109,6 +109,8 @@ def test_a_tree_has_one_root_however_it_is_wrapped(top):
         (r"^(?i:the)$", "The", True),
         (r"(?i)^(?:a|the)$", "them", False),
         (r"^\($", "-LRB-", True),
+        ("^cafe\u0301$", "café", True),  # an accent is the same however it is stored
+        ("^café$", "cafe\u0301", True),
     ],
 )
 def test_expressions_are_read_as_java_reads_them(expression, word, matches):
