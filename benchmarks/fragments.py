@@ -1,9 +1,8 @@
-"""How well ``search`` and ``compare`` do their jobs, and what ``count`` and ``search`` cost."""
+"""How well ``search`` does its job, and what ``count`` and ``search`` cost."""
 
 from __future__ import annotations
 
 import json
-import random
 import tempfile
 import time
 from pathlib import Path
@@ -12,20 +11,16 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import data_folder, print_table
 from benchmarks.documents import task_rows
-from dtkspark import compare, read_trees, search
+from dtkspark import read_trees, search
 from dtkspark.drp.saving import open_model
 from dtkspark.drp.steps import SentenceVectors
-from dtkspark.features.comparison.findings import LEVEL, TESTED
-from dtkspark.features.comparison.significance import Moments, p_values, q_values
 from dtkspark.features.counts import FragmentCounter
-from dtkspark.features.families import CONSTRUCTIONS
 from dtkspark.features.searching import Searcher
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.pipeline.job import Job, Output
 from dtkspark.pipeline.reading import Input
 
 _FRAGMENTS = "(VP VBN PP)", "(NP NP SBAR)", "(VP VB NP NP)", "(VP ... VBN (PP (IN by) ...) ...)"
-_HALVINGS = 10
 
 
 def run_search() -> None:
@@ -39,23 +34,6 @@ def run_search() -> None:
     print_table(
         "Sentences of MASC test, from their words", ["Fragment", "Gold", "Precision", "Recall", "F1"], rows
     )
-
-
-def run_compare() -> None:
-    """The halvings run only the tests of ``compare``, on counts that are made once."""
-    rows = task_rows("onestop")
-    easy, hard = ([row["text"] for row in rows if row["label"] == each] for each in ("ele", "adv"))
-    results = [["ele against adv", sum(q < LEVEL for q in compare(easy, hard)["q"].to_pylist())]]
-    step = FragmentCounter(open_model(None)[0], families=CONSTRUCTIONS)
-    counts = step.compute(list(map(step.convert, hard)))[0].values
-    matrix = counts.numbered(TESTED.choose([(counts.names, counts.frequencies)], len(hard)))
-    for seed in range(_HALVINGS):
-        shuffled = random.Random(seed).sample(range(len(hard)), len(hard))
-        halves = Moments(matrix.shape[1]), Moments(matrix.shape[1])
-        for half, own in zip(halves, (shuffled[::2], shuffled[1::2]), strict=True):
-            half.add(matrix[own], counts.words[own])
-        results.append([f"Random halves of adv, seed {seed}", (q_values(p_values(*halves)) < LEVEL).sum()])
-    print_table(f"Found at q < {LEVEL} in onestop", ["Corpora", "Found"], results)
 
 
 def run_speed() -> None:

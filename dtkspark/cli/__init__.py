@@ -12,9 +12,10 @@ import click
 
 from dtkspark._version import __version__
 from dtkspark.cli.analysis import cluster, explain, neighbors
+from dtkspark.cli.compare import compare
 from dtkspark.cli.demo import demo
 from dtkspark.cli.evaluate import evaluate
-from dtkspark.cli.fragments import compare, count
+from dtkspark.cli.fragments import count
 from dtkspark.cli.jobs import apply, encode, fit
 from dtkspark.cli.pack import pack
 from dtkspark.cli.preview import preview

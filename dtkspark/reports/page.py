@@ -13,7 +13,8 @@ from markupsafe import Markup
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_NUMBER = re.compile(r"[-+−<≥≤ ]*[\d.,]+(e[-+]?\d+)?\s*(%|×|s|ms|± [\d.]+)?|–|")
+_FIGURE = r"(∞|[\d.,]+(e[-+]?\d+)?)"
+_NUMBER = re.compile(rf"[-+−<≥≤ ]*{_FIGURE}\s*(%|×|s|ms|± [\d.]+|(to|of) {_FIGURE})?|–|")
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = Markup("""
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2330; background: #fff; margin: 0 }
@@ -32,6 +33,11 @@ img { max-width: 100% }
 .tiles { display: flex; flex-wrap: wrap; gap: .75rem; margin: 1rem 0 }
 .tiles div { flex: 1 1 9rem; padding: .6rem .9rem; border-radius: 6px; background: #f1f4f9 }
 .tiles strong { display: block; font-size: 1.9rem; line-height: 1.2 }
+.small { color: #505a6b; font-size: .8rem }
+.subject { min-width: 14rem; overflow-wrap: anywhere }
+mark { background: #fff0b3; border-radius: 2px }
+summary { cursor: pointer; margin: .6rem 0; font-weight: 600 }
+@media (max-width: 44rem) { main { padding: .5rem .8rem 3rem } h1 { font-size: 1.5rem } }
 .caution { padding: .5rem .9rem; border-left: 4px solid #c98a00; background: #fff7e3 }
 """)
 
@@ -57,6 +63,11 @@ class Page:
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> None:
         self._parts.append(table(header, rows, caption))
+
+    def details(self, title: str, content: Markup, *, is_open: bool = False) -> None:
+        """A part that a click opens or shuts."""
+        details = Markup("<details{}><summary>{}</summary>{}</details>")
+        self._parts.append(details.format(" open" if is_open else "", title, content))
 
     def figure(self, figure: Figure, caption: str, *, raster: bool = False) -> None:
         """``raster`` keeps a plot of many points small."""

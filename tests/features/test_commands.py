@@ -82,31 +82,6 @@ def test_search_prints_or_writes_what_python_finds(cli, demo_data, tmp_path):
     assert "nearest" in cli("search", demo_data / "story.txt", "--fragment", "(VP VBM PP)", code=1).err
 
 
-def test_compare_agrees_with_python(cli, table, tmp_path):
-    (source, rows), out = table, tmp_path / "out"
-    cli("compare", *source, "--by", "words", "--out", out, "--partitions", 3, *HERE)
-    texts = [row["text"] for row in rows]
-    assert (
-        pq.read_table(out / "comparison.parquet").to_pylist()
-        == dtkspark.compare(texts[::2], texts[1::2]).to_pylist()
-    )
-    assert "diversity" in (out / "report.html").read_text()
-    assert (
-        "exactly two" in cli("compare", *source, "--by", "author", "--out", tmp_path / "o", *HERE, code=1).err
-    )
-
-
-def test_compare_takes_files_as_documents_and_leaves_a_users_page_alone(cli, table, tmp_path):
-    for i, row in enumerate(table[1][10:34]):
-        (folder := tmp_path / "ab"[i % 2]).mkdir(exist_ok=True)
-        (folder / f"{i // 2 % 6}.txt").write_text(f"{row['text']}\n\nIt rained.\n")
-    command = "compare", tmp_path / "a", tmp_path / "b", "--no-spark", "--overwrite", "--out"
-    assert "a has only 6 documents" in cli(*command, tmp_path / "out").err
-    (tmp_path / "mine").mkdir()
-    (tmp_path / "mine" / "report.html").write_text("mine")
-    assert "will not touch" in cli(*command, tmp_path / "mine", code=1).err
-
-
 def test_a_stored_count_folder_opens_and_its_vocabulary_means_the_same():
     others, counts, names = read_counts(FIXTURE / "counts")
     assert others["words"].to_pylist() == [7, 5] and counts[0, list(names).index("(VP VBN PP)")] == 1

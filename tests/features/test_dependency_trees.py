@@ -107,6 +107,7 @@ def test_search_finds_each_counted_fragment_where_it_was_counted():
         assert search(TREES, name)["row"].to_pylist() == np.flatnonzero(column).tolist(), name
 
 
+@pytest.mark.filterwarnings("ignore:there is no q")
 def test_the_commands_read_conllu_as_trees(cli, tmp_path):
     a = write(tmp_path / "a.conllu", [PASSIVE] * 19 + [ACTIVE])
     b = write(tmp_path / "b.conllu", [ACTIVE] * 19 + [PASSIVE])
@@ -116,7 +117,7 @@ def test_the_commands_read_conllu_as_trees(cli, tmp_path):
     cli("compare", a, b, "--out", tmp_path / "compared", *HERE)
     [table] = (tmp_path / "compared").glob("comparison*.parquet")
     rows = pq.read_table(table).to_pylist()
-    assert rows == compare(read_trees(a), read_trees(b)).to_pylist()
+    assert rows == compare({"a": read_trees(a), "b": read_trees(b)}).to_pylist()
     shown = {each.replace("«", "").replace("»", "") for row in rows for each in row["examples"]}
     assert shown == {" ".join(tree.leaves()) for tree in TREES}
 

@@ -49,7 +49,7 @@ def test_count_search_and_compare(spark, cli, texts, tmp_path):
     assert sorted(pq.read_table(tmp_path / "found")["text"].to_pylist()) == sorted(expected) != []
     cli("compare", tmp_path / "in/a.jsonl", tmp_path / "in/b.jsonl", "--out", tmp_path / "compared")
     found = pq.read_table(tmp_path / "compared" / "comparison.parquet")
-    assert found.to_pylist() == dtkspark.compare(texts[:24], texts[24:]).to_pylist()
+    assert found.to_pylist() == dtkspark.compare({"a": texts[:24], "b": texts[24:]}).to_pylist()
 
 
 def test_the_stage_agrees_with_python_after_saving(spark, texts, tmp_path):

@@ -1,1 +1,1 @@
-"""Which constructions differ between two corpora."""
+"""Which constructions and measures differ between groups of documents."""

@@ -1,8 +1,8 @@
-"""How unlike each other a corpus's sentences are in syntax, at equal length.
+"""How unlike each other a group's sentences are in syntax, at equal length.
 
 It is one minus the mean cosine between the production counts of two sentences from different documents.
 Long sentences look more alike than short ones, so only those of about one length are paired, and each length
-has the same weight in both corpora.
+has the same weight in all groups.
 """
 
 from __future__ import annotations
@@ -31,19 +31,18 @@ class Diversity(NamedTuple):
     """A 95% interval, from a jackknife over documents."""
 
 
-def diversities(a: TreeSample, b: TreeSample) -> tuple[Diversity, Diversity] | None:
-    """None if the corpora have too few sentences of equal length."""
-    bands = [(np.log(each.lengths) / np.log(_LENGTH_STEP)).astype(np.int64) for each in (a, b)]
+def diversities(*samples: TreeSample) -> list[Diversity] | None:
+    """None if the groups have too few sentences of equal length."""
+    if not all(each.trees for each in samples):
+        return None
+    bands = [(np.log(each.lengths) / np.log(_LENGTH_STEP)).astype(np.int64) for each in samples]
     n_bands = max(each.max() for each in bands) + 1
-    (of_a, sizes_a), (of_b, sizes_b) = _cosines(a, bands[0], n_bands), _cosines(b, bands[1], n_bands)
-    is_shared = np.minimum((sizes_a > 0).sum(axis=1), (sizes_b > 0).sum(axis=1)) >= _FEWEST_FOLDS
+    found = [_cosines(sample, own, n_bands) for sample, own in zip(samples, bands, strict=True)]
+    is_shared = np.min([(sizes > 0).sum(axis=1) for _, sizes in found], axis=0) >= _FEWEST_FOLDS
     if not is_shared.any():
         return None
-    weights = np.minimum(sizes_a.sum(axis=1), sizes_b.sum(axis=1))[is_shared]
-    return (
-        _estimate(of_a[is_shared], sizes_a[is_shared], weights),
-        _estimate(of_b[is_shared], sizes_b[is_shared], weights),
-    )
+    weights = np.min([sizes.sum(axis=1) for _, sizes in found], axis=0)[is_shared]
+    return [_estimate(cosines[is_shared], sizes[is_shared], weights) for cosines, sizes in found]
 
 
 def _phrases(nodes: Nodes) -> Found:
@@ -53,9 +52,7 @@ def _phrases(nodes: Nodes) -> Found:
 
 def _cosines(sample: TreeSample, bands: Ints, n_bands: int) -> tuple[Doubles, Ints]:
     """By band of length: the summed cosines between each two folds of documents, and each fold's size."""
-    counts = count_fragments(FlatTrees.of(sample.trees), np.arange(len(bands)), len(bands), [_phrases])[
-        0
-    ].astype(float)
+    counts, _ = count_fragments(FlatTrees.of(sample.trees), np.arange(len(bands)), len(bands), [_phrases])
     units = diags(1 / np.sqrt(np.maximum(np.ravel(counts.power(2).sum(axis=1)), 1))) @ counts
     cells = bands * _FOLDS + np.unique(sample.documents, return_inverse=True)[1] % _FOLDS
     sums = adder_of(cells, n_bands * _FOLDS) @ units

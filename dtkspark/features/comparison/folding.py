@@ -8,6 +8,7 @@ from scipy.sparse import csr_matrix
 from dtkspark.pipeline.groups import Doubles, Ints
 
 _ALIKE = 0.6
+_COLUMNS_AT_ONCE = 256
 
 
 def leaders(counts: csr_matrix, lengths: Ints, signs: Doubles) -> Ints:
@@ -17,13 +18,17 @@ def leaders(counts: csr_matrix, lengths: Ints, signs: Doubles) -> Ints:
     if they lean the same way, and their counts correlate beyond what sentence length explains.
     """
     counts = counts.astype(np.float64)
-    along = counts.T @ (lengths / np.linalg.norm(lengths))
-    products = (counts.T @ counts).toarray()
-    products -= np.outer(along, along)
-    sizes = np.sqrt(np.maximum(products.diagonal(), 1e-9))
+    columns, along = counts.T.tocsr(), counts.T @ (lengths / np.linalg.norm(lengths))
+    sizes = np.sqrt(np.maximum(np.ravel(columns.power(2).sum(axis=1)) - along**2, 1e-9))
     leader = np.full(len(signs), -1)
-    for column in range(len(signs)):
-        if leader[column] < 0:
-            is_alike = (products[column] >= _ALIKE * sizes[column] * sizes) & (signs == signs[column])
-            leader[is_alike & (leader < 0)] = leader[column] = column
+    while len(waiting := np.flatnonzero(leader < 0)[:_COLUMNS_AT_ONCE]):
+        products = columns[waiting] @ counts
+        for column, start, end in zip(waiting, products.indptr, products.indptr[1:], strict=False):
+            if leader[column] < 0:
+                others = products.indices[start:end]
+                beyond = products.data[start:end] - along[column] * along[others]
+                is_alike = (beyond >= _ALIKE * sizes[column] * sizes[others]) & (
+                    signs[others] == signs[column]
+                )
+                leader[others[is_alike & (leader[others] < 0)]] = leader[column] = column
     return leader

@@ -3,99 +3,160 @@
 from __future__ import annotations
 
 import math
-import re
-from typing import Any
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from dtkspark.features.comparison.findings import LEVEL, LISTED, Findings
-from dtkspark.features.hits import CLOSE, OPEN
+from dtkspark.features.comparison.evidence import FRAGMENT
+from dtkspark.features.comparison.findings import TESTED, Findings
+from dtkspark.features.comparison.groups import shown
+from dtkspark.features.comparison.listing import LEVEL, Listing, Row, by_sure_size
+from dtkspark.features.comparison.plot import NARROW, WIDE, panels, plot
 from dtkspark.features.patterns import GAP, Pattern
 from dtkspark.messages.plurals import counted
-from dtkspark.reports.page import Page
+from dtkspark.reports.page import Page, table
 from dtkspark.syntax.drawing import draw
 from dtkspark.syntax.tree import WORD, Tree
 
 _CARDS = 12
-_TINY = 1e-12
-_COLOURS = "#2a6fbb", "#c8611a"
-_MARKED = re.compile(f"{OPEN}([^{OPEN}{CLOSE}]+){CLOSE}")
+_FEWEST_CARDS = 2
+_STRONGEST = 10
+_ROWS_IN_ALL = 3000
+_SIMILAR_NAMED = 8
+_NAMED_IN_TITLE = 3
 _STYLE = Markup("""<style>
-.sides { display: grid; grid-template-columns: repeat(auto-fit, minmax(22rem, 1fr)); gap: 0 1.25rem }
+.sides { display: grid; gap: 0 1.25rem;
+  grid-template-columns: repeat(auto-fit, minmax(min(22rem, 100%), 1fr)) }
 .sides > div { min-width: 0 }
 .card { border: 1px solid #d8dde6; border-radius: 6px; padding: .6rem .8rem; margin-bottom: .75rem;
   font-size: .88rem }
 .card .top { display: flex; flex-wrap: wrap; gap: .3rem 1rem; align-items: center; overflow-x: auto }
-.card .rates { flex: 1 1 11rem } .card svg { flex: none }
-.card .bar { display: inline-block; height: .7em; margin-right: .4em; border-radius: 2px }
-.card p { margin: .35rem 0 0 } .card .small { color: #505a6b; font-size: .8rem }
-.card mark { background: #fff0b3; border-radius: 2px }
+.card .rates { flex: 1 1 11rem } .card svg { flex: none } .card p { margin: .35rem 0 0 }
+.plot svg { max-width: 100%; height: auto } .narrow { display: none }
+@media (max-width: 44rem) { .wide { display: none } .narrow { display: block } }
 </style>""")
 
 
 def comparison_page(findings: Findings) -> Page:
-    names, found = findings.names, [row for row in findings.table.to_pylist() if row["q"] < LEVEL]
-    # By evidence alone, slight changes in very common fragments would come first.
-    found.sort(key=lambda row: abs(row["log_ratio"]) * math.log(max(row["q"], _TINY)))
-    page = Page(f"The syntax of {names[0]} and {names[1]}")
+    others, reference = [shown(each.name) for each in findings.listings], _reference(findings)
+    subject = " and ".join(others) if len(others) <= _NAMED_IN_TITLE else f"{len(others):,} groups"
+    page = Page(f"The syntax of {subject} against {reference}")
     page.add(_STYLE)
-    if findings.caution:
-        page.caution(f"Take care: {findings.caution}.")
-    page.tiles(
-        [
-            (f"constructions differ, at a false discovery rate of {LEVEL:.0%}", f"{len(found):,}"),
-            *(
-                (f"documents in {name}, with {each.words:,} words", f"{each.documents:,}")
-                for name, each in zip(names, findings.moments, strict=True)
-            ),
-        ]
-    )
-    if found:
-        sides = (
-            _side(side, [row for row in found if (row["log_ratio"] < 0) == side], findings) for side in (0, 1)
-        )
-        page.add(Markup('<div class="sides">{}</div>').format(Markup().join(sides)))
-    else:
-        page.text("No construction differs by more than chance would explain.")
+    for caution in findings.cautions:
+        page.caution(f"Take care: {caution}.")
+    _add_overview(page, findings)
+    if some := list(panels(findings)):
+        are_tested = any(each.contrast.is_tested for each in findings.listings)
+        page.heading("The surely largest differences" if are_tested else "The largest differences, untested")
+        plots = Markup('<div class="plot wide">{}</div><div class="plot narrow">{}</div>')
+        page.add(plots.format(plot(some, WIDE), plot(some, NARROW)))
+    for listing in findings.listings:
+        _add_group(page, listing, findings)
     _add_diversity(page, findings)
-    page.heading("How to read this")
-    page.text(
-        "The differences that are both large and certain come first. "
-        f"{findings.n_tested:,} fragments were tested, with each document as one observation, and at most "
-        f"{LISTED:,} are listed. Rates are per 1,000 words, and punctuation marks count as words. "
-        "In a fragment, "
-        f"{GAP} stands for any number of other children. Fragments that occur in much the same sentences are "
-        "folded into the one with the strongest evidence. Where the trees come from a model, its errors are "
-        "in the counts too, so read the examples."
-    )
+    _add_method(page, findings)
     return page
 
 
-def _side(side: int, rows: list[dict[str, Any]], findings: Findings) -> Markup:
-    heading = Markup('<h2 style="color:{};margin-top:.5rem">Commoner in {}</h2>')
-    rest = f"The table has {len(rows) - _CARDS:,} more." if len(rows) > _CARDS else "" if rows else "None."
-    cards = Markup().join(_card(row, findings) for row in rows[:_CARDS])
-    return Markup("<div>{}{}<p>{}</p></div>").format(
-        heading.format(_COLOURS[side], findings.names[side]), cards, rest
-    )
+def _reference(findings: Findings) -> str:
+    return shown(findings.groups.names[findings.groups.reference])
 
 
-def _card(row: dict[str, Any], findings: Findings) -> Markup:
-    rates = row["rate_a"], row["rate_b"]
-    bar = Markup('<div><span class="bar" style="width:{:.0f}%;background:{}"></span>{} in {}</div>')
-    bars = Markup().join(
-        bar.format(40 * rate / max(rates), colour, f"{rate:.3g}", name)
-        for rate, colour, name in zip(rates, _COLOURS, findings.names, strict=True)
+def _add_overview(page: Page, findings: Findings) -> None:
+    features, listings = findings.features, {each.contrast.group: each for each in findings.listings}
+    columns = {"Pairs": findings.groups.are_paired, f"{features.title} that differ": features.n_asked > 0}
+    columns |= dict.fromkeys(["Fragments that differ", "Rows after folding"], len(features.fragments) > 0)
+    rows = []
+    for group, (name, size) in enumerate(zip(findings.groups.names, findings.sizes, strict=True)):
+        cells = ["–"] * len(columns)
+        if (listing := listings.get(group)) and listing.contrast.is_tested:
+            cells = [
+                f"{listing.contrast.n_observations[0]:,}",
+                f"{sum(row.is_found for row in listing.asked):,} of {features.n_asked:,}",
+                f"{listing.n_fragments_found:,} of {listing.n_tested:,}",
+                f"{len(listing.leading):,}",
+            ]
+        title = shown(name) if listing else f"{shown(name)} (reference)"
+        kept = (cell for cell, is_shown in zip(cells, columns.values(), strict=True) if is_shown)
+        rows.append([title, f"{size.documents:,}", f"{size.words:,}", *kept])
+    header = ["Group", "Documents", "Words", *(name for name, is_shown in columns.items() if is_shown)]
+    page.table(header, rows, f"A difference is a row with q < {LEVEL}.")
+
+
+def _add_group(page: Page, listing: Listing, findings: Findings) -> None:
+    names, n_groups = (shown(listing.name), _reference(findings)), len(findings.listings)
+    page.heading(f"{names[0]} against {names[1]}")
+    if listing.asked:
+        _add_rows(page, findings.features.title, listing.asked, len(listing.asked), names)
+    if not listing.n_tested:
+        return
+    if not listing.leading:
+        page.text("No fragment differs by more than chance would explain.")
+    else:
+        most, ordered = max(_CARDS // n_groups, _FEWEST_CARDS), by_sure_size(listing.leading)
+        sides = ([row for row in ordered if row.side == side][:most] for side in (0, 1))
+        columns = Markup().join(_cards(rows, name, names) for rows, name in zip(sides, names, strict=True))
+        page.add(Markup('<div class="sides">{}</div>').format(columns))
+        _add_rows(page, "Fragments", listing.leading, max(_ROWS_IN_ALL // n_groups, _STRONGEST), names)
+    page.details("Every tag and phrase, folded or not", _table(listing.labels, names))
+
+
+def _add_rows(page: Page, title: str, rows: Sequence[Row], most: int, names: Sequence[str]) -> None:
+    page.heading(f"{title}, the strongest first", 3)
+    page.add(_table(rows[:_STRONGEST], names))
+    if rest := rows[_STRONGEST:most]:
+        page.details(f"The next {len(rest):,} of the {len(rows):,} rows", _table(rest, names))
+
+
+def _table(rows: Sequence[Row], names: Sequence[str]) -> Markup:
+    of_groups = (f"{each} in {name}" for name in names for each in ("Rate", "Count", "Documents"))
+    cells = (
+        [
+            _named(row),
+            _ratio(row),
+            _interval(row),
+            "–" if row.q is None else f"{row.q:.2g}",
+            *(_rate(row.rate_a), _count(row.count_a), _count(row.documents_a)),
+            *(_rate(row.rate_b), _count(row.count_b), _count(row.documents_b)),
+        ]
+        for row in rows
     )
-    size = f"{max(rates) / min(rates):.1f} times as common" if min(rates) else "Found only here"
-    notes = f"q = {row['q']:.2g}" + f", with {counted(len(row['similar']), 'similar fragment')}" * bool(
-        row["similar"]
+    return table(["", "Ratio", "95% interval", "q", *of_groups], cells)
+
+
+def _named(row: Row) -> Markup:
+    notes = [row.description or ""] if row.kind == FRAGMENT else row.examples[:1]
+    if row.similar:
+        more = len(row.similar) - _SIMILAR_NAMED
+        notes = [
+            *notes,
+            f"With {'; '.join(row.similar[:_SIMILAR_NAMED])}" + (f" and {more:,} more" if more > 0 else ""),
+        ]
+    lines = Markup().join(Markup('<div class="small">{}</div>').format(each) for each in notes)
+    return Markup('<div class="subject"><code>{}</code>{}</div>').format(row.fragment, lines)
+
+
+def _cards(rows: Sequence[Row], name: str, names: Sequence[str]) -> Markup:
+    cards = Markup().join(_card(row, names) for row in rows) or Markup("<p>None.</p>")
+    return Markup("<div><h3>Commoner in {}</h3>{}</div>").format(name, cards)
+
+
+def _card(row: Row, names: Sequence[str]) -> Markup:
+    line = Markup("<div>{}: {} per 1,000 words, {} in {}</div>")
+    sides = (row.rate_a, row.count_a, row.documents_a), (row.rate_b, row.count_b, row.documents_b)
+    rates = Markup().join(
+        line.format(name, _rate(rate), _count(count), counted(documents, "document"))
+        for name, (rate, count, documents) in zip(names, sides, strict=True)
     )
-    examples = Markup().join(Markup("<p>{}</p>").format(_highlighted(each)) for each in row["examples"][:2])
+    size = f"At least {_number(2**row.sure_size)} times as common" if row.sure_size else ""
+    notes = [] if row.q is None else [f"ratio {_ratio(row)} ({_interval(row)})", f"q = {row.q:.2g}"]
+    notes += [counted(len(row.similar), "similar fragment")] if row.similar else []
+    examples = Markup().join(Markup("<p>{}</p>").format(each) for each in row.examples[:2])
     return Markup(
-        '<div class="card"><div class="top">{}<div class="rates"><strong>{}</strong>{}'
-        '<div class="small"><code>{}</code><br>{}</div></div></div>{}</div>'
-    ).format(draw(_as_drawn(row["fragment"])), size, bars, row["fragment"], notes, examples)
+        '<div class="card"><div class="top">{}<div class="rates"><strong>{}</strong><div>{}</div>'
+        '</div></div><div class="small">{}<code>{}</code><br>{}</div>{}</div>'
+    ).format(
+        draw(_as_drawn(row.fragment)), size, row.description, rates, row.fragment, ", ".join(notes), examples
+    )
 
 
 def _as_drawn(fragment: str) -> Tree:
@@ -109,27 +170,79 @@ def _as_drawn(fragment: str) -> Tree:
     return Tree(tree.labels, arities)
 
 
-def _highlighted(example: str) -> Markup:
-    pieces = enumerate(_MARKED.split(example))
-    return Markup().join(
-        Markup("<mark>{}</mark>").format(text) if place % 2 else text for place, text in pieces
+def _number(value: float) -> str:
+    if math.isinf(value):
+        return "∞"
+    return (
+        f"{value:,.0f}"
+        if value >= 99.95 or not value
+        else f"{value:#.3g}"
+        if value >= 0.1
+        else f"{value:.2g}"
     )
+
+
+def _rate(rate: float | None) -> str:
+    return "–" if rate is None else _number(rate)
+
+
+def _count(count: int | None) -> str:
+    return "–" if count is None else f"{count:,}"
+
+
+def _ratio(row: Row) -> str:
+    if row.log_ratio is None or not (row.rate_a or row.rate_b):
+        return "–"
+    return _number(row.rate_a / row.rate_b if row.rate_b else math.inf)
+
+
+def _interval(row: Row) -> str:
+    if row.low is None:
+        return "–"
+    return " to ".join(_number(2.0**end if end < 60 else math.inf) for end in (row.low, row.high))
 
 
 def _add_diversity(page: Page, findings: Findings) -> None:
     page.heading("Syntactic diversity")
     if not findings.diversity:
-        page.text("The corpora have too few sentences of equal length to compare their diversity.")
+        page.text("The groups have too few sentences of equal length to compare their diversity.")
         return
-    page.table(
-        ["Corpus", "Diversity", "95% interval"],
-        [
-            (name, f"{each.value:.3f}", f"{each.low:.3f} to {each.high:.3f}")
-            for name, each in zip(findings.names, findings.diversity, strict=True)
-        ],
-    )
+    rows = [
+        (
+            shown(name),
+            f"{own.value:.3f}",
+            "–" if group in findings.groups.doubts else f"{own.low:.3f} to {own.high:.3f}",
+        )
+        for group, (name, own) in enumerate(zip(findings.groups.names, findings.diversity, strict=True))
+    ]
+    page.table(["Group", "Diversity", "95% interval"], rows)
     page.text(
         "Diversity is 0 if all sentences are built alike, and 1 if no two share a production. "
         "Only sentences of about the same length and from different documents are paired, "
-        "and each length has the same weight in both corpora."
+        "and each length has the same weight in all groups."
     )
+
+
+def _add_method(page: Page, findings: Findings) -> None:
+    unit = "pair of documents" if findings.groups.are_paired else "document"
+    page.heading("How to read this")
+    page.text(
+        f"A ratio is the group's rate over the reference's. Each {unit} is one observation. q is Benjamini "
+        "and Hochberg's false discovery rate, among the measures, patterns and fragments that were named, or "
+        "among the other fragments before they are folded. Plots and cards lead with the rows whose interval "
+        "keeps furthest from 1. An interval is for one row alone, and does not allow for that choice."
+    )
+    page.text(
+        "Rates of fragments and patterns are per 1,000 words, and punctuation marks count as words. A "
+        "measure keeps its own unit, and is taken over all of a group's text. Count is the number of "
+        "occurrences, and Documents the number that have any. Where the trees come from a model, its errors "
+        "are in the counts too, so read the examples."
+    )
+    if len(findings.features.fragments):
+        sampled = sum(len(each.trees) for each in findings.samples)
+        page.text(
+            f"In a fragment, {GAP} stands for any number of other children. A fragment is tested if it is in "
+            f"{TESTED.min_df} documents of the two groups. Those that occur in much the same sentences are "
+            "folded into the one with the strongest evidence. Counts and tests use all the text, but "
+            f"folding, examples and diversity use a sample of {sampled:,} sentences."
+        )

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise, takewhile
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.readers.layout import Layout, LayoutError, Source
 from dtkspark.io.readers.lines import SPACES, Damaged, Line, Lines, damage_in, reject, text_of, tokens_of
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.records import Items, Record, Reject
+from dtkspark.io.readers.records import Document, Items, Record, Reject
+from dtkspark.io.readers.splits import OPEN_END
 from dtkspark.syntax.dependency import HeadError, build_tree
 from dtkspark.syntax.markers import is_marker
 from dtkspark.syntax.normalize import check_token_count
@@ -26,6 +27,10 @@ _HEAD = re.compile(r"(-?\d{1,9})(?:\.0)?", re.ASCII)  # pandas writes 3.0 in a c
 _HEADER = re.compile(r"(?i:words?|tokens?|form) (?!POS$)(?i:[ux]?pos|tags?|pos_?tag)")
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)", re.IGNORECASE)
 _TEXT = re.compile(r"#\s*text\s*=(.*)", re.DOTALL)
+_NEWDOC = re.compile(r"#\s*newdoc\b")
+_LONGEST_FIRST_DOCUMENT = 2**25  # bytes
+NEWDOC = "newdoc"
+"""The style of a file that marks its documents."""
 _BEFORE_A_WORD = re.compile(r"(?:\d+-|0\.)\d+[\t ]")
 _NO_SPACE_AFTER = re.compile(r"\bSpaceAfter=No")
 _SPACE_TOKEN = re.compile(r"(?m)^\d+\t *$|\t(?:SPACE|_SP)\t")
@@ -107,6 +112,7 @@ def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
     known = [sum(row[at] in options.known_tags for row in rows if at < len(row)) for at in tags]
     prefers_coarse = arcs or (options.known_tags and known[-1] >= known[0])
     return Layout(
+        style=NEWDOC if _marks_documents(source, sample) else "",
         separator=separator,
         header=() if names is _CONLLU else names,
         positions=(word, *(reversed(tags) if prefers_coarse else tags)),
@@ -114,6 +120,17 @@ def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
         shows_spacing=bool(_NO_SPACE_AFTER.search(text_of(sample))),
         index_position=index,
         first_index=0 if index is not None and not names and "0" in columns[index] else 1,
+    )
+
+
+def _marks_documents(source: Source, sample: list[Line]) -> bool:
+    """UDPipe puts one ``# newdoc`` before all that it parsed, so a huge file with only that marks none."""
+    if not (marks := [line for line in sample if _NEWDOC.match(line[2])]):
+        return False
+    if len(marks) > 1 or source.length <= _LONGEST_FIRST_DOCUMENT:
+        return True
+    return any(
+        _NEWDOC.match(text) for _, _, text in Lines(source, marks[0][0] + 1, _LONGEST_FIRST_DOCUMENT).owned()
     )
 
 
@@ -176,6 +193,34 @@ def _check_blank_lines(sample: list[Line], columns: list[Column], index: int | N
 
 
 def read(lines: Lines, options: ReadOptions) -> Items:
+    if options.documents and lines.source.layout.style == NEWDOC:
+        return _documents(lines)
+    return (item for _, item in _sentences(lines) if item)
+
+
+def _documents(lines: Lines) -> Items:
+    """A document goes to the split that owns its first sentence, however far it runs on."""
+    records: list[Record] = []
+    is_open = lines.start == 0
+
+    def past_the_end() -> Iterator[tuple[bool, Record | Reject | None]]:
+        if is_open and lines.end < OPEN_END:
+            rest = _sentences(Lines(lines.source, lines.end, OPEN_END), lines.count)
+            yield from takewhile(lambda each: not each[0], rest)
+
+    for is_first, item in chain(_sentences(lines), past_the_end(), [(True, None)]):
+        if is_first and records:
+            yield Record(records[0].offset, records[0].line, Document(each.value for each in records))
+            records = []
+        is_open |= is_first
+        if is_open and isinstance(item, Record):
+            records.append(item)
+        elif is_open and item:
+            yield item
+
+
+def _sentences(lines: Lines, lines_before: int = 0) -> Iterator[tuple[bool, Record | Reject | None]]:
+    """For each run of lines: whether a document starts there, and its sentence if it has one."""
     layout = lines.source.layout
     separator, index, first = layout.separator, layout.index_position, str(layout.first_index)
     openings = (f"{first}\t", f"{first} ", f"{first}-", "0.", "#")
@@ -191,10 +236,13 @@ def read(lines: Lines, options: ReadOptions) -> Items:
 
     for paragraph in lines.groups(starts_sentence):
         if _declared_columns(paragraph) not in ((), layout.header or _CONLLU):
-            raise LayoutError("a joined file starts here with other global.columns", paragraph[0][1])
+            raise LayoutError(
+                "a joined file starts here with other global.columns", lines_before + paragraph[0][1]
+            )
         rows = [line for line in paragraph if line[2][:1].isalnum() or not is_aside(line[2])]
-        if rows and (item := damage_in(rows) or _read_sentence(rows, paragraph, layout)):
-            yield item
+        if item := (damage_in(rows) or _read_sentence(rows, paragraph, layout)) if rows else None:
+            item.line += lines_before
+        yield layout.style == NEWDOC and any(_NEWDOC.match(text) for _, _, text in paragraph), item
 
 
 def _read_sentence(rows: list[Line], paragraph: list[Line], layout: Layout) -> Record | Reject | None:
