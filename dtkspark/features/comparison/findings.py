@@ -77,8 +77,10 @@ class _Documents(NamedTuple):
     n_without_group: int
 
 
-def find_differences(blocks: Iterable[Block], groups: Groups, features: Features, entries: int) -> Findings:
-    """``entries`` is about how many counts the blocks hold."""
+def find_differences(
+    blocks: Iterable[Block], groups: Groups, features: Features, entries: int, cautions: list[str]
+) -> Findings:
+    """``entries`` is about how many counts the blocks hold. ``cautions`` are those of the features' choice."""
     with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as file:
         store = ColumnStore(file, len(features.names), entries)
         members, pairs, sizes, samples, n_without_group = _gather(blocks, groups, features, store)
@@ -87,14 +89,9 @@ def find_differences(blocks: Iterable[Block], groups: Groups, features: Features
         statistics = _statistics(store, contrasts, features, sizes)
     _add_q(statistics, features)
     listings = [Listing(*each, groups, features, samples) for each in zip(contrasts, statistics, strict=True)]
-    cautions = list(dict.fromkeys(caution for each in contrasts for caution in each.cautions))
+    cautions = [*cautions, *dict.fromkeys(caution for each in contrasts for caution in each.cautions)]
     if n_without_group:
         cautions.append(f"the group is not given for {counted(n_without_group, 'document')}, left out")
-    if len(features.fragments) >= TESTED.max_features - len(features.looked_up):
-        cautions.append(
-            f"only the {TESTED.max_features:,} commonest fragments are tested, and the choice near that cut "
-            "may be approximate; to test another, look it up by name"
-        )
     for caution in cautions:
         warnings.warn(caution, DtkWarning, stacklevel=4)
     of_groups = [sizes[members == group, 0] for group in range(len(groups.names))]

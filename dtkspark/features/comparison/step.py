@@ -32,7 +32,7 @@ from dtkspark.features.measuring import Measurer
 from dtkspark.features.patterns import Pattern, storable
 from dtkspark.features.quotes import spellings
 from dtkspark.features.searching import Searcher
-from dtkspark.features.vocabulary import Frequencies
+from dtkspark.features.vocabulary import Choice, Frequencies
 from dtkspark.io.folders import vector_folder as folders
 from dtkspark.io.folders.checksums import write_parquet
 from dtkspark.io.readers.records import Value
@@ -112,11 +112,11 @@ class Comparer(PlacingStep[Totals[Evidence]], DocumentStep[Evidence]):
         self, frequencies: Callable[[], Iterable[Frequencies]], blocks: Iterable[Block], n_documents: int
     ) -> Findings:
         limits = replace(TESTED, min_df=1) if n_documents < _FEW_DOCUMENTS else TESTED
-        names = limits.choose(frequencies() if self.fragments else (), n_documents)
-        names = names.filter(pc.invert(pc.is_in(names, pa.array(self._looked_up, pa.string()))))
+        choice = limits.choice(frequencies() if self.fragments else (), n_documents)
+        names = choice.names.filter(pc.invert(pc.is_in(choice.names, pa.array(self._looked_up, pa.string()))))
         features = Features(self.measures, list(self._looked_up), names)
         entries = sum(int(each.sum()) for _, each in frequencies()) + n_documents * features.n_asked
-        return find_differences(blocks, self.groups, features, entries)
+        return find_differences(blocks, self.groups, features, entries, _cautions(choice))
 
     def finish(self, staged: Staged) -> None:
         super().finish(staged)
@@ -128,7 +128,7 @@ class Comparer(PlacingStep[Totals[Evidence]], DocumentStep[Evidence]):
             staged.new_file(folders.COMPARISON_SVG).write_bytes(plot_file(findings))
             staged.new_file(folders.REPORT).write_bytes(comparison_page(findings).to_bytes())
         staged.files, names = [], self.groups.names
-        staged.manifest["cautions"] = findings.cautions
+        staged.cautions += findings.cautions
         staged.manifest["corpora"] = [
             {"name": name, "documents": size.documents, "words": size.words, "diversity": diversity}
             for name, size, diversity in zip(
@@ -168,3 +168,11 @@ class Comparer(PlacingStep[Totals[Evidence]], DocumentStep[Evidence]):
             ]
             groups, pairs = ([key(*each) for each in records] for key in (self.keys.group, self.keys.pair))
             yield Block(groups, pairs, self.sums.restored(table))
+
+
+def _cautions(choice: Choice) -> list[str]:
+    cut = (
+        f"only the {len(choice.names):,} commonest fragments are tested; to test another, look it up by name"
+    )
+    approximate = "the choice of rare fragments to test is approximate, but every count is exact"
+    return [text for text, holds in ((cut, choice.is_cut), (approximate, choice.is_approximate)) if holds]

@@ -131,8 +131,7 @@ def test_no_finding_is_cut_off_and_slices_of_the_counts_change_nothing(groups, m
 
 
 def test_a_cut_vocabulary_is_reported(groups, monkeypatch, tmp_path):
-    for module in "step", "findings":
-        monkeypatch.setattr(f"dtkspark.features.comparison.{module}.TESTED", Limits(5, 40))
+    monkeypatch.setattr("dtkspark.features.comparison.step.TESTED", Limits(5, 40))
     with pytest.warns(DtkWarning, match="only the 40 commonest fragments are tested"):
         compare(groups, page=tmp_path / "page.html")
     assert "only the 40 commonest" in (tmp_path / "page.html").read_text()
