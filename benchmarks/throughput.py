@@ -11,12 +11,14 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -28,9 +30,13 @@ from benchmarks.common import craft, data_folder, print_table
 from benchmarks.jobs import ROOT, WORK, default_model
 from dtkspark import DRP
 from dtkspark.drp.saving import open_model
-from dtkspark.drp.steps import SentenceVectors
-from dtkspark.io.folders.vector_folder import VECTOR, part_writer, vector_column
+from dtkspark.drp.steps import DocumentVectors, SentenceVectors
+from dtkspark.features.counts import FragmentCounter
+from dtkspark.io.folders import commit, vector_folder
+from dtkspark.io.folders.vector_folder import VECTOR, VectorFolder, part_writer, vector_column
 from dtkspark.io.readers.options import ReadOptions
+from dtkspark.io.stores import local
+from dtkspark.pipeline.groups import Grouping
 from dtkspark.pipeline.job import Job, Output
 from dtkspark.pipeline.reading import Input
 from dtkspark.spark.launcher import Launcher
@@ -197,6 +203,104 @@ def run_english() -> None:
         "`apply`, the whole job on running workers": (len(texts), long),
     }
     _print_rates(f"The English model on {len(texts):,} raw sentences", "Route", costs)
+
+
+def run_safety() -> None:
+    """What syncing and checksums add to `apply` with the default model.
+
+    A cost is processor time and waits for the disk, so other programs on the machine add little to it.
+    """
+    model, path = open_model(None), WORK / "prose.txt"
+    WORK.mkdir(parents=True, exist_ok=True)
+    texts = [" ".join(tree.leaves()) for tree in craft("test")]
+    path.write_text("\n".join(texts), "utf-8")
+    source = Input.find([str(path)], ReadOptions())
+    job = Job(source, SentenceVectors(*model), Output(str(OUT)))
+    model[0].vectors(texts)
+    rounds = np.array([_safety_round(job) for _ in range(_ROUNDS)])
+    whole, *parts = rounds.mean(axis=0)
+    bare = whole - sum(parts)
+    names = ["Waiting for the disk, and its processor time", "Checksums of pages", "Checksums of footers"]
+    rows = [["The job without them", f"{bare:.3f}", ""]]
+    rows += [[name, f"{each:.3f}", f"{each / bare:.1%}"] for name, each in zip(names, parts, strict=True)]
+    rows += [["All three", f"{sum(parts):.3f}", f"{sum(parts) / bare:.1%}"]]
+    print_table(f"`apply` on {len(texts):,} sentences, on one core", ["Part", "Seconds", "Added"], rows)
+
+
+def _safety_round(job: Job) -> tuple[float, float, float, float]:
+    """The seconds of the whole job, of its syncs, of its page checksums and of its footer checksums."""
+    spent = Counter[str]()
+
+    def timed(name: str, function: Callable) -> Callable:
+        def call(*arguments: object) -> object:
+            waited, started, own = _waited_for_a_core(), time.perf_counter(), time.thread_time()
+            result = function(*arguments)
+            seconds = time.perf_counter() - started - (_waited_for_a_core() - waited)
+            spent.update({name: seconds, "idle": seconds - (time.thread_time() - own)})
+            return result
+
+        return call
+
+    shutil.rmtree(OUT, ignore_errors=True)
+    os.sync()
+    with (
+        mock.patch.object(local, "sync", timed("sync", local.sync)),
+        mock.patch.object(commit, "footer_checksum", timed("footers", commit.footer_checksum)),
+    ):
+        seconds = _processor_seconds(job.run) + spent["idle"]
+    folder = VectorFolder.open(OUT)
+    tables = list(folder.tables())
+
+    def write(has_checksums: bool) -> None:
+        checked = partial(pq.ParquetWriter, write_page_checksum=has_checksums)
+        with (
+            mock.patch.object(vector_folder, "parquet_writer", checked),
+            part_writer(pa.MockOutputStream(), tables[0].schema) as writer,
+        ):
+            for table in tables:
+                writer.write_table(table)
+
+    with_them, without = (
+        min(_processor_seconds(partial(write, each)) for _ in range(2)) for each in (True, False)
+    )
+    shutil.rmtree(OUT)
+    return seconds, spent["sync"], with_them - without, spent["footers"]
+
+
+def _processor_seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def _waited_for_a_core() -> float:
+    """The seconds for which this thread has been ready to run, but has had no core. It needs Linux."""
+    return int(Path("/proc/thread-self/schedstat").read_text().split()[1]) / 1e9
+
+
+def run_groups() -> None:
+    """How --group-by scales when each group's rows are scattered over the whole input."""
+    model, grouping, lines = open_model(None), Grouping(by_kept=(0,)), []
+    short = [tree for tree in craft("test") if len(tree.leaves()) <= 15]  # so that merging weighs more
+    commands = {
+        "`apply`, on text": (DocumentVectors, [" ".join(tree.leaves()) for tree in short]),
+        "`count`, on trees": (FragmentCounter, list(map(str, short))),
+    }
+    WORK.mkdir(parents=True, exist_ok=True)
+
+    def seconds(kind: type, texts: list[str], rows: int) -> float:
+        keys = np.random.default_rng(0).integers(rows // 4, size=rows).tolist()
+        records = (json.dumps({"text": text, "key": key}) for text, key in zip(cycle(texts), keys))
+        (path := WORK / "groups.jsonl").write_text("\n".join(records))
+        source = Input.find([str(path)], ReadOptions(keep=("key",), documents=True))
+        job = Job(source, kind(*model, grouping=grouping), Output(str(OUT)))
+        return cost_of_writing(job.run).processor_seconds
+
+    for name, (kind, texts) in commands.items():
+        _, few, many = (seconds(kind, texts, rows) for rows in (200, 4_000, 40_000))  # the first compiles
+        lines.append([name, f"{few:.1f}", f"{many:.1f}", f"{many / few:.1f}×"])
+    header = ["Command", "4,000 rows", "40,000 rows", "Growth"]
+    print_table("Processor seconds, with groups of about four rows", header, lines)
 
 
 def run_start() -> None:

@@ -16,6 +16,7 @@ from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError
 from dtkspark.io.folders import model_folder
+from dtkspark.io.folders.commit import new_id
 from dtkspark.io.location import Location, locate
 from dtkspark.ml.params import Stage, value_of
 from dtkspark.spark.executors import is_connect
@@ -56,7 +57,19 @@ class _Writer(MLWriter):
         self._ours = {"format_version": FORMAT_VERSION, "checksums": stage._checksums()}
 
     def save(self, path: Any) -> None:
-        super().save(str(path))
+        path, spark = str(path).rstrip("/"), self.sparkSession
+        if not self.shouldOverwrite or is_connect(spark) or not (old := _folder(spark, path)).exists():
+            super().save(path)
+            return
+        # Spark would delete the old stage before it writes the new.
+        draft = f"{path}.{new_id()}.tmp"
+        try:
+            self.saveImpl(draft)
+        except BaseException:
+            _folder(spark, draft).delete()
+            raise
+        old.delete()
+        _folder(spark, draft).move_to(old)
 
     def _handleOverwrite(self, path: str) -> None:
         if is_connect(self.sparkSession):

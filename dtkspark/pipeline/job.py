@@ -26,7 +26,7 @@ from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.rejects import TaskReject, placed_rejects, write_rejects
 from dtkspark.pipeline.staged import Staged, stage
 from dtkspark.pipeline.steps import Step, Tally
-from dtkspark.pipeline.task import Task, TaskSetup
+from dtkspark.pipeline.task import Task, TaskSetup, work_digest
 
 # After bad input, the corrected job needs no flag to replace less work than this.
 _RECORDS_WORTH_A_FLAG = 1_000_000
@@ -91,23 +91,23 @@ class Job:
             return replace(summary := _summary(staging, manifest), resumed_rows=summary.rows)
         self.output.check_can_write()
         executor = launch(self.input.is_small(self.step.width), self.step.payload_mb)
-        started, earlier = time.perf_counter(), self._earlier_plan(staging)
-        plan = earlier or Plan(self._identity, self.input.task_bytes(executor.parallelism), False)
-        plan = replace(plan, skips_errors=self.input.skips_errors, needs_flag=True)
+        started, schema = time.perf_counter(), executor.for_output(self._schema)
+        earlier, finished = self._earlier_work(staging)
+        plan = earlier or Plan(
+            self._identity, self.input.task_bytes(executor.parallelism), self.input.skips_errors
+        )
         tasks = plan_tasks(self.input.listing.sources, plan.task_bytes)
         self.input.warn_of_idle_cores(executor.parallelism)
-        finished = staging.receipts(plan) if earlier else {}
         if earlier:
             staging.clear_unfinished(finished)
             note(f"Resuming: {len(finished):,} of {len(tasks):,} tasks are done")
-        schema = executor.for_output(self._schema)
         with _keeping_finished_work(staging, plan, self.output.is_temporary):
             staging.begin(plan, resumed=earlier is not None)
             if unfinished := [task for task in enumerate(tasks) if task[0] not in finished]:
                 with executor.share(self.step, self.step.reloader()) as on_worker:
                     setup = TaskSetup(staging.out.name, plan, self.input.options, schema, on_worker)
                     self.output.write(executor, self.step.activity, staging, setup, unfinished)
-            receipts = self._receipts(staging, plan, tasks)
+            receipts = self._all_receipts(staging, plan, tasks)
             manifest = self._commit(
                 Staged(staging, executor, schema, [], 0, self._manifest), plan, tasks, receipts
             )
@@ -142,6 +142,7 @@ class Job:
             "input": digest([(s.name, s.size, s.mtime_ns) for s in self.input.listing.sources]),
             "model": manifest.get("model", {}).get("checksum", ""),
             "settings": digest(settings),
+            "types of the kept columns": digest(list(map(str, self.input.listing.kept_schema.types))),
             "version of dtkspark": code_version(),
         }
 
@@ -150,6 +151,24 @@ class Job:
         output = self.output
         return staging.check(self._identity, self.input.skips_errors, output.overwrite, output.resume)
 
+    def _earlier_work(self, staging: Staging) -> tuple[Plan | None, dict[int, Receipt]]:
+        """The plan to go on with, if any, and its tasks that stand. Those of a corrected file do not."""
+        if (earlier := self._earlier_plan(staging)) is None:
+            return None, {}
+        finished = self._receipts(
+            staging, earlier, plan_tasks(self.input.listing.sources, earlier.task_bytes)
+        )
+        if earlier.was_refused and not finished:
+            return None, {}
+        return Plan(self._identity, earlier.task_bytes, self.input.skips_errors, earlier.run), finished
+
+    def _receipts(self, staging: Staging, plan: Plan, tasks: list[list[Split]]) -> dict[int, Receipt]:
+        return {
+            task: receipt
+            for task, receipt in staging.receipts(plan).items()
+            if task < len(tasks) and receipt.work == work_digest(tasks[task])
+        }
+
     def _finished_earlier(self, staging: Staging) -> dict[str, Any] | None:
         """The manifest, if --resume finds no task left to run."""
         if self.output.resume and (manifest := staging.finished_manifest(self._identity)):
@@ -157,9 +176,9 @@ class Job:
             return manifest
         return staging.finish_commit() if self._earlier_plan(staging) else None
 
-    def _receipts(self, staging: Staging, plan: Plan, tasks: list[list[Split]]) -> list[Receipt]:
+    def _all_receipts(self, staging: Staging, plan: Plan, tasks: list[list[Split]]) -> list[Receipt]:
         """One for each task, once it is certain that all have read the files that were listed."""
-        found = staging.receipts(plan)
+        found = self._receipts(staging, plan, tasks)
         try:
             check_unchanged(self.input.listing.sources)
         except ChangedInput as error:
@@ -227,8 +246,8 @@ def _keeping_finished_work(staging: Staging, plan: Plan, is_temporary: bool) -> 
         if is_kept():
             error.reason = f"{error.reason.rstrip('.')}. Finished work is kept for --resume."
             with suppress(OSError):
-                if staging.finished_records(plan) < _RECORDS_WORTH_A_FLAG:
-                    staging.begin(replace(plan, needs_flag=False), resumed=True)
+                is_much = staging.finished_records(plan) >= _RECORDS_WORTH_A_FLAG
+                staging.begin(replace(plan, was_refused=True, needs_flag=is_much), resumed=True)
         raise
     except KeyboardInterrupt:
         note("Interrupted." if is_temporary else "Interrupted. Finished work is kept for --resume.")

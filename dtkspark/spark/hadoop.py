@@ -13,6 +13,7 @@ from pyspark.sql import SparkSession
 
 from dtkspark.errors import DtkError
 from dtkspark.io.location import Location
+from dtkspark.io.stores.ranges import ranged_file
 from dtkspark.spark.failures import SPARK_ERRORS, describe, root_cause
 
 _PUBLISHING_WHOLE_FILES = ("s3", "s3a", "gs")
@@ -85,10 +86,15 @@ class HadoopLocation(Location):
 
     @_as_os_error()
     def open_input(self) -> Any:
+        return ranged_file(self.fs.getFileStatus(self.jvm_path).getLen(), self._read_range)
+
+    @_as_os_error()
+    def _read_range(self, offset: int, count: int) -> bytes:
         stream = self.fs.open(self.jvm_path)
         try:
-            # Java 8 has no readAllBytes.
-            return io.BytesIO(self.jvm.org.apache.commons.io.IOUtils.toByteArray(stream))
+            stream.seek(offset)
+            # Java 8 has no readNBytes.
+            return bytes(self.jvm.org.apache.commons.io.IOUtils.toByteArray(stream, count))
         finally:
             stream.close()
 

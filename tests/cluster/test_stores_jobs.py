@@ -36,7 +36,7 @@ def run(stores, tmp_path_factory):
         conf["spark.driver.extraClassPath"] = f"{tools.s3a_jars()}/*"
     variables = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
     variables |= {"PYTHONPATH": str(REPOSITORY), "SPARK_SUBMIT_OPTS": QUICK_JVM}
-    command = [sys.executable, "-m", "tests.spark.deployed.driver", "local[2]", json.dumps(conf)]
+    command = [sys.executable, "-m", "tests.spark.deployed.driver", "local[2,1]", json.dumps(conf)]
     options = {"stderr": None, "env": variables, "cwd": tmp_path_factory.mktemp("driver")}
     with started(command, stdin=subprocess.PIPE, **options) as process:
         yield Driver(process)

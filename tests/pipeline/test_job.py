@@ -197,3 +197,16 @@ def test_a_job_in_this_process_blames_no_executor(tmp_path, monkeypatch, change,
     with pytest.raises(DtkError, match=message) as raised:
         run(tmp_path, LINES)
     assert not {"executor", "driver", "machines"} & set(str(raised.value).split())
+
+
+def test_a_corrected_file_costs_only_its_own_tasks(tmp_path, monkeypatch):
+    monkeypatch.setattr(job, "_RECORDS_WORTH_A_FLAG", 1)
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(f"{name * 9}\n" * 100)
+    with pytest.raises(DtkError, match="huge"):
+        run(tmp_path, [*["c" * 9] * 99, "huge"])
+    for name in "b", "in":
+        (tmp_path / f"{name}.txt").write_text("corrected\n" * 99)
+    assert run(tmp_path, [], resume=True)[1] == [1, 2]
+    assert read_vectors(tmp_path / "out")[0]["text"].to_pylist() == ["a" * 9] * 100 + ["corrected"] * 198
+    assert run(tmp_path, [], resume=True)[1] == []

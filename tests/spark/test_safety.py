@@ -5,10 +5,14 @@ import os
 import signal
 import stat
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from pyspark.errors import AnalysisException
 
 from dtkspark import DtkError, DtkWarning, read_trees
+from dtkspark.io.folders.checksums import footer_checksum, read_parquet, write_parquet
+from dtkspark.io.location import locate
 from dtkspark.ml import DRP, DRPModel, FragmentVectorizer, TreeEncoder
 from dtkspark.spark import executors
 from dtkspark.spark.executors import SparkExecutor
@@ -95,3 +99,28 @@ def test_stages_say_what_was_cut_or_read_in_pieces(spark):
             len(FragmentVectorizer(inputCol="tree", outputCol="counts", maxFeatures=2).fit(frame).vocabulary)
             == 2
         )
+
+
+def test_hadoop_reads_a_parts_footer_without_the_rest(spark, tmp_path, monkeypatch):
+    table, ranges, read_range = pa.table({"x": np.arange(50_000.0)}), [], HadoopLocation._read_range
+    write_parquet(local := locate(tmp_path / "part"), table)
+    file = HadoopLocation.of(spark, (tmp_path / "part").as_uri())
+    assert read_parquet(file) == table
+    monkeypatch.setattr(
+        HadoopLocation, "_read_range", lambda *args: ranges.append(args[2]) or read_range(*args)
+    )
+    assert footer_checksum(file) == footer_checksum(local)
+    assert sum(ranges) < 2000
+
+
+def test_a_saved_stage_outlives_a_failure_to_replace_it(spark, small_model, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    DRPModel(small_model, outputCol="old").save(tmp_path / "stage")
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr("dtkspark.ml.drp.save_model", full)
+        DRPModel(small_model, outputCol="new").write().overwrite().save(tmp_path / "stage")
+    assert DRPModel.load(tmp_path / "stage").getOutputCol() == "old"
+    DRPModel(small_model, outputCol="new").write().overwrite().save(tmp_path / "stage")
+    assert DRPModel.load(tmp_path / "stage").getOutputCol() == "new" and os.listdir(tmp_path) == ["stage"]

@@ -54,6 +54,8 @@ class Plan:
     task_bytes: int
     skips_errors: bool
     run: str = field(default_factory=lambda: new_id())
+    was_refused: bool = False
+    """Whether bad input stopped the run. It may then go on with input that has been corrected."""
     needs_flag: bool = True
     """If not, the next job takes up this run's work if it can, and otherwise replaces it, unasked."""
 
@@ -70,6 +72,8 @@ class Receipt:
     counts: dict[str, int]
     line_counts: list[int]
     unknown_tags: dict[str, int]
+    work: str = ""
+    """A digest of what the task read."""
 
     @property
     def rejects_file(self) -> str:
@@ -100,6 +104,8 @@ class Staging:
         has_output = bool(set(names) - {STAGING})
         if earlier:
             changed = [part for part, value in identity.items() if earlier.identity.get(part) != value]
+            if earlier.was_refused and "input" in changed and not (self.folder / COMMIT).exists():
+                changed.remove("input")
             # Tasks that finished under --on-error fail had no rejects, so they stand under skip too.
             if earlier.skips_errors and not skips_errors:
                 changed.append("--on-error")

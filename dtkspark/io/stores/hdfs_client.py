@@ -16,11 +16,11 @@ from pyarrow.fs import FileInfo, FileSelector, FileSystemHandler, FileType
 
 from dtkspark.errors import StoreFailure
 from dtkspark.io.stores.hadoop_settings import shipped_folder, umask
+from dtkspark.io.stores.ranges import ranged_file
 
 _DEFAULT_PORT = 8020
 # The default waits over two minutes for another name node to take over, even where there is only one.
 _NO_STANDBY = {"dfs.client.failover.max.attempts": "4"}
-_BUFFER_BYTES = 2**16  # each read is a request to a data node
 _UNCONFIGURED = (
     "; name the name node, or set HADOOP_CONF_DIR. "
     "Vector output may also go through --writer spark, which sees Spark's own Hadoop settings."
@@ -120,8 +120,9 @@ class NativeHandler(FileSystemHandler):
 
     def open_input_file(self, path: str) -> pa.PythonFile:
         with self._at(path) as client:
-            raw = _Input(client.read(path), self.root + path)
-        return pa.PythonFile(io.BufferedReader(raw, _BUFFER_BYTES), "r")
+            file = client.read(path)
+        # The client's own reader panics on a seek past the end.
+        return ranged_file(file.size, _as_os_error(self.root + path)(file.read_range))
 
     open_input_stream = open_input_file
 
@@ -142,38 +143,6 @@ class NativeHandler(FileSystemHandler):
 def _file_info(status: Any) -> FileInfo:
     kind, size = (FileType.Directory, None) if status.isdir else (FileType.File, status.length)
     return FileInfo(status.path, kind, size=size, mtime_ns=status.modification_time * 10**6)
-
-
-class _Input(io.RawIOBase):
-    """The client's own reader panics on a seek past the end."""
-
-    def __init__(self, file: Any, name: str) -> None:
-        self._file, self._name, self._position = file, name, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._file.size)[whence]
-        return self._position
-
-    def readall(self) -> bytes:
-        return self._take(self._file.size)
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._take(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def _take(self, most: int) -> bytes:
-        count = min(most, self._file.size - self._position)
-        with _as_os_error(self._name):
-            data: bytes = self._file.read_range(self._position, count) if count > 0 else b""
-        self._position += len(data)
-        return data
 
 
 class _Output(io.RawIOBase):

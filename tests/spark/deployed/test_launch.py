@@ -138,7 +138,7 @@ def test_spark_submit_keeps_its_settings_and_is_quiet(submit, apply, corpus, gat
     [log] = events.rglob("events_*")
     update = next(line for line in log.read_text().splitlines() if "SparkListenerEnvironmentUpdate" in line)
     used = json.loads(update)["Spark Properties"]
-    assert (used["spark.master"], used["spark.driver.memory"]) == ("local[*]", "3g")
+    assert (used["spark.master"], used["spark.driver.memory"]) == ("local[*,3]", "3g")
     assert used["spark.task.maxFailures"] == "5"
 
 

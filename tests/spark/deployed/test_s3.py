@@ -1,6 +1,7 @@
 """Inputs, models and outputs in an S3 server on loopback."""
 
 import json
+import time
 import uuid
 
 import boto3
@@ -8,6 +9,8 @@ import pytest
 
 from dtkspark import DRP, DtkError, read_vectors
 from dtkspark.io.location import locate
+from dtkspark.io.readers.files import list_files
+from dtkspark.pipeline.changes import check_unchanged
 
 
 @pytest.fixture(autouse=True)
@@ -103,3 +106,25 @@ def test_credentials_in_a_uri_are_refused_and_not_shown(bucket):
     with pytest.raises(DtkError, match="credentials in the environment") as refusal:
         locate(f"s3://key:hunter2@{bucket}/out")
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("n_files", [1, 8])
+def test_an_object_that_is_rewritten_at_the_same_size_is_noticed(client, bucket, n_files):
+    """A few objects are asked about one by one, and more by a listing."""
+    for number in range(n_files):
+        client.put_object(Bucket=bucket, Key=f"in/{number}.txt", Body=b"It rained.")
+    files = list_files([f"s3://{bucket}/in"])[0]
+    check_unchanged(files)
+    time.sleep(1.1)  # the store keeps whole seconds
+    client.put_object(Bucket=bucket, Key="in/0.txt", Body=b"It snowed.")
+    with pytest.raises(DtkError, match=r"in/0\.txt changed during the job"):
+        check_unchanged(files)
+
+
+def test_a_flipped_bit_in_a_stored_footer_is_refused(client, bucket, cli, demo_data):
+    cli("encode", demo_data / "dev.trees", "--dim", 8, "--no-spark", "--out", out := f"s3://{bucket}/out")
+    assert len(read_vectors(out)[0]) == 40
+    part = locate(out) / max(keys(client, bucket, "out/"))
+    part.write_bytes(part.read_bytes().replace(b"offset", b"offseu"))
+    with pytest.raises(DtkError, match=f"{part} is damaged"):
+        read_vectors(out)
