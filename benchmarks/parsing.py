@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
+import io
 import json
 import lzma
 import os
+import shutil
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from benchmarks.common import data_folder, print_table, rates_in_turn
 from benchmarks.jobs import WORK, run_job
-from dtkspark import DRP, measure
-from dtkspark.drp.saving import open_model
-from dtkspark.drp.steps import SentenceVectors
-from dtkspark.features.measuring import Measurer
-from dtkspark.features.parsing import TreeWriter
+from dtkspark import DRP, DtkWarning, measure
+from dtkspark.cli import dtkspark as commands
 from dtkspark.io.batching import in_batches
 from dtkspark.measures.definitions import SETS
-from dtkspark.measures.measuring import Measures
-from dtkspark.pipeline.steps import Step
 from dtkspark.pretrained import DEFAULT
 
 _MODEL = os.environ.get("DTKSPARK_MODEL", DEFAULT)
-_TURNS = 6
+_TURNS = 4
 
 
 def _paragraphs(n_words: int) -> list[str]:
@@ -44,42 +44,57 @@ def _paragraphs(n_words: int) -> list[str]:
     return paragraphs
 
 
-def _all_of(step: Step[Any], documents: Sequence[str]) -> None:
-    """As far as the columns that a job would write."""
-    for batch in step.over(documents, splits=True):
-        _ = batch.result if isinstance(step, TreeWriter) else step.columns(batch)
+def _save(paragraphs: list[str], file: Path) -> Path:
+    """A document is 16 paragraphs."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with open(file, "w", encoding="utf-8") as lines:
+        for number, some in enumerate(in_batches(paragraphs, 16)):
+            print(json.dumps({"id": number, "text": "\n\n".join(some)}, ensure_ascii=False), file=lines)
+    return file
+
+
+def _command(name: str, *flags: str) -> Callable[[Sequence[Path]], None]:
+    """Runs in this process, on the first of some files. Each output stands beside its input."""
+
+    def run(files: Sequence[Path]) -> None:
+        own = str(files[0]), "--out", f"{files[0]}-{name}", "--model", _MODEL, "--no-spark", "--overwrite"
+        with redirect_stdout(io.StringIO()):
+            commands.main([name, *own, *flags, "--quiet"], standalone_mode=False)
+
+    return run
 
 
 def run_speed() -> None:
-    """DTKSPARK_WORDS sets the size. Each work first sees all the text once, since they share their caches."""
-    drp, (model, _) = DRP.load(_MODEL), open_model(_MODEL)
-    paragraphs = _paragraphs(int(os.environ.get("DTKSPARK_WORDS", 300_000)))
-    documents = list(
-        in_batches(
-            ["\n\n".join(some) for some in in_batches(paragraphs, 8)], len(paragraphs) // (8 * _TURNS) + 1
-        )
-    )
+    """DTKSPARK_WORDS sets the size. The model first sees all the text, since the works share its caches."""
+    warnings.simplefilter("ignore", DtkWarning)
+    drp, paragraphs = DRP.load(_MODEL), _paragraphs(int(os.environ.get("DTKSPARK_WORDS", 400_000)))
+    turns, work = list(in_batches(paragraphs, len(paragraphs) // _TURNS + 1)), WORK / "parsing-speed"
+    documents = [["\n\n".join(some) for some in in_batches(turn, 16)] for turn in turns]
     sentences = [[each for document in batch for each in drp.split(document)] for batch in documents]
+    files = [[_save(turn, work / f"{number}.jsonl")] for number, turn in enumerate(turns)]
+    folders, measuring = (
+        [[Path(f"{file}-parse")] for [file] in files],
+        _command("measure", "--set", ",".join(SETS)),
+    )
     drp.tag([each for batch in sentences for each in batch])
     works: dict[str, tuple[Callable[[Any], object], Sequence[Sequence[Any]]]] = {
         "`DRP.transform`": (drp.transform, sentences),
         "`DRP.parse`": (drp.parse, sentences),
         "`measure`, all sets, with splitting": (partial(measure, sets=SETS, model=drp), documents),
-        "The step of `apply`": (partial(_all_of, SentenceVectors(model)), documents),
-        "The step of `parse`": (partial(_all_of, TreeWriter(model)), documents),
-        "The step of `measure`, all sets": (
-            partial(_all_of, Measurer(model, measures=Measures(SETS))),
-            documents,
-        ),
+        "`dtkspark apply`": (_command("apply", "--split-sentences"), files),
+        "`dtkspark parse`": (_command("parse"), files),
+        "`dtkspark measure`, all sets": (measuring, files),
+        "The same, on the tree folder": (measuring, folders),
     }
     seconds = {name: sum(map(len, works[name][1])) / rate for name, rate in rates_in_turn(works).items()}
+    shutil.rmtree(work)
     words, names, rows = sum(len(each.split()) for each in paragraphs), list(works), []
-    for transform, parse, measuring in names[:3], names[3:]:
+    for transform, parse, *others in names[:3], names[3:]:
         against = {
             transform: "",
             parse: f"{seconds[transform] / seconds[parse]:.2f} times as fast as vectors",
-            measuring: f"{seconds[measuring] / seconds[parse]:.2f} times as long as parsing",
         }
+        against |= {name: f"{seconds[name] / seconds[parse]:.2f} times as long as parsing" for name in others}
         rows += [[name, f"{words / seconds[name]:,.0f}", ratio] for name, ratio in against.items()]
     print_table(f"{_MODEL} on {words:,} words, on one core", ["Work", "Words per second", "Ratio"], rows)
 
@@ -94,14 +109,9 @@ def run_jobs() -> None:
 
 
 def _jobs_on(paragraphs: list[str]) -> Iterator[list[str]]:
-    """A document is 16 paragraphs."""
     words, work = sum(len(each.split()) for each in paragraphs), WORK / "parsing"
-    work.mkdir(parents=True, exist_ok=True)
-    with open(work / "corpus.jsonl", "w", encoding="utf-8") as file:
-        for number, some in enumerate(in_batches(paragraphs, 16)):
-            print(json.dumps({"id": number, "text": "\n\n".join(some)}, ensure_ascii=False), file=file)
     for command, source, flags in (
-        ("parse", work / "corpus.jsonl", ["--keep", "id", "--model", _MODEL]),
+        ("parse", _save(paragraphs, work / "corpus.jsonl"), ["--keep", "id", "--model", _MODEL]),
         ("measure", work / "parse", ["--set", ",".join(SETS)]),
     ):
         run = run_job(command, source, *flags, "--out", work / command, submit=True)

@@ -23,8 +23,8 @@ from dtkspark.errors import RecordError, as_param, spelling_settings
 from dtkspark.features import measuring
 from dtkspark.features.parsing import SENTENCES, TreeWriter
 from dtkspark.io.digests import digest
+from dtkspark.io.folders.tree_folder import trees_in
 from dtkspark.io.location import PathLike, locate
-from dtkspark.io.readers.formats.stored_trees import trees_in
 from dtkspark.io.readers.records import Document, Value
 from dtkspark.measures.measuring import Measures
 from dtkspark.measures.pattern_files import read_patterns

@@ -2,32 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise, starmap
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dtkspark.errors import DtkError, RecordError
-from dtkspark.garbage import not_collecting
-from dtkspark.io.folders.checksums import VerifiedFile, read_parquet
-from dtkspark.io.folders.tree_folder import PREVIOUS, SENTENCE_FIELDS, manifest_beside
-from dtkspark.io.folders.vector_folder import EMPTY_DOCUMENTS
-from dtkspark.io.location import locate
+from dtkspark.io.folders.checksums import VerifiedFile
+from dtkspark.io.folders.tree_folder import (
+    SENTENCE_FIELDS,
+    empty_documents,
+    is_first_part,
+    manifest_beside,
+    trees_in,
+)
 from dtkspark.io.readers.formats import parquet
 from dtkspark.io.readers.formats.tabular import Row, kept_values
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import POSITION_BITS, Document, Items, Record, StoredTree
 from dtkspark.io.readers.streams import open_file
-from dtkspark.syntax.flat_brackets import read_flat_brackets
-from dtkspark.syntax.origin import origins
-from dtkspark.syntax.tree import WORD
 
 STYLE = "stored"
 _COLUMNS = (*(field.name for field in SENTENCE_FIELDS), "source", "offset", "text")
-_FACTS = "characters", "unfamiliar_characters", "confidence"
 _TREES_AT_ONCE = 512
 
 
@@ -60,7 +56,7 @@ def original_names(source: Source) -> list[str]:
         names = VerifiedFile(file, read_dictionary=["source"]).read(["source"])["source"].unique()
     return [
         *names.to_pylist(),
-        *(row["source"] for rows in _empty_documents(source).values() for row in rows),
+        *(row["source"] for rows in empty_documents(source.name).values() for row in rows),
     ]
 
 
@@ -74,40 +70,20 @@ def is_table(source: Source) -> bool:
 
 def read(source: Source, start: int, end: int, options: ReadOptions) -> Items:
     """Each sentence, or each document that starts in these rows. No document spans two parts."""
-    empty = _empty_documents(source) if options.documents and options.keeps_empty else {}
+    empty = empty_documents(source.name) if options.documents and options.keeps_empty else {}
     kept = source.layout.kept
 
     def empty_after(key: tuple[Any, ...], line: int) -> Iterator[Record]:
         for row in empty.get(key, ()):
             yield Record(row["document"], line, Document(), kept_values(row, kept), source=row["source"])
 
-    if empty and start == 0 and source.name.endswith(_manifest(source)["parts"][0]["name"]):
+    if empty and start == 0 and is_first_part(source.name):
         yield from empty_after((None, None), 0)
     for line, row, trees in _groups(source, start, end, options.documents):
         offset, position = divmod(row["offset"], 2**POSITION_BITS)
         value, place = (trees, None) if options.documents else (trees[0], position)
         yield Record(offset, line, value, kept_values(row, kept), 0, place, row["source"])
         yield from empty_after((row["source"], offset), line)
-
-
-def trees_in(sentences: pa.Table) -> list[StoredTree]:
-    """From the columns ``text`` and ``SENTENCE_FIELDS``. Raises RecordError."""
-    needed = [sentences[name].combine_chunks() for name in ("tree", "text", "text_start", "starts", "ends")]
-    if any(column.null_count for column in needed):
-        raise RecordError("a parsed sentence lacks its tree, its text or its places; parse the text again")
-    brackets, texts, text_starts, *places = needed
-    numbers, distinct, arities, ends = read_flat_brackets(brackets)
-    lengths = np.diff((arities == WORD).cumsum()[ends - 1], prepend=0)
-    if not all(np.array_equal(pc.list_value_length(each), lengths) for each in places):
-        raise RecordError("a tree has other words than its places; parse the text again")
-    shifts, written = text_starts.to_numpy().repeat(lengths), pc.coalesce(sentences["written"], texts)
-    placed = origins(written.to_pylist(), lengths, *(each.flatten().to_numpy() - shifts for each in places))
-    labels, sizes = np.array(distinct, object)[numbers].tolist(), arities.tolist()
-    nodes = starmap(slice, pairwise([0, *ends.tolist()]))
-    facts = zip(*(sentences[name].to_pylist() for name in _FACTS), strict=True)
-    rows = zip(nodes, placed, texts.to_pylist(), text_starts.to_pylist(), facts, strict=True)
-    with not_collecting():
-        return [StoredTree(labels[own], sizes[own], *known, origin=origin) for own, origin, *known in rows]
 
 
 def _sentences(source: Source, start: int, end: int) -> Iterator[tuple[Row, StoredTree]]:
@@ -138,16 +114,3 @@ def _groups(source: Source, start: int, end: int, as_documents: bool) -> Iterato
             group[-1].append(tree)
     if group:
         yield group
-
-
-def _manifest(source: Source) -> dict[str, Any]:
-    return manifest_beside(source.name) or {}
-
-
-def _empty_documents(source: Source) -> dict[tuple[Any, ...], list[Row]]:
-    """Those of the whole folder, by their ``PREVIOUS``."""
-    found: dict[tuple[Any, ...], list[Row]] = {}
-    if EMPTY_DOCUMENTS in _manifest(source).get("extras", ()):
-        for row in read_parquet(locate(source.name).parent / EMPTY_DOCUMENTS).to_pylist():
-            found.setdefault(tuple(row[field.name] for field in PREVIOUS), []).append(row)
-    return found
