@@ -210,25 +210,22 @@ def run_safety() -> None:
 
     A cost is processor time and waits for the disk, so other programs on the machine add little to it.
     """
-    model, path = open_model(None), WORK / "prose.txt"
+    model, texts, lines = open_model(None), [" ".join(tree.leaves()) for tree in craft("test")], []
+    model[0].vectors(texts[:2000])
     WORK.mkdir(parents=True, exist_ok=True)
-    texts = [" ".join(tree.leaves()) for tree in craft("test")]
-    path.write_text("\n".join(texts), "utf-8")
-    source = Input.find([str(path)], ReadOptions())
-    job = Job(source, SentenceVectors(*model), Output(str(OUT)))
-    model[0].vectors(texts)
-    rounds = np.array([_safety_round(job) for _ in range(_ROUNDS)])
-    whole, *parts = rounds.mean(axis=0)
-    bare = whole - sum(parts)
-    names = ["Waiting for the disk, and its processor time", "Checksums of pages", "Checksums of footers"]
-    rows = [["The job without them", f"{bare:.3f}", ""]]
-    rows += [[name, f"{each:.3f}", f"{each / bare:.1%}"] for name, each in zip(names, parts, strict=True)]
-    rows += [["All three", f"{sum(parts):.3f}", f"{sum(parts) / bare:.1%}"]]
-    print_table(f"`apply` on {len(texts):,} sentences, on one core", ["Part", "Seconds", "Added"], rows)
+    for copies in 1, 10:
+        (path := WORK / "prose.txt").write_text("\n".join(texts * copies), "utf-8")
+        job = Job(Input.find([str(path)], ReadOptions()), SentenceVectors(*model), Output(str(OUT)))
+        whole, *parts = _safety_round(job)
+        bare = whole - sum(parts)
+        shares = [f"{each / bare:.1%}" for each in (*parts, sum(parts))]
+        lines.append([f"{copies * len(texts):,}", f"{bare:.1f}", *shares])
+    header = ["Sentences", "Seconds without them", "Syncing", "Checksums", "Both"]
+    print_table("What safety adds to `apply`, on one core", header, lines)
 
 
-def _safety_round(job: Job) -> tuple[float, float, float, float]:
-    """The seconds of the whole job, of its syncs, of its page checksums and of its footer checksums."""
+def _safety_round(job: Job) -> tuple[float, float, float]:
+    """The seconds of the whole job, of its syncs and of its checksums. Waits that overlap all count."""
     spent = Counter[str]()
 
     def timed(name: str, function: Callable) -> Callable:
@@ -249,7 +246,7 @@ def _safety_round(job: Job) -> tuple[float, float, float, float]:
     ):
         seconds = _processor_seconds(job.run) + spent["idle"]
     folder = VectorFolder.open(OUT)
-    tables = list(folder.tables())
+    tables = list(islice(folder.tables(), 8))
 
     def write(has_checksums: bool) -> None:
         checked = partial(pq.ParquetWriter, write_page_checksum=has_checksums)
@@ -261,10 +258,11 @@ def _safety_round(job: Job) -> tuple[float, float, float, float]:
                 writer.write_table(table)
 
     with_them, without = (
-        min(_processor_seconds(partial(write, each)) for _ in range(2)) for each in (True, False)
+        min(_processor_seconds(partial(write, each)) for _ in range(3)) for each in (True, False)
     )
     shutil.rmtree(OUT)
-    return seconds, spent["sync"], with_them - without, spent["footers"]
+    pages = (with_them - without) * folder.rows / sum(map(len, tables))
+    return seconds, spent["sync"], pages + spent["footers"]
 
 
 def _processor_seconds(work: Callable[[], object]) -> float:

@@ -33,7 +33,7 @@ SENTENCES = pa.field("sentences", pa.int64(), False)
 _PLACE = ("source", "offset", "text")
 _GROUPS_PER_RUN = 256
 _BYTES_AT_ONCE = 2**25
-_RANGES_PER_PASS = 16
+_RANGES_PER_PASS = 64
 _MOST_READS_PER_ROW = 3
 _TASKS_PER_CORE = 4
 
