@@ -81,7 +81,7 @@ device = click.option(
     default="cpu",
     show_default=True,
     metavar=f"[{'|'.join(DEVICES)}]",
-    help="cuda needs a GPU and PyTorch; auto uses one where there is one.",
+    help="cuda needs a GPU and PyTorch. auto is the device known to be fastest, which so far is cpu.",
 )
 resume = click.option(
     "--resume", is_flag=True, help="Finish an interrupted run with the same input and settings."

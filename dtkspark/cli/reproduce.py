@@ -9,6 +9,7 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
+from dtkspark.cli.summaries import say
 from dtkspark.messages.progress import showing_progress
 
 
@@ -57,5 +58,5 @@ def reproduce(
     with showing_progress(not quiet):
         corpus = read_corpus({"train": train, "dev": dev, "test": test}, parsed, options, skips_errors)
         metrics = run(corpus, grid, folder)
-    click.echo(summary(metrics))
-    click.echo(f"Report: {folder.out / REPORT}")
+    say(summary(metrics))
+    say(f"Report: {folder.out / REPORT}")

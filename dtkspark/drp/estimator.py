@@ -58,7 +58,7 @@ class DRP(Settings, Estimator):
         rank: k. By default "paper" chooses it on dev, and "linear" keeps every direction.
         ridge: added to each eigenvalue. By default "linear" chooses it on dev, and "paper" uses 0.
         max_minutes, max_epochs: "neural" stops training at these, if dev has not stopped it sooner.
-        device: "cpu", "cuda", or "auto" for a GPU if there is one. It is not stored with a model.
+        device: "cpu", "cuda", or "auto" for the one known to be fastest. It is not stored with a model.
 
     Attributes:
         model_: all that was fitted, as the package's own steps use it.
