@@ -26,14 +26,14 @@ def _nested() -> Callable[[], str]:
                 if not entry.name.removesuffix(".py").isidentifier():  # such as an editor's backup
                     continue
                 if entry.name.endswith(".py"):
-                    digest.update(entry.read_bytes().replace(b"\r\n", b"\n"))
+                    hashed.update(entry.read_bytes().replace(b"\r\n", b"\n"))
                 elif entry.name != "__pycache__" and entry.is_dir():
                     add(entry)
 
-        package, digest = vars(import_module("dtkspark")), hashlib.sha256()
+        package, hashed = vars(import_module("dtkspark")), hashlib.sha256()
         if "_stamp" not in package:  # once a process
             add(resources.files("dtkspark"))
-            package["_stamp"] = f"{package.get('__version__')} ({digest.hexdigest()[:8]})"
+            package["_stamp"] = f"{package.get('__version__')} ({hashed.hexdigest()[:8]})"
         return str(package["_stamp"])
 
     return code_version

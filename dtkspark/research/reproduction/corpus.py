@@ -21,7 +21,8 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.sources import Source, find_sources
 from dtkspark.io.readers.splits import whole
 from dtkspark.messages.progress import step
-from dtkspark.pipeline.reading import TaskReader, placed_rejects
+from dtkspark.pipeline.reading import TaskReader
+from dtkspark.pipeline.rejects import placed_rejects
 from dtkspark.research.reproduction.grid import DSP_OUTSIDE, DSPS, QUICK_TREES
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
