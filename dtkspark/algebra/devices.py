@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -37,9 +37,22 @@ def using_device(name: str, assigned: str | None = None) -> Iterator[None]:
     earlier = _choice.get()
     _choice.set((name, assigned))
     try:
-        yield
+        with _without_tf32() if name == "cuda" and find_spec("torch") else nullcontext():
+            yield
     finally:
         _choice.set(earlier)  # a token would fail if a generator is closed in another context
+
+
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    """TF32 keeps 10 bits of a float's 23, and cuDNN's LSTM uses it unless told otherwise."""
+    backends = import_torch("device cuda").backends
+    earlier = backends.cudnn.allow_tf32, backends.cuda.matmul.allow_tf32
+    backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = False
+    try:
+        yield
+    finally:
+        backends.cudnn.allow_tf32, backends.cuda.matmul.allow_tf32 = earlier
 
 
 def device_name() -> str:
@@ -49,7 +62,7 @@ def device_name() -> str:
 def accelerator() -> torch.device | None:
     """The device to compute on, or None for the default path."""
     name, assigned = _choice.get()
-    if name == "cpu" or (name == "auto" and not find_spec("torch")):
+    if name in ("cpu", "auto"):  # no GPU has been timed against the processor, so none is known to win
         return None
     torch = import_torch(f"device {name}")
     if name == TORCH_ON_CPU:
@@ -58,14 +71,9 @@ def accelerator() -> torch.device | None:
     index = None if assigned is None else gpu_index(assigned, os.environ.get("CUDA_VISIBLE_DEVICES"))
     if (index or 0) in range(count):
         return torch.device("cuda", index)
-    if name == "auto":
-        return None
     wanted = "a GPU" if assigned is None else f"GPU {assigned}, which Spark assigned to this task"
     cause = f"sees {count or 'none'} here" if torch.version.cuda else "was built without CUDA"
-    raise DtkError(
-        f"device cuda needs {wanted}, but PyTorch {torch.__version__} {cause}; "
-        "choose cpu, or auto to use a GPU only where there is one"
-    )
+    raise DtkError(f"device cuda needs {wanted}, but PyTorch {torch.__version__} {cause}; choose cpu")
 
 
 def network_device() -> torch.device:

@@ -85,10 +85,24 @@ def test_a_gpu_that_is_absent(trees, small_model):
         lambda: DRP.load(small_model, device="cuda").transform(trees),
         lambda: TreeEncoder().transform(trees, device="cuda"),
     ):
-        with pytest.raises(DtkError, match=r"device cuda needs a GPU.*choose cpu, or auto"):
+        with pytest.raises(DtkError, match=r"device cuda needs a GPU.*choose cpu"):
             asks()
+
+
+def test_auto_takes_no_gpu_until_one_is_known_to_be_faster(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    with using_device("cuda"):
+        assert accelerator().type == "cuda"
     with using_device("auto"):
         assert accelerator() is None
+
+
+def test_tf32_is_off_on_a_gpu_and_the_programs_setting_comes_back():
+    assert torch.backends.cudnn.allow_tf32
+    with using_device("cuda"):
+        assert not torch.backends.cudnn.allow_tf32 and not torch.backends.cuda.matmul.allow_tf32
+    assert torch.backends.cudnn.allow_tf32
 
 
 def test_an_unknown_device(trees):
