@@ -143,6 +143,7 @@ class FragmentCounter(ParsingStep[Totals[Counts]], DocumentStep[Counts]):
     format = COUNTS_FORMAT
     sums = CountSums()
     rows_per_batch = 2**15
+    last_pass_settings = "min_df", "max_features", "vocabulary"
 
     families: Sequence[Family] = DEFAULT_FAMILIES
     keeps_samples: bool = False

@@ -15,7 +15,7 @@ from dtkspark.caching import cached_property
 from dtkspark.errors import DtkError, MachineFailure, write_failure
 from dtkspark.io.digests import code_version, digest
 from dtkspark.io.folders import vector_folder
-from dtkspark.io.folders.commit import Plan, Receipt, Staging, new_id
+from dtkspark.io.folders.commit import INPUT, LAST_PASS, Plan, Receipt, Staging, new_id
 from dtkspark.io.location import Location, is_remote, locate
 from dtkspark.io.readers.splits import Split, plan_tasks
 from dtkspark.messages.plurals import counted
@@ -137,11 +137,14 @@ class Job:
     @cached_property
     def _identity(self) -> dict[str, str]:
         manifest = self._manifest
-        settings = [manifest["format"], manifest["settings"], repr(self.input.options), self.output.writer]
+        of_tasks = dict(manifest["settings"])
+        of_last_pass = [of_tasks.pop(name, None) for name in self.step.last_pass_settings]
+        settings = [manifest["format"], of_tasks, repr(self.input.options), self.output.writer]
         return {
-            "input": digest([(s.name, s.size, s.mtime_ns) for s in self.input.listing.sources]),
+            INPUT: digest([(s.name, s.size, s.mtime_ns) for s in self.input.listing.sources]),
             "model": manifest.get("model", {}).get("checksum", ""),
             "settings": digest(settings),
+            LAST_PASS: digest(of_last_pass),
             "types of the kept columns": digest(list(map(str, self.input.listing.kept_schema.types))),
             "version of dtkspark": code_version(),
         }

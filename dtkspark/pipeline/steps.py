@@ -80,6 +80,8 @@ class Step(ABC, Generic[R]):
 
     activity: ClassVar[str] = "Writing rows"
     format: ClassVar[str] = TABLE_FORMAT
+    last_pass_settings: ClassVar[tuple[str, ...]] = ()
+    """Those of ``settings`` that only ``finish`` uses, so that the tasks' work stands if they change."""
 
     @property
     @abstractmethod

@@ -175,6 +175,16 @@ def test_a_vocabulary_that_is_cut_says_so(cli, table, tmp_path):
     assert manifest(tmp_path / "out")["cautions"] == [finding]
 
 
+def test_a_limit_that_leaves_no_fragment_is_corrected_with_no_second_parse(cli, table, tmp_path):
+    job = "count", table(*({"tree": tree} for tree in TREES)), "--out", tmp_path / "out", *HERE
+    assert "lower --min-df" in cli(*job, "--min-df", 3, code=1).err
+    assert "2 rows from the earlier run" in cli(*job, "--min-df", 2).out
+    assert manifest(tmp_path / "out")["width"] == len(
+        FragmentVectorizer(min_df=2).fit(TREES).get_feature_names_out()
+    )
+    assert "the last pass changed" in cli(*job, "--min-df", 1, "--resume", code=1).err
+
+
 def test_a_choice_that_is_approximate_says_so(monkeypatch):
     monkeypatch.setattr(vocabulary, "_FEWEST_CANDIDATES", 1)
     monkeypatch.setattr(vocabulary, "_SMALLEST_MERGE", 1)

@@ -39,7 +39,7 @@ def test_a_column_of_words_is_read_unless_tags_lie_unnamed_beside_it(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"tokens": ["It", "rained", "."]}')
     assert read_sentences(tmp_path / "a.jsonl") == [["It", "rained", "."]]
     (tmp_path / "b.jsonl").write_text('{"tokens": ["It"], "upos": ["PRON"], "xpos": ["PRP"]}')
-    with pytest.raises(DtkError, match="name the tags with a second --column"):
+    with pytest.raises(DtkError, match="name the tags with a second column="):
         read_sentences(tmp_path / "b.jsonl")
 
 

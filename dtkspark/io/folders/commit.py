@@ -45,6 +45,8 @@ _RECEIPT = re.compile(r"task-\d+-[0-9a-f]{8}\.json")
 _NAMES = "|".join(map(re.escape, [MANIFEST, SUCCESS, REJECTS, STAGING, *EXTRAS]))
 _OURS = re.compile(rf"{PART.pattern}|({_NAMES})(\.[0-9a-f]{{8}}\.tmp)?")
 _THREADS = 16
+INPUT, LAST_PASS = "input", "settings of the last pass"
+"""The parts of a plan's identity that may change while some of its tasks still stand."""
 
 
 @dataclass(frozen=True)
@@ -104,8 +106,9 @@ class Staging:
         has_output = bool(set(names) - {STAGING})
         if earlier:
             changed = [part for part, value in identity.items() if earlier.identity.get(part) != value]
-            if earlier.was_refused and "input" in changed and not (self.folder / COMMIT).exists():
-                changed.remove("input")
+            if not (self.folder / COMMIT).exists():
+                harmless = (LAST_PASS, INPUT) if earlier.was_refused else (LAST_PASS,)
+                changed = [part for part in changed if part not in harmless]
             # Tasks that finished under --on-error fail had no rejects, so they stand under skip too.
             if earlier.skips_errors and not skips_errors:
                 changed.append("--on-error")

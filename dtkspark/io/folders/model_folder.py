@@ -39,8 +39,9 @@ def check_writable(folder: Location, overwrite: bool) -> None:
     if HEADER not in names:
         if CHECKPOINT in names and not overwrite:
             raise DtkError(
-                f"{folder} holds an interrupted fit of the neural recipe; "
-                "finish it with --resume, or start again with --overwrite"
+                f"{folder} holds an interrupted `dtkspark fit` of the neural recipe; "
+                "finish it with --resume, or replace it with {setting}",
+                OVERWRITE,
             )
         return
     if names == [HEADER] and FORMAT.encode() not in (folder / HEADER).read_bytes():
