@@ -48,10 +48,8 @@ def run_job(command: str, *flags: object, submit: bool = False) -> Run:
         arguments = [str(each) for each in (*start, *flags, "--overwrite", "--quiet")]
         job = psutil.Popen(arguments, stdout=log, stderr=log, env=environment)
         while job.poll() is None:
-            with suppress(psutil.Error):
-                sizes = {each: each.memory_info().rss for each in (job, *job.children(recursive=True))}
-                workers = [size for each, size in sizes.items() if "pyspark.daemon" in each.cmdline()]
-                peak, peak_worker = max(peak, sum(sizes.values())), max([peak_worker, *workers])
+            in_all, of_worker = _resident_bytes(job)
+            peak, peak_worker = max(peak, in_all), max(peak_worker, of_worker)
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
                 job.wait(_SAMPLE_SECONDS)
         seconds = time.perf_counter() - started
@@ -61,6 +59,18 @@ def run_job(command: str, *flags: object, submit: bool = False) -> Run:
     if not summary:
         raise DtkError(f"{command} failed:\n{output}")
     return Run(seconds, float(summary[1]), peak, peak_worker)
+
+
+def _resident_bytes(job: psutil.Process) -> tuple[int, int]:
+    """Those of all its processes, and of its largest worker. A child that has ended spoils no sample."""
+    total, largest, processes = 0, 0, [job]
+    with suppress(psutil.Error):
+        processes += job.children(recursive=True)
+    for process in processes:
+        with suppress(psutil.Error):
+            total += (size := process.memory_info().rss)
+            largest = max(largest, size if "pyspark.daemon" in process.cmdline() else 0)
+    return total, largest
 
 
 def fit_on_craft(name: str, *flags: object, submit: bool = False) -> tuple[Path, Run]:
