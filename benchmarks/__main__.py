@@ -19,6 +19,7 @@ SUITES = {
     "search": ("fragments", "run_search"),
     "compare": ("comparisons", "run_power"),
     "compare-null": ("comparisons", "run_null"),
+    "templates": ("templates", "run"),
     "tregex": ("tregex", "run_agreement"),
     "tregex-speed": ("tregex", "run_speed"),
     "measures": ("measures", "run_true_trees"),

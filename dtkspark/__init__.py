@@ -21,6 +21,7 @@ from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.features.comparison.local import compare
 from dtkspark.features.measuring import measure
 from dtkspark.features.searching import search
+from dtkspark.features.templating.local import templates
 from dtkspark.features.vectorizer import FragmentVectorizer
 from dtkspark.io.folders.count_folder import read_counts
 from dtkspark.io.folders.vector_folder import read_vectors
@@ -54,4 +55,5 @@ __all__ = [
     "read_trees",
     "read_vectors",
     "search",
+    "templates",
 ]

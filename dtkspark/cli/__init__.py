@@ -21,6 +21,7 @@ from dtkspark.cli.pack import pack
 from dtkspark.cli.preview import preview
 from dtkspark.cli.reproduce import reproduce
 from dtkspark.cli.search import search
+from dtkspark.cli.templates import templates
 from dtkspark.cli.trees import measure, parse
 from dtkspark.cli.word_vectors import word_vectors
 from dtkspark.errors import DtkError, DtkWarning, as_flag, spelling_settings
@@ -37,6 +38,7 @@ from dtkspark.errors import DtkError, DtkWarning, as_flag, spelling_settings
         measure,
         count,
         compare,
+        templates,
         search,
         evaluate,
         reproduce,

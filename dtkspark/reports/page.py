@@ -64,10 +64,15 @@ class Page:
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> None:
         self._parts.append(table(header, rows, caption))
 
-    def details(self, title: str, content: Markup, *, is_open: bool = False) -> None:
+    def long_table(self, header: Sequence[str], rows: Sequence[Sequence[object]], shown: int) -> None:
+        """The rows after the first few open on a click."""
+        self.add(table(header, rows[:shown]) if rows else Markup("<p>None.</p>"))
+        if rows[shown:]:
+            self.details(f"The next {len(rows) - shown:,}", table(header, rows[shown:]))
+
+    def details(self, title: str, content: Markup) -> None:
         """A part that a click opens or shuts."""
-        details = Markup("<details{}><summary>{}</summary>{}</details>")
-        self._parts.append(details.format(" open" if is_open else "", title, content))
+        self._parts.append(Markup("<details><summary>{}</summary>{}</details>").format(title, content))
 
     def figure(self, figure: Figure, caption: str, *, raster: bool = False) -> None:
         """``raster`` keeps a plot of many points small."""

@@ -80,7 +80,7 @@ class _Documents(NamedTuple):
 def find_differences(
     blocks: Iterable[Block], groups: Groups, features: Features, entries: int, cautions: list[str]
 ) -> Findings:
-    """``entries`` is about how many counts the blocks hold. ``cautions`` are those of the features' choice."""
+    """``entries`` is about how many counts the blocks hold. ``cautions`` are those known already."""
     with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as file:
         store = ColumnStore(file, len(features.names), entries)
         members, pairs, sizes, samples, n_without_group = _gather(blocks, groups, features, store)

@@ -1,0 +1,136 @@
+"""The list of templates as a table, and the page."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from markupsafe import Markup
+
+from dtkspark.features.templating.finding import MIN_RATIO, RUN, SHAPE, Found, TemplateSettings
+from dtkspark.reports.page import Page
+
+_SCHEMA = pa.schema(
+    [
+        *((name, pa.string()) for name in ("template", "kind")),
+        *((name, pa.int64()) for name in ("count", "documents")),
+        ("ratio", pa.float64()),
+        ("examples", pa.list_(pa.string())),
+    ]
+)
+_DOCUMENTS_SHOWN = 10
+_TEMPLATES_SHOWN = 15
+_CHARACTERS_SHOWN = 240
+_MOST_VALUES = 30
+_BINS = 10
+_BAR = Markup('<div style="height:1em;width:{:.1f}rem;background:#2a6fbb"></div>')
+
+
+def table_of(found: Found) -> pa.Table:
+    rows = [each._asdict() | {"examples": list(map(str, each.examples))} for each in found.listed]
+    return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+class _Document(NamedTuple):
+    weight: float
+    """A short document is covered by chance, so its share counts for less."""
+    share: float
+    words: int
+    text: str
+
+
+class Shares:
+    """What the page needs to know of the documents. Its size does not grow with their number."""
+
+    def __init__(self, kept: Sequence[str] = ()) -> None:
+        self.words, self.covered, self.histogram = 0, 0.0, np.zeros(_BINS, np.int64)
+        self.highest: list[_Document] = []
+        self.by_value: dict[str, dict[str, list[Any]]] = {
+            name: defaultdict(lambda: [0, 0.0]) for name in kept
+        }
+        """For each kept column with few values: each one's number of documents, and their summed share."""
+
+    def add(self, table: pa.Table) -> None:
+        table = table.filter(table["template_share"].is_valid())
+        words, shares = table["words"].to_numpy(), table["template_share"].to_numpy()
+        self.words += int(words.sum())
+        self.covered += float(words @ shares)
+        self.histogram += np.histogram(shares, _BINS, (0, 1))[0]
+        weights = shares * words / (words + 50)
+        for row in np.argsort(-weights, kind="stable")[:_DOCUMENTS_SHOWN].tolist():
+            text = table["text"][row].as_py() or ""
+            text = text if len(text) <= _CHARACTERS_SHOWN else text[:_CHARACTERS_SHOWN] + "…"
+            self.highest.append(_Document(weights[row], shares[row], words[row], text))
+        self.highest = sorted(self.highest, key=lambda each: -each.weight)[:_DOCUMENTS_SHOWN]
+        for name, totals in list(self.by_value.items()):
+            for value, share in zip(table[name].to_pylist(), shares.tolist(), strict=True):
+                own = totals["" if value is None else str(value)[:_CHARACTERS_SHOWN]]
+                own[:] = own[0] + 1, own[1] + share
+            if len(totals) > _MOST_VALUES:
+                del self.by_value[name]
+
+
+def templates_page(found: Found, shares: Shares, settings: TemplateSettings) -> Page:
+    page = Page(f"The templates of {int(shares.histogram.sum()):,} documents")
+    for caution in found.cautions:
+        page.caution(f"Take care: {caution}.")
+    page.tiles(
+        [
+            (f"of the {shares.words:,} words are in a template", f"{shares.covered / shares.words:.1%}"),
+            ("runs of tags recur", f"{found.totals[RUN]:,}"),
+            ("sentence shapes recur", f"{found.totals[SHAPE]:,}"),
+        ]
+    )
+    _add_documents(page, shares)
+    for kind, title in (SHAPE, "Sentence shapes"), (RUN, "Runs of tags"):
+        page.heading(title)
+        rows = [
+            [_with_examples(each.template, each.examples), f"{each.count:,}", f"{each.documents:,}"]
+            for each in found.listed
+            if each.kind == kind
+        ]
+        page.long_table(["Template", "Count", "Documents"], rows, _TEMPLATES_SHOWN)
+    page.heading("How to read this")
+    rule = (
+        f"Those are taken that occur most often, up to {settings.top:,} of each kind."
+        if settings.commonest
+        else f"It is also at least {MIN_RATIO} times as common as it would be if each tag depended only on the one "
+        f"before it. The lists have up to {settings.top:,} of each kind, less the runs that overlap a stronger "
+        "one, but a document's share counts all templates."
+    )
+    page.text(
+        f"A run is {settings.n[0]} to {settings.n[1]} tags within a sentence. A shape is a whole sentence's tags, "
+        "with each simple noun, adjective or adverb phrase as one symbol. A template is a run or a shape that is in "
+        f"{found.fewest_documents:,} or more documents. {rule} Punctuation marks count as words."
+    )
+    return page
+
+
+def _add_documents(page: Page, shares: Shares) -> None:
+    page.heading("Documents")
+    bins = [
+        [
+            f"{100 * step // _BINS} to {100 * (step + 1) // _BINS}",
+            f"{size:,}",
+            _BAR.format(9 * size / shares.histogram.max()),
+        ]
+        for step, size in enumerate(shares.histogram.tolist())
+    ]
+    page.table(
+        ["Share, %", "Documents", ""], bins, "The share of each document's words that are in a template"
+    )
+    for name, totals in shares.by_value.items():
+        rows = [
+            [value, f"{size:,}", f"{total / size:.1%}"] for value, (size, total) in sorted(totals.items())
+        ]
+        page.table([name, "Documents", "Mean share"], rows)
+    rows = [[f"{each.share:.0%}", f"{each.words:,}", each.text] for each in shares.highest]
+    page.table(["Share", "Words", "Start"], rows, "The documents that are most surely made of templates")
+
+
+def _with_examples(template: str, examples: Sequence[object]) -> Markup:
+    lines = Markup().join(Markup('<div class="small">{}</div>').format(each) for each in examples)
+    return Markup('<div class="subject"><code>{}</code>{}</div>').format(template, lines)
