@@ -45,6 +45,7 @@ SUITES = {
     "fidelity": ("fidelity", "run"),
     "explain": ("analysis", "run_explain"),
     "clusters": ("analysis", "run_clusters"),
+    "cluster-quality": ("cluster_quality", "run"),
     "questions": ("questions", "run"),
     "questions-settings": ("questions", "choose"),
 }

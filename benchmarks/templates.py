@@ -1,4 +1,4 @@
-"""Whether the template share finds generated pages, and what the job costs."""
+"""Whether the template share finds generated pages."""
 
 from __future__ import annotations
 
@@ -16,20 +16,21 @@ from dtkspark import DRP, templates
 
 # Model-written pages of three kinds of spam. {a|b} is a choice of words, and <name> one of the fillers.
 _PAGES = [
-    """{Looking|Searching} for a {reliable|trusted|good} <trade> in <town>? <firm> has {served|helped} <town> and the
-    {surrounding area|nearby villages} for over <number> years. Our {friendly|fully trained|experienced} team is
-    available {day and night|seven days a week}, and we never charge a call-out fee. {Whether|No matter if} you need a
-    small repair or a complete installation, we have you covered. <person> from <town> said that we were the best
-    <trade> {she|he} had ever used. Call <firm> today for a free quote{!|.}""",
-    """The <product> is {one of the best|among the most popular} products that you can buy {this year|today}. We tested
-    it for <number> days, and here is what we {found|learned}. {First of all|To begin with}, the build quality is
-    {excellent|really impressive|solid}. {However|That said}, some {buyers|users in <town>} have complained about the
-    price. If you want a <product> that will last, <firm> is {hard to beat|the way to go}. Click the link below to
-    check the latest price.""",
-    """<person> is a {well-known|famous|popular} <trade> who was born in <town>. As of this year, {his|her} net worth is
-    estimated at $<number> million. {Not much|Very little} is known about {his|her} early life and education. <person>
-    {began|started} working for <firm> at the age of <number>. How tall is <person>? Read on to {find out|learn}
-    everything about {his|her} age, height, family and career.""",
+    """{Looking|Searching} for a {reliable|trusted|good} <trade> in <town>? <firm> has {served|helped}
+    <town> and the {surrounding area|nearby villages} for over <number> years. Our {friendly|fully
+    trained|experienced} team is available {day and night|seven days a week}, and we never charge a call-out
+    fee. {Whether|No matter if} you need a small repair or a complete installation, we have you covered.
+    <person> from <town> said that we were the best <trade> {she|he} had ever used. Call <firm> today for a
+    free quote{!|.}""",
+    """The <product> is {one of the best|among the most popular} products that you can buy {this
+    year|today}. We tested it for <number> days, and here is what we {found|learned}. {First of all|To begin
+    with}, the build quality is {excellent|really impressive|solid}. {However|That said}, some {buyers|users
+    in <town>} have complained about the price. If you want a <product> that will last, <firm> is {hard to
+    beat|the way to go}. Click the link below to check the latest price.""",
+    """<person> is a {well-known|famous|popular} <trade> who was born in <town>. As of this year, {his|her}
+    net worth is estimated at $<number> million. {Not much|Very little} is known about {his|her} early life
+    and education. <person> {began|started} working for <firm> at the age of <number>. How tall is <person>?
+    Read on to {find out|learn} everything about {his|her} age, height, family and career.""",
 ]
 _FILLERS = {
     "trade": "plumber|electrician|roofing contractor|locksmith|heating engineer|painter and decorator",

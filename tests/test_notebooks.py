@@ -11,10 +11,11 @@ NOTEBOOKS = sorted((Path(__file__).resolve().parents[1] / "notebooks").glob("*.i
 # A last cell for a notebook, which holds its results to what its text says.
 CHECKS = {
     "quick-start": "assert correlation > 0.95 and cosine > 0.7 and 'the fall' in str(nearest['text'][0])",
-    "comparing-corpora": """assert len(found) >= 5 and accuracy > 0.8
-assert shares["docstrings", "command"] > 2 * shares["reference", "command"]
-assert shares["reference", "passive"] > shares["docstrings", "passive"]""",
-    "cluster-analysis": "assert len(set(clusters.labels)) == len(clusters.names) > 1",
+    "comparing-corpora": """ratios = found.set_index(["group", "fragment"]).ratio
+assert ratios["docstrings", "command"] > 2 and ratios["comments", "f_06_first_person_pronouns"] > 2
+assert 0.3 < ratios["comments", "passive"] < 0.7""",
+    "cluster-analysis": """assert len(set(clusters.labels)) == len(set(clusters.names)) == 7
+assert by_genre.max().sum() > 0.9 * len(documents) and by_genre.quiz.idxmax() == quiz.names[quiz.labels[0]]""",
     "question-classification": "assert min(exact_accuracy, np.mean(accuracies[max(dims)]), accuracy) > 0.7",
 }
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

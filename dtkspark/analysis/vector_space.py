@@ -65,7 +65,10 @@ class VectorSpace:
     @classmethod
     def of_folder(cls, folder: VectorFolder, model: ModelLike | None) -> VectorSpace:
         """Without a model, it is the shipped one that made the folder, or else the encoder alone."""
-        settings = folder.manifest["settings"]
+        if not (settings := folder.manifest["settings"]):
+            raise DtkError(
+                f"{folder.location} holds centroids of counts; the report beside it describes them"
+            )
         components, raw_labels = settings.get("components"), settings.get("raw_labels")
         own = {name: value for name, value in settings.items() if name not in _NOT_THE_ENCODERS}
         # The first release left the model out of the manifest of centroids.

@@ -10,8 +10,10 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from dtkspark.analysis.clusters.job import cluster_folder
-from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, decoder_for
+from dtkspark.analysis.clusters.corpus import open_folders
+from dtkspark.analysis.clusters.job import ClusterJob
+from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, WIDTH_OF_COUNTS, ClusterSettings, decoder_for
+from dtkspark.analysis.clusters.stored import open_clusters
 from dtkspark.analysis.explain import MAX_TOP, NOTHING_FOUND, Decoder
 from dtkspark.analysis.neighbors import nearest, search
 from dtkspark.analysis.queries import check_not_a_path
@@ -59,7 +61,7 @@ _json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
 
 
 @click.command()
-@click.argument("vectors")
+@click.argument("folders", nargs=-1, required=True, metavar="FOLDER...")
 @shared.out
 @shared.overwrite
 @_model
@@ -68,31 +70,44 @@ _json = click.option("--json", "json", is_flag=True, help="Print JSON Lines.")
 @click.option(
     "--reduce",
     type=int,
-    default=REDUCED_WIDTH,
-    show_default=True,
     metavar="N",
-    help="Reduce to N numbers a vector first. 0 keeps all.",
+    help=f"Reduce to N numbers a row. 0 keeps all.  [default: {REDUCED_WIDTH}; {WIDTH_OF_COUNTS} for counts]",
 )
 @click.option(
     "--sample", type=int, metavar="N", help="Fit on about N rows; all are assigned.  [default: 2²⁵ numbers]"
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Chooses the sample and the start.")
+@click.option("--keep-length", is_flag=True, help="Let sentences group by their length too.")
+@click.option(
+    "--using", metavar="DIR", help="Assign the rows to the clusters in this folder, and fit nothing."
+)
 @running
-def cluster(vectors: str, model: str | None, treebank: Sequence[str], **flags: Any) -> None:
-    """Group a vector folder's sentences by syntax, and report on the groups."""
-    output, partitions = Output(flags["out"], flags["overwrite"]), flags["partitions"]
+def cluster(folders: Sequence[str], model: str | None, treebank: Sequence[str], **flags: Any) -> None:
+    """Group sentences or documents by syntax, and report on the groups.
+
+    A FOLDER is one that apply, encode or count wrote. For documents, counts do best.
+    """
+    output, partitions, using = Output(flags["out"], flags["overwrite"]), flags["partitions"], flags["using"]
+    given = (
+        name
+        for name in ("k", "reduce", "sample", "seed", "keep_length")
+        if not (using and is_from_config(name))
+    )
+    settings = ClusterSettings(**{name: flags[name] for name in given})
+    settings.check(is_fitted=not using)
     with launching(flags, output) as launcher:
-        folder = VectorFolder.open(vectors)
-        settings = ClusterSettings(flags["k"], flags["reduce"], flags["sample"], flags["seed"])
-        settings.check(folder.rows)
-        space = VectorSpace.of_folder_if_known(folder, model)
-        decoder = decoder_for(space, _trees(treebank, space))
-        del space  # the model is large, and the decoder keeps what it needs
-        summary, clusters = cluster_folder(folder, settings, decoder, output, launcher.launch, partitions)
+        job = ClusterJob(*open_folders(folders), settings, open_clusters(using) if using else None, output)
+        job.check()
+        decoder = None
+        if not job.corpus.has_counts:
+            space = VectorSpace.of_folder_if_known(job.corpus.folders[0], model)
+            decoder = decoder_for(space, _trees(treebank, space))
+            del space  # the model is large, and the decoder keeps what it needs
+        summary, clusters = job.run(decoder, launcher.launch, partitions)
     for line in repr(clusters).split("\n"):
         _say(line)
-    print_summary("Clustered", summary)
-    click.echo(f"The report is {summary.out}/{REPORT}")
+    print_summary("Assigned" if using else "Clustered", summary)
+    _say(f"The report is {summary.out}/{REPORT}")
 
 
 @click.command()

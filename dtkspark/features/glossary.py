@@ -75,13 +75,13 @@ _TAGS = {
     "SYM": "symbol~",
     "HYPH": "hyphen~",
     "$": "currency sign~",
-    ".": "final punctuation",
+    ".": "final stop~",
     ",": "comma~",
     ":": "colon~ or dash-like mark~",
     '"': "quotation mark~",
     "``": "opening quote~",
     "''": "closing quote~",
-    "-LRB-": "opening bracket~",
+    "-LRB-": "bracket~",
     "-RRB-": "closing bracket~",
 }
 _UNIVERSAL = {
@@ -177,13 +177,14 @@ _COUNTED = {
     "question marks": r"\((?:\.|PUNCT) \?+\)",
     "exclamation marks": r"\((?:\.|PUNCT) !+\)",
     "semicolons": r"\(\S+ ;\)",
+    "dashes": r"\(\S+ (?:--+|—|–)\)",
     "colons": r"\(\S+ :\)",
 }
 # Productions that are just the usual form of a construction.
 _USUAL = {
     "prepositional phrases": r"\(PP (?:IN|TO) NP\)",
     "plain declarative sentences": r"\(S NP VP \.\)",
-    "embedded or unpunctuated clauses": r"\(S NP VP\)",
+    "embedded clauses": r"\(S NP VP\)",
     "imperatives and other subjectless sentences": r"\(S VP \.\)",
     "non-finite clauses": r"\(S VP\)",
     "coordinated clauses": r"\(S S (?:, )?CC S(?: \.)?\)",
@@ -193,6 +194,9 @@ _USUAL = {
     "fronted adverbials": r"\(S ADVP (?:, )?NP VP \.\)",
     "questions with a wh-noun phrase": r"\(SBARQ WHNP SQ \.\)",
     "questions with a wh-adverb": r"\(SBARQ WHADVP SQ \.\)",
+    "“which” or “what” with a noun": r"\(WHNP WDT NNS?\)",
+    "adverbs before the verb": r"\(S NP ADVP VP(?: \.)?\)",
+    "verbless sentences": r"\(FRAG NP \.\)",
     "to-infinitives": r"\(VP TO VP\)",
     "modal verb phrases": r"\(VP MD (?:RB )?VP\)",
     "past-tense transitive verbs": r"\(VP VBD NP\)",
@@ -214,8 +218,10 @@ _USUAL = {
 }
 _COUNTED_AS = {name: re.compile(pattern) for name, pattern in _COUNTED.items()}
 _USUAL_AS = {name: re.compile(pattern) for name, pattern in _USUAL.items()}
-# These relations repeat a part of speech, whose count they would double.
-_REPEATED = frozenset({"cc", "aux", "mark", "det", "punct"})
+# These only repeat what other labels and constructions count.
+_REPEATED = frozenset(
+    {"cc", "aux", "mark", "det", "punct", "-RRB-", "''", ":", "PRP", "PRT", "INTJ", "WHADVP"}
+)
 
 
 class _Phrase(NamedTuple):

@@ -33,6 +33,8 @@ def test_a_folder_gives_what_its_matrix_gives(store, drp, trees):
     matrix = drp.transform(trees)
     streamed, held = cluster(store(matrix, drp), drp, k=6), cluster(matrix, drp, k=6)
     assert streamed.labels.tolist() == held.labels.tolist()
+    halves = cluster([store(matrix[:111], drp), str(store(matrix[111:], drp))], drp, k=6)
+    assert halves.labels.tolist() == held.labels.tolist()
     assert streamed.names == held.names
     assert len(set(held.names)) == 6
     assert cluster(matrix, drp, k=6, seed=1).labels.tolist() != held.labels.tolist()
@@ -43,7 +45,7 @@ def test_raw_text_becomes_named_clusters(drp):
     assert found.labels.tolist() == [1] * 4 + [-1] + [0] * 5
     assert "(NP EX)" in found.fragments[0]
     assert "(SBARQ WHNP SQ .)" in found.fragments[1]
-    assert found.names == [next(iter(fragments)) for fragments in found.fragments]
+    assert "existential “there”" in found.names[0] and "questions with a wh-noun phrase" in found.names[1]
     assert all(weight > 0 for fragments in found.fragments for weight in fragments.values())
     assert sorted(found.typical[0]) == sorted(set(EXISTENTIALS))
     assert "in no cluster: 1." in found._repr_html_()
@@ -53,7 +55,7 @@ def test_trees_are_their_own_treebank():
     trees = ["(NP (DT a) (NN cat))"] * 3 + ["(VP (VB go) (RP away))"] * 2
     with pytest.warns(DtkWarning, match="too few vectors differ for 3 clusters"):
         found = cluster(trees, TreeEncoder(dim=256), k=3)
-    assert found.names == ["(NP DT NN)", "(VP VB RP)"]
+    assert found.names == ["nouns with a determiner", "verb phrases made of base-form verb + particle"]
     assert found.typical == [["a cat"], ["go away"]]
     with pytest.warns(DtkWarning, match="no fragments or names: vectors of the subpath encoder"):
         assert cluster(trees, SubpathEncoder(dim=256), k=2).names == ["Cluster 0", "Cluster 1"]
@@ -87,7 +89,7 @@ def test_tallies_add_up_to_the_nearest_rows(planted):
     centres, total = units(matrix[:3]), ClusterTotals(3, 160)
     for start in range(0, 400, 70):
         part = ClusterTotals(3, 160)
-        part.assign(centres, start, texts[start : start + 70], matrix[start : start + 70])
+        part.assign(centres, start, texts[start : start + 70], units(matrix[start : start + 70]))
         total.add(part)
     cosines = normalize(np.float64(matrix)) @ centres.T
     for label, typical in enumerate(total.typical):
@@ -107,6 +109,9 @@ def test_tallies_add_up_to_the_nearest_rows(planted):
         (np.zeros((9, 4)), {}, "vectors are zero"),
         (np.ones((9, 4)), {}, "point the same way"),
         ([], {"model": TreeEncoder()}, "0 rows"),
+        (np.eye(3), {"keep": {"id": [1, 2]}}, "3 items, but 2 rows in keep"),
+        (np.eye(3), {"using": "no-such-folder"}, "has no clusters.json"),
+        (np.eye(3), {"using": "groups", "k": 2}, "nothing is fitted"),
         ("no-such-folder", {}, "does not exist"),
     ],
 )

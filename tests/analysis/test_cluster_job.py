@@ -26,20 +26,21 @@ def done(spark, small_model, demo_data, tmp_path_factory):
     folder, model = tmp_path_factory.mktemp("job"), ["--model", small_model]
     run("apply", demo_data / "train.trees", "--out", folder / "vectors", "--components", 200, *model)
     run("cluster", folder / "vectors", "--out", folder / "out", "--k", 4, "--reduce", 16, *model)
+    run("cluster", folder / "vectors", "--out", folder / "plain", "--k", 4, "--keep-length", *model)
     return folder
 
 
 def test_the_outputs_agree(done, drp, spark):
-    table, matrix = read_vectors(done / "vectors")
-    assignments = pq.read_table(done / "out" / "assignments")
+    (table, matrix), out = read_vectors(done / "vectors"), done / "plain"
+    assignments = pq.read_table(out / "assignments")
     assert assignments.drop_columns(["cluster", "cosine"]) == table
-    assert spark.read.parquet(str(done / "out" / "assignments")).count() == 300
+    assert spark.read.parquet(str(out / "assignments")).count() == 300
     labels, rows = assignments["cluster"].to_numpy(), normalize(matrix)
-    names, centroids = read_vectors(done / "out" / "centroids")
-    summary = json.loads((done / "out" / "clusters.json").read_text())
+    names, centroids = read_vectors(out / "centroids")
+    summary = json.loads((out / "clusters.json").read_text())
     assert [each["name"] for each in summary["clusters"]] == names["text"].to_pylist()
     assert [each["size"] for each in summary["clusters"]] == sorted(np.bincount(labels), reverse=True)
-    report = (done / "out" / "report.html").read_text(encoding="utf-8")
+    report = (out / "report.html").read_text(encoding="utf-8")
     for number, each in enumerate(summary["clusters"]):
         inside, outside = rows[labels == number].mean(axis=0), rows[labels != number].mean(axis=0)
         np.testing.assert_allclose(centroids[number], inside, atol=1e-6)

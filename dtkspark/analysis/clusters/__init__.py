@@ -1,1 +1,1 @@
-"""Groups of sentences with like syntax."""
+"""Groups of sentences, or of documents, with like syntax."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
+from scipy.cluster import hierarchy
 
 Floats = NDArray[np.float32]
 Labels = NDArray[np.intp]
@@ -19,6 +21,7 @@ SETTLED = 1e-5
 _SAME = 1e-5  # rounding leaves about this cosine distance between equal rows
 _SPARE_COLUMNS = 16
 _PASSES = 3
+_ROWS_LINKED = 4096  # the hierarchy holds a distance for each two
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,20 @@ def spherical_kmeans(rows: Floats, k: int, rng: np.random.Generator) -> Floats:
     """The centres of the best of several starts. There are fewer than k if too few rows differ."""
     found = [_settle(rows, _spread_centres(rows, k, rng)) for _ in range(STARTS)]
     return max(found, key=lambda centres: mean_cosine(rows, centres))
+
+
+class WardStart:
+    """k-means that starts from Ward's hierarchy. For documents, that does better than random starts."""
+
+    def __init__(self, rows: Floats) -> None:
+        self._rows, self._some = rows, rows[:: math.ceil(len(rows) / _ROWS_LINKED)]
+        self._merges = hierarchy.linkage(self._some, "ward")
+        self._most = 1 + int(np.count_nonzero(self._merges[:, 2] ** 2 > 2 * _SAME))
+
+    def centres(self, k: int) -> Floats:
+        """There are fewer than k if too few rows differ."""
+        labels = hierarchy.fcluster(self._merges, min(k, self._most), "maxclust") - 1
+        return _settle(self._rows, units(sums_by_label(self._some, labels, labels.max() + 1)))
 
 
 def by_size(centres: Floats, sizes: NDArray[np.intp]) -> Floats:

@@ -2,20 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix, issparse, vstack
 
+from dtkspark.analysis.clusters.corpus import Corpus, HeldCounts, open_folders
 from dtkspark.analysis.clusters.passes import Passes
 from dtkspark.analysis.clusters.result import Clusters
-from dtkspark.analysis.clusters.steps import REDUCED_WIDTH, ClusterSettings, analyse, decoder_for
+from dtkspark.analysis.clusters.steps import ClusterSettings, analyse, decoder_for
+from dtkspark.analysis.clusters.stored import check_suits, open_clusters
 from dtkspark.analysis.explain import TreebankLike
+from dtkspark.analysis.queries import as_numbers
 from dtkspark.analysis.rows import InMemory, open_rows
-from dtkspark.analysis.vector_space import ModelLike
+from dtkspark.analysis.vector_space import ModelLike, VectorSpace
+from dtkspark.drp.contract import Parses
+from dtkspark.drp.model import Model
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
+from dtkspark.errors import DtkError, DtkWarning, Setting
+from dtkspark.features.counts import FragmentCounter
+from dtkspark.features.patterns import storable
+from dtkspark.features.vocabulary import Limits
+from dtkspark.io.folders.cluster_folder import CENTROIDS
+from dtkspark.io.folders.vector_folder import VectorFolder, names_apart_from
+from dtkspark.io.location import PathLike, is_remote, locate
+from dtkspark.io.readers.records import Document
+from dtkspark.messages.checks import check_flag
+from dtkspark.pipeline.groups import SENTENCES
+from dtkspark.pipeline.values import Reading, are_documents, text_of
+from dtkspark.syntax.items import convert_all
+
+
+class _Rows(NamedTuple):
+    corpus: Corpus
+    fragments: pa.Array | None
+    space: VectorSpace | None
 
 
 def cluster(
@@ -23,31 +50,171 @@ def cluster(
     model: ModelLike | None = None,
     *,
     k: int | None = None,
-    reduce: int = REDUCED_WIDTH,
+    reduce: int | None = None,
     sample: int | None = None,
     seed: int = 0,
+    keep: Any = None,
+    keep_length: bool = False,
+    documents: bool | None = None,
+    using: Clusters | PathLike | None = None,
     treebank: TreebankLike | None = None,
     components: int | None = None,
 ) -> Clusters:
-    """Group sentences by syntax, with k-means by cosine, and name the groups. It needs no Java.
+    """Group sentences or documents by syntax, with k-means by cosine, and name the groups. It needs no Java.
 
     Args:
-        items: what the model's ``transform`` takes, or a matrix, or a vector folder, which is streamed.
-        model: a DRP, its folder or an encoder. Vectors can do without one, but then get no fragments.
+        items: sentences, documents, a matrix of vectors, what ``read_vectors`` or ``read_counts`` gives, or
+            one or several folders of vectors or counts, which are streamed.
+        model: a DRP, its folder or an encoder. Vectors can do without one, but then get no names.
         k: the number of clusters. By default, the one up to 32 at which more stop paying.
-        reduce: k-means sees the vectors reduced to this many numbers. 0 keeps them whole.
+        reduce: k-means sees this many numbers a row: 128 of a vector, or 50 of counts. 0 keeps all.
         sample: about how many rows k-means is fitted on. By default up to 2²⁵ numbers. All are assigned.
+        keep: a dict or table of columns, with a value for each item, by which the clusters are broken down.
+        keep_length: let sentences group by their length too.
+        documents: whether the items are documents, whose fragments are then counted. By default they are if
+            most hold several sentences.
+        using: earlier clusters, or their folder. The items are assigned to those, and nothing is fitted.
         treebank: trees, or their path, whose fragments are sought in place of those that the DRP kept.
         components: K, if the vectors are the DRP's first K components. A folder records its own.
     """
-    settings = ClusterSettings(k, reduce, sample, seed)
-    rows, space = open_rows(items, model, components)
-    settings.check(rows.rows)
-    if treebank is None and isinstance(rows, InMemory) and space and not space.drp:
-        treebank = rows.items if type(space.encoder) is TreeEncoder else None
-    clusters, labels = analyse(Passes(rows), settings, decoder_for(space, treebank), _labels)
-    clusters.labels = np.concatenate(labels)
+    settings, earlier = ClusterSettings(k, reduce, sample, seed, keep_length), None
+    settings.check(is_fitted=using is None)
+    if documents is not None:
+        check_flag("documents", documents)
+    if using is not None:
+        earlier = open_clusters(using)
+        documents = earlier.centres.fragments is not None if documents is None else documents
+    corpus, fragments, space = _open(items, model, components, documents, using)
+    corpus = corpus if keep is None else _with_kept(corpus, keep)
+    if earlier:
+        known = corpus.folders[0].manifest["space"] if corpus.folders else space and space.fingerprint
+        check_suits(earlier, corpus, known or None)
+    else:
+        settings.check_rows(corpus.rows)
+    held = corpus.parts[0]
+    if treebank is None and isinstance(held, InMemory) and space and not space.drp:
+        treebank = held.items if type(space.encoder) is TreeEncoder else None
+    decoder = None if corpus.has_counts else decoder_for(space, treebank)
+    clusters, labels = analyse(Passes(corpus), fragments, settings, decoder, _labels, earlier)
+    for caution in clusters.cautions:
+        warnings.warn(caution, DtkWarning, stacklevel=2)
+    clusters.labels, clusters.space = np.concatenate(labels), space
     return clusters
+
+
+def _open(items: Any, model: Any, components: int | None, documents: bool | None, using: Any) -> _Rows:
+    if paths := _paths_in(items):
+        corpus, fragments = open_folders(paths)
+        folder = corpus.folders[0]
+        if components not in (None, folder.manifest["settings"].get("components")):
+            raise DtkError(f"{folder.location} records its own components; leave that argument out")
+        return _Rows(
+            corpus, fragments, None if corpus.has_counts else VectorSpace.of_folder_if_known(folder, model)
+        )
+    if issparse(items):
+        raise DtkError("counts need their fragments' names; give the documents, or what read_counts gives")
+    is_read = isinstance(items, tuple) and len(items) > 1 and isinstance(items[0], pa.Table)
+    if is_read and len(items) == 3:
+        return _Rows(*_read_counts(*items), None)
+    space = _space_of(using) if model is None and components is None else None
+    if not is_read and as_numbers(items, None) is None:
+        space = space or VectorSpace.of(model, components)
+        items = convert_all(items, lambda item: item)
+        parser = space.drp.model_ if space.drp and isinstance(space.drp.model_.predictor, Parses) else None
+        if documents and not parser:
+            raise DtkError(
+                "only a model that parses can count the fragments of {setting}", Setting("documents")
+            )
+        if parser and documents is not False and (counted := _counted(items, parser, bool(documents))):
+            return _Rows(*counted, space)
+    if space:
+        model, components = space.drp or space.encoder, None if space.basis is None else space.width
+    held, space = open_rows(items, model, components)
+    assert isinstance(held, InMemory)
+    return _Rows(Corpus.of(held), None, space)
+
+
+def _paths_in(items: Any) -> list[PathLike]:
+    if isinstance(items, str | os.PathLike):
+        return [items]
+
+    def is_folder(item: Any) -> bool:
+        if not isinstance(item, str):
+            return isinstance(item, os.PathLike)
+        is_in_store = is_remote(item) and " " not in item and not item.lower().startswith("http")
+        return is_in_store or os.path.isdir(item)
+
+    return list(items) if isinstance(items, list | tuple) and items and all(map(is_folder, items)) else []
+
+
+def _space_of(using: Clusters | PathLike | None) -> VectorSpace | None:
+    """That in which new text must be read for earlier clusters, if it is known."""
+    if using is None or isinstance(using, Clusters):
+        return using and using.space
+    centroids = VectorFolder.open(locate(using) / CENTROIDS)
+    if "encoder" in centroids.manifest["settings"]:
+        return VectorSpace.of_folder_if_known(centroids, None)
+    return VectorSpace.of(centroids.manifest.get("model", {}).get("name"))
+
+
+def _counted(items: list[Any], model: Model, are_said_to_be: bool) -> tuple[Corpus, pa.Array] | None:
+    """The items' fragments, if they are documents."""
+    step = FragmentCounter(model)
+    values = Reading(step.labels).documents(items) if are_said_to_be or _may_be_documents(items, step) else []
+    if not values:
+        return None
+    totals = [batch.result for batch in step.over(values, splits=True)]
+    names = Limits().choose(((each.values.names, each.values.frequencies) for each in totals), len(values))
+    columns = {
+        "text": pa.array([text and storable(text) for text in map(text_of, values)], pa.large_string()),
+        SENTENCES.name: np.concatenate([each.sentences for each in totals]),
+        "words": np.concatenate([each.values.words for each in totals]),
+    }
+    return Corpus.of(
+        HeldCounts(pa.table(columns), vstack([each.values.numbered(names) for each in totals], "csr"))
+    ), names
+
+
+def _may_be_documents(items: list[Any], step: FragmentCounter) -> bool:
+    """Most are texts of several sentences, or lists of sentences or trees, as against lists of words."""
+
+    def has_sentences(item: Any) -> bool:
+        value = Reading(step.labels).document(item) if isinstance(item, list) else None
+        return isinstance(value, Document) and any(" " in text_of(each) for each in value)
+
+    some = items[:: max(len(items) // 64, 1)]
+    texts = [item if isinstance(item, str) else "" for item in items]
+    return 2 * sum(map(has_sentences, some)) > len(some) or are_documents(texts, step.split)
+
+
+def _read_counts(table: pa.Table, counts: Any, names: Iterable[str]) -> tuple[Corpus, pa.Array]:
+    fragments = pa.array(list(names), pa.string())
+    has_columns = {"text", SENTENCES.name, "words"} <= set(table.column_names)
+    if not (has_columns and issparse(counts) and counts.shape == (len(table), len(fragments))):
+        raise DtkError("the table, the counts and the names do not match; give all three as read_counts does")
+    return Corpus.of(HeldCounts(table, csr_matrix(counts))), fragments
+
+
+def _with_kept(corpus: Corpus, keep: Any) -> Corpus:
+    held = corpus.parts[0]
+    if not isinstance(held, InMemory | HeldCounts):
+        raise DtkError("a folder has its own kept columns; leave out {setting}", Setting("keep"))
+    try:
+        kept = pa.table(
+            {str(name): list(own) for name, own in keep.items()} if isinstance(keep, Mapping) else keep
+        )
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise DtkError(
+            f"{{setting}} must be a dict or a table of columns ({error})", Setting("keep")
+        ) from None
+    kept = kept.drop_columns([name for name in kept.column_names if name.startswith("__index_level_")])
+    if len(kept) != held.rows:
+        raise DtkError(
+            f"there are {held.rows:,} items, but {len(kept):,} rows in {{setting}}", Setting("keep")
+        )
+    names = names_apart_from([*held.table.column_names, SENTENCES.name, "offset"], kept.column_names)
+    table = pa.table([*held.table.columns, *kept.columns], [*held.table.column_names, *names])
+    return Corpus.of(replace(held, table=table))
 
 
 def _labels(task: int, assignments: Iterator[pa.Table]) -> NDArray[np.int32]:

@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from dtkspark.analysis.clusters import naming
+from dtkspark.analysis.clusters.corpus import renumbered
+from dtkspark.analysis.clusters.embedding import (
+    Centres,
+    Embedding,
+    common_fragments,
+    embedding_of_counts,
+)
 from dtkspark.analysis.clusters.kmeans import (
     Floats,
     Labels,
     Trial,
+    WardStart,
     bend,
     by_size,
     leading_directions,
@@ -22,38 +32,47 @@ from dtkspark.analysis.clusters.kmeans import (
     spherical_kmeans,
     units,
 )
-from dtkspark.analysis.clusters.passes import Keeper, Passes, RowSample
-from dtkspark.analysis.clusters.result import Clusters
-from dtkspark.analysis.clusters.totals import ClusterTotals
+from dtkspark.analysis.clusters.make_up import MAX_VALUES
+from dtkspark.analysis.clusters.passes import Glance, Keeper, Passes, RowSample
+from dtkspark.analysis.clusters.result import DOCUMENT, SENTENCE, Clusters, Earlier
 from dtkspark.analysis.explain import Decoder, Explanation, NoFragments, TreebankLike
 from dtkspark.analysis.vector_space import VectorSpace
-from dtkspark.errors import DtkError, DtkWarning
-from dtkspark.messages.checks import check_whole
+from dtkspark.errors import DtkError, DtkWarning, Setting
+from dtkspark.features.vocabulary import warn_if_foreign
+from dtkspark.messages.checks import check_flag, check_whole
 from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import step
 
 T = TypeVar("T")
 MAX_K = 500
-REDUCED_WIDTH = 128
+REDUCED_WIDTH, WIDTH_OF_COUNTS, _WIDEST = 128, 50, 1024
 _CANDIDATES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32)
 _FLOATS_FITTED = 2**25
 _FLOATS_GLANCED = 2**24
 _ROWS_GLANCED = 4096
 _ROWS_PER_CLUSTER = 10  # the fewest with which a k is tried unasked
-_FRAGMENTS = 6
+_FEWEST_GLANCED = 256
+_FLOATS_OF_COUNTS_GLANCED = 2**27
+_SENTENCES_IN_DOCUMENTS = 1.5
 
 
 @dataclass(frozen=True)
 class ClusterSettings:
     k: int | None = None
-    reduce: int = REDUCED_WIDTH
+    reduce: int | None = None
     sample: int | None = None
     seed: int = 0
+    keep_length: bool = False
 
-    def check(self, rows: int) -> None:
+    def check(self, is_fitted: bool) -> None:
+        if not is_fitted and self != ClusterSettings():
+            message = "with {setting} nothing is fitted, so leave out k and the other settings of a fit"
+            raise DtkError(message, Setting("using"))
         if self.k is not None:
             check_whole("k", self.k, 2, MAX_K)
-        check_whole("reduce", self.reduce, 0, 1024)
+        if self.reduce is not None:
+            check_whole("reduce", self.reduce, 0, _WIDEST)
+        check_flag("keep_length", self.keep_length)
         if self.reduce == 1:
             raise DtkError(
                 "reducing to one number leaves no direction to cluster by; give more, or 0 to keep all"
@@ -61,13 +80,15 @@ class ClusterSettings:
         if self.sample is not None:
             check_whole("sample", self.sample, _ROWS_PER_CLUSTER * (self.k or _CANDIDATES[-1]))
         check_whole("seed", self.seed, 0, 2**31 - 1)
+
+    def check_rows(self, rows: int) -> None:
         if rows < (self.k or 2):
             remedy = "give more rows, or lower k" if rows > 1 else "give more rows"
             raise DtkError(f"{counted(rows, 'row')} cannot make {self.k or 2} clusters; {remedy}")
 
     def fitted_shape(self, rows: int, width: int) -> tuple[int, int]:
         """About how many rows k-means sees, and how wide they are."""
-        width = min(self.reduce or width, width)
+        width = min((REDUCED_WIDTH if self.reduce is None else self.reduce) or width, width)
         most = self.sample or max(_FLOATS_FITTED // width, _ROWS_PER_CLUSTER * (self.k or _CANDIDATES[-1]))
         return min(rows, most), width
 
@@ -85,61 +106,171 @@ def decoder_for(space: VectorSpace | None, treebank: TreebankLike | None) -> Dec
         return None
 
 
-def analyse(
-    passes: Passes, settings: ClusterSettings, decoder: Decoder | None, keep: Keeper[T]
-) -> tuple[Clusters, list[T]]:
-    """The clusters, and what ``keep`` made of each task's assignments.
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """The centres, and the glance at the rows that the report draws."""
 
-    A glance at a few thousand rows gives the reduction, k and the map. k-means runs here, on a larger sample.
+    passes: Passes
+    """Over the columns that the centres use."""
+    centres: Centres
+    points: Floats
+    unit: str
+    settings: dict[str, Any]
+    trials: list[Trial] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+
+
+def analyse(
+    passes: Passes,
+    fragments: pa.Array | None,
+    settings: ClusterSettings,
+    decoder: Decoder | None,
+    keep: Keeper[T],
+    earlier: Earlier | None = None,
+) -> tuple[Clusters, list[T]]:
+    """The clusters, and what ``keep`` made of each task's assignments. ``fragments`` name columns of counts.
+
+    A glance at a few thousand rows gives the space, k and the map. k-means runs here, on a larger sample.
     """
-    rows, width, rng = passes.vectors.rows, passes.vectors.width, np.random.default_rng(settings.seed)
-    fitted_rows, fitted_width = settings.fitted_shape(rows, width)
-    glance = passes.collect(RowSample(min(_ROWS_GLANCED, _FLOATS_GLANCED / width) / rows, settings.seed))
-    if len(glance) < 2:
-        raise DtkError(
-            "nearly all the vectors are zero, so there is nothing to cluster; check the input and the model"
-        )
-    with step("Trying values of k"):
-        basis = leading_directions(glance, fitted_width, rng) if fitted_width < width else None
-        sample = RowSample(fitted_rows / rows, settings.seed, basis)
-        trials = _trials(glance, sample, settings.k)
-    k = settings.k or max(bend(trials), 2)
-    centres = restored(_centres(passes.collect(sample), k, settings.seed), basis)
-    if len(centres) < 2:
-        raise DtkError("the vectors all point the same way, so there is nothing to cluster; check the input")
-    if len(centres) < k:
-        message = f"too few vectors differ for {k} clusters, so there are {len(centres)}"
-        warnings.warn(message, DtkWarning, stacklevel=3)
-    totals, kept = passes.assign(centres, keep)
+    corpus, rng = passes.corpus, np.random.default_rng(settings.seed)
+    floats = _FLOATS_OF_COUNTS_GLANCED if corpus.has_counts else _FLOATS_GLANCED
+    share = min(
+        _ROWS_GLANCED / corpus.rows, max(floats / max(corpus.floats, 1), _FEWEST_GLANCED / corpus.rows)
+    )
+    glance = passes.glance(RowSample(share, settings.seed))
+    fit = (
+        _reused(passes, glance, fragments, earlier)
+        if earlier
+        else _fitted(passes, glance, fragments, settings, rng)
+    )
+    centres, basis, used = fit.centres.centres, fit.centres.embedding.basis, fit.centres.fragments
+    constructions, named = ([], None) if used is None else naming.named_constructions(used)
+    totals, kept = fit.passes.assign(fit.centres, named, keep)
     with step("Describing the clusters"):
-        fragments = [Explanation()] * len(centres)
-        if decoder:
-            fragments = decoder.decode(_contrasts(totals), _FRAGMENTS, only_positive=True)
+        contrasts = naming.contrasts(totals.points, totals.sizes)
+        strongest = [Explanation()] * len(centres)
+        if basis is not None:
+            strongest = [
+                naming.strongest_fragments(basis @ each, used) for each in contrasts.astype(np.float32)
+            ]
+        elif decoder:
+            strongest = decoder.decode(contrasts, naming.FRAGMENTS, only_positive=True)
+        features, sizes = naming.features_of(totals, constructions), np.maximum(totals.sizes, 1)
+        many = [
+            f"{name!r} has over {MAX_VALUES:,} values, so the clusters are not broken down by it"
+            for name in totals.make_up.left_out
+        ]
         clusters = Clusters(
-            names=_names(fragments),
+            names=list(earlier.names) if earlier else naming.names_of(features, strongest),
             sizes=totals.sizes,
-            centroids=(totals.sums / np.maximum(totals.sizes, 1)[:, None]).astype(np.float32),
-            fragments=fragments,
+            centroids=(totals.directions / sizes[:, None]).astype(np.float32),
+            fragments=strongest,
+            features=features,
             typical=[[text or f"Row {row}" for _, row, text in each] for each in totals.typical],
-            rows=rows,
-            trials=trials,
-            plane=_map(glance, centres, rng),
-            settings={
-                "k": k,
-                "k_was_given": settings.k is not None,
-                "reduce": None if basis is None else basis.shape[1],
-                "sample": fitted_rows,
-                "seed": settings.seed,
-            },
-            has_fragments=decoder is not None,
+            make_up=totals.make_up.by_cluster(len(centres)),
+            words=totals.words / sizes,
+            rows=corpus.rows,
+            unit=fit.unit,
+            trials=fit.trials,
+            plane=_map(fit.points, centres, rng),
+            settings=fit.settings,
+            cautions=fit.cautions + many,
+            has_fragments=decoder is not None or basis is not None,
+            centres=fit.centres,
         )
     return clusters, kept
 
 
-def _centres(rows: Floats, k: int, seed: int) -> Floats:
+def _fitted(
+    passes: Passes,
+    glance: Glance,
+    fragments: pa.Array | None,
+    settings: ClusterSettings,
+    rng: np.random.Generator,
+) -> _Fit:
+    rows, unit, embedding, cautions = passes.corpus.rows, _unit(glance), Embedding(), []
+    if fragments is not None:
+        columns, n_cut = common_fragments(glance.matrix, fragments)
+        chosen = fragments.take(columns)
+        passes, glance = _over(chosen, passes, glance, fragments)
+        counts = glance.matrix[np.diff(glance.matrix.indptr) > 0]
+        _check_some(counts.shape[0])
+        width = WIDTH_OF_COUNTS if settings.reduce is None else settings.reduce or _WIDEST
+        with step("Reducing the counts"):
+            embedding, fragments = embedding_of_counts(counts, width, rng), chosen
+        cautions += [f"only the {len(chosen):,} commonest fragments are used"] if n_cut else []
+    directions = embedding.directions(glance.matrix)
+    if unit == SENTENCE and not settings.keep_length:
+        embedding = embedding.controlling_length(directions, glance.words)
+    points = RowSample(1, 0).reduce(embedding.points(directions, glance.words))
+    _check_some(len(points))
+    fitted_rows, width = settings.fitted_shape(rows, points.shape[1])
+    with step("Trying values of k"):
+        basis = leading_directions(points, width, rng) if width < points.shape[1] else None
+        sample = RowSample(fitted_rows / rows, settings.seed, basis)
+        trials = _trials(points, sample, settings.k, unit)
+    k = settings.k or max(bend(trials), 2)
+    centres = restored(_centres(passes.collect(sample, embedding, width), k, settings.seed, unit), basis)
+    if len(centres) < 2:
+        raise DtkError("the vectors all point the same way, so there is nothing to cluster; check the input")
+    if len(centres) < k:
+        message = f"too few vectors differ for {k} clusters, so there are {len(centres)}"
+        warnings.warn(message, DtkWarning, stacklevel=4)
+    about = {"k": k, "k_was_given": settings.k is not None, "seed": settings.seed}
+    about |= {"reduce": None if basis is None and fragments is None else width, "sample": fitted_rows}
+    about |= {"glance": len(glance.words), "controls_length": embedding.trend is not None}
+    return _Fit(passes, Centres(centres, embedding, fragments), points, unit, about, trials, cautions)
+
+
+def _reused(passes: Passes, glance: Glance, fragments: pa.Array | None, earlier: Earlier) -> _Fit:
+    centres, unit = earlier.centres, _unit(glance)
+    if fragments is not None:
+        warn_if_foreign(centres.fragments, fragments)
+        passes, glance = _over(centres.fragments, passes, glance, fragments)
+    if unit != earlier.unit:
+        message = f"these rows are mostly {unit}s, but the clusters were made of {earlier.unit}s"
+        warnings.warn(message, DtkWarning, stacklevel=4)
+    points = centres.embedding.points(centres.embedding.directions(glance.matrix), glance.words)
+    about = {
+        "k": len(earlier.names),
+        "using": earlier.source,
+        "controls_length": centres.embedding.trend is not None,
+    }
+    return _Fit(passes, centres, points, unit, about)
+
+
+def _over(chosen: pa.Array, passes: Passes, glance: Glance, fragments: pa.Array) -> tuple[Passes, Glance]:
+    """With the chosen fragments as their columns."""
+    places = pc.index_in(fragments, chosen).fill_null(-1).to_numpy()
+    passes = replace(passes, corpus=passes.corpus.with_columns(places, len(chosen)))
+    return passes, glance._replace(matrix=renumbered(glance.matrix, places, len(chosen)))
+
+
+def _unit(glance: Glance) -> str:
+    mean = glance.sentences.sum() / max(np.count_nonzero(glance.sentences), 1)
+    return DOCUMENT if mean >= _SENTENCES_IN_DOCUMENTS else SENTENCE
+
+
+def _check_some(rows: int) -> None:
+    if rows < 2:
+        raise DtkError(
+            "nearly all the vectors are zero, or all the counts alike, so there is nothing to cluster; "
+            "check the input and the model"
+        )
+
+
+def _kmeans(rows: Floats, unit: str) -> Callable[[int, Any], Floats]:
+    """Gives centres for a k and a seed."""
+    if unit == DOCUMENT and len(rows) > 1:
+        start = WardStart(rows)
+        return lambda k, seed: start.centres(k)
+    return lambda k, seed: spherical_kmeans(rows, k, np.random.default_rng(seed))
+
+
+def _centres(rows: Floats, k: int, seed: int, unit: str) -> Floats:
     """Those of up to k clusters, the largest first."""
     with step(f"k-means, k = {k}"):
-        centres = spherical_kmeans(rows, k, np.random.default_rng(seed))
+        centres = _kmeans(rows, unit)(k, seed)
     return by_size(centres, np.bincount((rows @ centres.T).argmax(axis=1), minlength=len(centres)))
 
 
@@ -148,36 +279,15 @@ def restored(centres: Floats, basis: Floats | None) -> Floats:
     return units(centres if basis is None else centres @ basis.T)
 
 
-def _trials(glance: Floats, sample: RowSample, given: int | None) -> list[Trial]:
+def _trials(points: Floats, sample: RowSample, given: int | None, unit: str) -> list[Trial]:
     """Each k is fitted on the reduced rows, and judged on the full ones."""
-    reduced, trials = sample.reduce(glance), {}
-    candidates = [k for k in _CANDIDATES if k * _ROWS_PER_CLUSTER <= len(glance)] or [2]
+    fit, trials = _kmeans(sample.reduce(points), unit), {}
+    candidates = [k for k in _CANDIDATES if k * _ROWS_PER_CLUSTER <= len(points)] or [2]
     for k in sorted({1, *candidates, given or 1}):
-        rng = np.random.default_rng([sample.seed, k])
-        centres = restored(spherical_kmeans(reduced, k, rng), sample.basis)
-        labels = (glance @ centres.T).argmax(axis=1)
-        trials[len(centres)] = Trial(len(centres), silhouette(glance, labels), mean_cosine(glance, centres))
+        centres = restored(fit(k, [sample.seed, k]), sample.basis)
+        labels = (points @ centres.T).argmax(axis=1)
+        trials[len(centres)] = Trial(len(centres), silhouette(points, labels), mean_cosine(points, centres))
     return list(trials.values())
-
-
-def _contrasts(totals: ClusterTotals) -> NDArray[np.float64]:
-    """Each cluster's mean, less that of all other rows."""
-    inside = totals.sums / np.maximum(totals.sizes, 1)[:, None]
-    others = totals.sizes.sum() - totals.sizes
-    outside = (totals.sums.sum(axis=0) - totals.sums) / np.maximum(others, 1)[:, None]
-    return np.where(totals.sizes[:, None] > 0, inside - outside, 0)
-
-
-def _names(fragments: list[Explanation]) -> list[str]:
-    """A cluster's strongest fragment, and its next ones for as long as another cluster has the same name."""
-    names = [""] * len(fragments)
-    for length in range(1, _FRAGMENTS + 1):
-        counts = Counter(names)
-        names = [
-            " + ".join(list(each)[:length]) if not name or counts[name] > 1 else name
-            for name, each in zip(names, fragments, strict=True)
-        ]
-    return [name or f"Cluster {number}" for number, name in enumerate(names)]
 
 
 def _map(glance: Floats, centres: Floats, rng: np.random.Generator) -> tuple[Floats, Labels]:

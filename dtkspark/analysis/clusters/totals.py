@@ -6,8 +6,11 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix, diags
 
-from dtkspark.analysis.clusters.kmeans import Floats, sums_by_label, units
+from dtkspark.analysis.clusters.kmeans import Floats, sums_by_label
+from dtkspark.analysis.clusters.make_up import MakeUp
+from dtkspark.pipeline.groups import Ints, adder_of
 
 UNASSIGNED = -1
 """The cluster of a zero vector, which has no direction."""
@@ -21,21 +24,24 @@ Typical = tuple[float, int, str]
 class ClusterTotals:
     """Its size does not grow with the rows, and totals of different rows add up."""
 
-    def __init__(self, k: int, width: int) -> None:
+    def __init__(self, k: int, width: int, named: csr_matrix | None = None) -> None:
         self.sizes = np.zeros(k, np.int64)
-        self.sums = np.zeros((k, width))
-        """Of the rows at length 1."""
+        self.points, self.directions = np.zeros((2, k, width))
+        """The sums of the rows at length 1, with and without the control for length."""
+        self.words = np.zeros(k)
+        self.constructions = np.zeros((3, k, 0 if named is None else named.shape[1]))
+        """The sums of each one's counts, of its rates in the rows, and of their square roots."""
+        self.make_up = MakeUp()
         self.typical: list[list[Typical]] = [[] for _ in range(k)]
 
     def assign(
-        self, centres: Floats, first_row: int, texts: list[str], vectors: NDArray[np.floating]
+        self, centres: Floats, first_row: int, texts: list[str], rows: Floats
     ) -> tuple[NDArray[np.int32], Floats]:
         """Counts a batch in. Gives each row's nearest centre, and its cosine with it."""
-        rows = units(vectors)
         scores = rows @ centres.T
         nearest, cosines = scores.argmax(axis=1), scores.max(axis=1)
         labels = np.where(rows.any(axis=1), nearest, UNASSIGNED).astype(np.int32)
-        self.sums += sums_by_label(rows, nearest, len(centres))
+        self.points += sums_by_label(rows, nearest, len(centres))
         for label in np.unique(labels[labels != UNASSIGNED]).tolist():
             members = np.flatnonzero(labels == label)
             self.sizes[label] += len(members)
@@ -45,9 +51,21 @@ class ClusterTotals:
             self._offer(label, ((rank, first_row + row, _cut(texts[row])) for rank, row in found))
         return labels, cosines
 
+    def describe(
+        self, labels: NDArray[np.int32], directions: Floats, words: Ints, counts: csr_matrix | None
+    ) -> None:
+        """Adds what else the report says of a batch. ``counts`` are those of the constructions."""
+        adder = adder_of(labels.astype(np.int64), len(self.sizes), np.float64)
+        self.directions += adder @ directions
+        self.words += adder @ words
+        if counts is not None:
+            rates = diags(1 / np.maximum(words, 1)) @ counts
+            self.constructions += [(adder @ each).toarray() for each in (counts, rates, rates.sqrt())]
+
     def add(self, other: ClusterTotals) -> None:
-        self.sizes += other.sizes
-        self.sums += other.sums
+        for name in "sizes", "points", "directions", "words", "constructions":
+            getattr(self, name)[...] += getattr(other, name)
+        self.make_up.merge(other.make_up)
         for label, typical in enumerate(other.typical):
             self._offer(label, typical)
 

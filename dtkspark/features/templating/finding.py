@@ -14,7 +14,7 @@ from dtkspark.errors import DtkError, Setting
 from dtkspark.features.quotes import Quote
 from dtkspark.features.templating import passes
 from dtkspark.features.templating.passes import Block, Example, Index
-from dtkspark.features.templating.sequences import Sequences, count_keys
+from dtkspark.features.templating.sequences import Occurrences, Sequences, count_keys
 from dtkspark.messages.checks import check_flag, check_whole
 from dtkspark.messages.plurals import counted
 
@@ -25,6 +25,7 @@ MAX_LENGTH, MAX_TOP = 20, 5000
 WORDS_SAMPLED = 2_000_000
 MAX_CANDIDATES = 250_000
 _USUAL_DOCUMENTS = 5
+_SURELY_SEEN = 5  # what a sample should hold so often is seldom in it less than twice
 _LOOKED_AT_PER_LISTED = 20
 _CANDIDATE = np.dtype(
     [("key", "u8"), ("is_shape", "?"), ("count", "f8"), ("documents", "f8"), ("log_expected", "f8")]
@@ -81,14 +82,13 @@ def find_templates(sweep: Sweep, settings: TemplateSettings, n_documents: int, n
     if not n_words:
         raise DtkError("every document is empty, so there are no templates to find; check the input")
     share, fewest = min(WORDS_SAMPLED / n_words, 1), settings.fewest_documents(n_documents)
-    candidates, cautions = (
-        _candidates(pa.concat_tables(sweep("Sampling", passes.sampled, share)), share, fewest, settings),
-        [],
-    )
+    sample = pa.concat_tables(sweep("Sampling", passes.sampled, share))
+    candidates, cautions = _candidates(sample, share, fewest, settings), []
     if share < 1:
+        rare = max(round(_SURELY_SEEN / share), fewest)
         cautions.append(
-            f"the templates were chosen in a sample of {WORDS_SAMPLED:,} of the {n_words:,} words, so one that is "
-            f"in fewer than about {max(round(5 / share), fewest):,} documents may be missed; every count is exact"
+            f"the templates were chosen in a sample of {WORDS_SAMPLED:,} of the {n_words:,} words, so one "
+            f"that is in fewer than about {rare:,} documents may be missed; every count is exact"
         )
     if len(candidates) > MAX_CANDIDATES:
         candidates = _ranked(candidates, settings)[:MAX_CANDIDATES]
@@ -122,7 +122,7 @@ def _candidates(sample: pa.Table, share: float, fewest: int, settings: TemplateS
         for found in occurrences:
             firsts, counts, spread = count_keys(found, documents)
             kept = spread >= (fewest if share == 1 else min(max(share * fewest / 2, 2), fewest))
-            found = type(found)(*(each[firsts[kept]] for each in found))
+            found = Occurrences(*(each[firsts[kept]] for each in found))
             part = np.zeros(len(found.keys), _CANDIDATE)
             part["key"], part["is_shape"] = found.keys, own is shapes
             part["count"], part["documents"] = counts[kept] / share, spread[kept] / share

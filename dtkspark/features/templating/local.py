@@ -48,7 +48,7 @@ class Templates:
         file.write_bytes(self.page.to_bytes())
 
     def __repr__(self) -> str:
-        return f"<Templates: {len(self.templates):,} in .templates, and {len(self.documents):,} rows in .documents>"
+        return f"<Templates: .templates has {len(self.templates):,} rows, .documents {len(self.documents):,}>"
 
     def _repr_html_(self) -> str:
         return in_notebook(self.page.body())
@@ -65,7 +65,7 @@ def templates(
     read_as: str = AUTO,
     raw_labels: bool = False,
 ) -> Templates:
-    """The runs of tags and the sentence shapes that recur far beyond chance, and each document's share in them.
+    """The runs of tags and sentence shapes that recur far beyond chance, and each document's share in them.
 
     A document is raw text, a tree, or a list of sentences or trees.
 

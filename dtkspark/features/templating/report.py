@@ -94,18 +94,19 @@ def templates_page(found: Found, shares: Shares, settings: TemplateSettings) -> 
         ]
         page.long_table(["Template", "Count", "Documents"], rows, _TEMPLATES_SHOWN)
     page.heading("How to read this")
-    rule = (
-        f"Those are taken that occur most often, up to {settings.top:,} of each kind."
-        if settings.commonest
-        else f"It is also at least {MIN_RATIO} times as common as it would be if each tag depended only on the one "
-        f"before it. The lists have up to {settings.top:,} of each kind, less the runs that overlap a stronger "
-        "one, but a document's share counts all templates."
-    )
     page.text(
-        f"A run is {settings.n[0]} to {settings.n[1]} tags within a sentence. A shape is a whole sentence's tags, "
-        "with each simple noun, adjective or adverb phrase as one symbol. A template is a run or a shape that is in "
-        f"{found.fewest_documents:,} or more documents. {rule} Punctuation marks count as words."
+        f"A run is {settings.n[0]} to {settings.n[1]} tags within a sentence. A shape is a whole sentence's "
+        "tags, with each simple noun, adjective or adverb phrase as one symbol. Punctuation marks count as "
+        f"words. A template is a run or a shape that is in {found.fewest_documents:,} or more documents."
     )
+    if settings.commonest:
+        page.text(f"Only the {settings.top:,} commonest of each kind are taken.")
+    else:
+        page.text(
+            f"It is also at least {MIN_RATIO} times as common as it would be if each tag depended only on "
+            f"the one before it. The lists have up to {settings.top:,} of each kind, less the runs that "
+            "overlap a stronger one, but a document's share counts all templates."
+        )
     return page
 
 

@@ -1,0 +1,121 @@
+"""What sets each cluster apart from the other rows, and a name for it in a linguist's words."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_matrix
+
+from dtkspark.analysis.clusters.kmeans import Floats
+from dtkspark.analysis.clusters.totals import ClusterTotals
+from dtkspark.analysis.explain import Explanation
+from dtkspark.errors import DtkError
+from dtkspark.features.glossary import constructions_in, describe
+from dtkspark.features.patterns import Pattern
+from dtkspark.pipeline.groups import Doubles
+from dtkspark.syntax.tree import Tree
+
+FRAGMENTS = 6
+_MORE, _FEWER = 5, 3
+_NOTABLE = 0.25  # standard deviations
+_FEATURES_IN_A_NAME, _FRAGMENTS_IN_A_NAME = 3, 2
+_FRAGMENTS_LOOKED_AT = 200
+_KIND_OF_SENTENCE = re.compile(r"\((?:SBARQ|SINV|FRAG) |(?!\(S NP VP \.\)).* \.\)|\(NP EX\)")
+
+
+class Feature(NamedTuple):
+    """A construction, with its rates per 1,000 words."""
+
+    name: str
+    rate: float
+    rate_elsewhere: float
+
+
+def named_constructions(fragments: pa.Array) -> tuple[list[str], csr_matrix]:
+    """Their names, and the matrix that adds counts of these fragments up into theirs."""
+    numbers: dict[str, int] = {}
+    cells = [
+        (row, numbers.setdefault(name, len(numbers)))
+        for row, fragment in enumerate(fragments.to_pylist())
+        for name in constructions_in(fragment)
+    ]
+    places = np.array(cells, np.int64).reshape(-1, 2).T
+    return list(numbers), csr_matrix((np.ones(len(cells)), tuple(places)), (len(fragments), len(numbers)))
+
+
+def contrasts(sums: Doubles, sizes: np.ndarray) -> Doubles:
+    """Each cluster's mean, less that of all other rows."""
+    inside = sums / np.maximum(sizes, 1)[:, None]
+    outside = (sums.sum(axis=0) - sums) / np.maximum(sizes.sum() - sizes, 1)[:, None]
+    return np.where(sizes[:, None] > 0, inside - outside, 0)
+
+
+def features_of(totals: ClusterTotals, names: list[str]) -> list[list[Feature]]:
+    """Those of which a cluster's rows most steadily have more than the others, and then fewer.
+
+    The square root of a rate keeps a few rows that are full of one construction from deciding.
+    """
+    (counts, rates, roots), n_rows = totals.constructions, max(totals.sizes.sum(), 1)
+    spread = np.sqrt(np.maximum(rates.sum(axis=0) / n_rows - (roots.sum(axis=0) / n_rows) ** 2, 1e-12))
+    inside = 1000 * counts / np.maximum(totals.words, 1)[:, None]
+    outside = 1000 * (counts.sum(axis=0) - counts) / np.maximum(totals.words.sum() - totals.words, 1)[:, None]
+    features = []
+    for effects, own, others in zip(
+        (contrasts(roots, totals.sizes) / spread).round(6), inside, outside, strict=True
+    ):
+        more, fewer = (
+            [
+                each
+                for each in np.argsort(-sign * effects, kind="stable")
+                if sign * effects[each] > _NOTABLE and sign * (own[each] - others[each]) > 0
+            ]
+            for sign in (1, -1)
+        )
+        chosen = [*more[:_MORE], *fewer[:_FEWER]]
+        features.append(
+            [Feature(names[each], float(f"{own[each]:.4g}"), float(f"{others[each]:.4g}")) for each in chosen]
+        )
+    return features
+
+
+def strongest_fragments(weights: Floats, fragments: pa.Array) -> Explanation:
+    """Of those that are one tree, and so can be drawn."""
+    terms: list[tuple[Tree, float]] = []
+    for place in np.argsort(-weights.round(6), kind="stable")[:_FRAGMENTS_LOOKED_AT].tolist():
+        try:
+            parts = Pattern.read(fragments[place].as_py()).parts
+        except DtkError:  # a label that no query could name
+            continue
+        if len(parts) == 1 and weights[place] > 0 and len(terms) < FRAGMENTS:
+            terms.append((parts[0], float(weights[place])))
+    return Explanation(terms)
+
+
+def names_of(features: list[list[Feature]], fragments: list[Explanation]) -> list[str]:
+    """A cluster's first few descriptions, and more for as long as another cluster has the same name."""
+    descriptions = list(map(_descriptions, features, fragments))
+    shortest = _FEATURES_IN_A_NAME if any(features) else _FRAGMENTS_IN_A_NAME
+    names = [", ".join(each[:shortest]) for each in descriptions]
+    for length in range(shortest + 1, FRAGMENTS + 1):
+        counts = Counter(names)
+        names = [
+            ", ".join(each[:length]) if counts[name] > 1 else name
+            for name, each in zip(names, descriptions, strict=True)
+        ]
+    counts = Counter(names)
+    return [
+        f"Cluster {number}" if not name else f"{name} ({number})" if counts[name] > 1 else name
+        for number, name in enumerate(names)
+    ]
+
+
+def _descriptions(features: list[Feature], fragments: Explanation) -> list[str]:
+    if features:
+        return [each.name if each.rate > each.rate_elsewhere else f"few {each.name}" for each in features]
+    # A fragment with phrases inside it takes many words to say, and a kind of sentence says most.
+    ordered = sorted(fragments, key=lambda each: (each.count("(") > 1, not _KIND_OF_SENTENCE.match(each)))
+    return list(dict.fromkeys(map(describe, ordered)))
