@@ -15,7 +15,8 @@ CHECKS = {
 assert ratios["docstrings", "command"] > 2 and ratios["comments", "f_06_first_person_pronouns"] > 2
 assert 0.3 < ratios["comments", "passive"] < 0.7""",
     "cluster-analysis": """assert len(set(clusters.labels)) == len(set(clusters.names)) == 7
-assert by_genre.max().sum() > 0.9 * len(documents) and by_genre.quiz.idxmax() == quiz.names[quiz.labels[0]]""",
+assert by_genre.max().sum() > 0.9 * len(documents)
+assert by_genre.quiz.idxmax() == quiz.names[quiz.labels[0]]""",
     "question-classification": "assert min(exact_accuracy, np.mean(accuracies[max(dims)]), accuracy) > 0.7",
 }
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -16,7 +16,7 @@ from dtkspark.analysis.queries import as_numbers, is_single
 from dtkspark.analysis.vector_space import ModelLike, VectorSpace
 from dtkspark.drp.inventory import Inventory
 from dtkspark.encoders.kernels.subset_tree import TreeEncoder
-from dtkspark.errors import DtkError
+from dtkspark.errors import DtkError, Setting
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.reader import read_trees
 from dtkspark.messages.checks import check_whole
@@ -28,6 +28,7 @@ from dtkspark.syntax.tree import Tree
 TreebankLike = Iterable[Any] | PathLike
 MAX_TOP = 500
 NOTHING_FOUND = "No known fragment stands out from the noise."
+_TREEBANK = Setting("treebank")
 _MOST_TREES = 20_000
 _MOST_FLOATS = 2**27  # 512 MB of fragment vectors
 _LEAST_TERMS = 128  # those beyond the ones asked for still take their noise out of the remainder
@@ -103,9 +104,9 @@ class Decoder:
             if not len(inventory):
                 raise DtkError("the treebank has no fragments; give trees with phrases")
         elif space.drp is None:
-            raise NoFragments("there are no fragments to look for; name a --model, or a --treebank")
+            raise NoFragments("there are no fragments to look for; give a model, or {setting}", _TREEBANK)
         elif not len(inventory := space.drp.model_.inventory):
-            raise NoFragments("this model keeps no fragments; name a --treebank")
+            raise NoFragments("this model keeps no fragments; give {setting}", _TREEBANK)
         self._fragments = inventory.fragments()[: _MOST_FLOATS // self._encoder.dim]
 
     def decode(

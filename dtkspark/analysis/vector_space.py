@@ -19,7 +19,7 @@ from dtkspark.drp.saving import open_model
 from dtkspark.encoders.base import Encoder, Kernel
 from dtkspark.encoders.kernels.sentence import SentenceEncoder
 from dtkspark.encoders.registry import make_encoder
-from dtkspark.errors import DtkError, DtkWarning, RecordError
+from dtkspark.errors import DtkError, DtkWarning, RecordError, Setting
 from dtkspark.io.folders.vector_folder import VectorFolder
 from dtkspark.io.location import PathLike
 from dtkspark.io.readers.formats.tagged import sentence_parser
@@ -79,7 +79,8 @@ class VectorSpace:
             model = DRP.pretrained(maker, **{name: value for name, value in own.items() if name != "encoder"})
         if model is None:
             if components is not None:
-                raise DtkError(f"{folder.location} holds reduced vectors; name the --model that made them")
+                message = f"{folder.location} holds reduced vectors; name the {{setting}} that made them"
+                raise DtkError(message, Setting("model"))
             with suppress(DtkError, OSError):
                 space = cls.of(make_encoder(**own), None, raw_labels)
                 if space.fingerprint == folder.manifest["space"]:
@@ -153,7 +154,8 @@ class VectorSpace:
         elif query.kind == "sentence" and not self.drp:
             if self.kernel.reads == ("tree",):
                 raise RecordError(
-                    "a sentence needs a model to predict its tree; name a --model, or give a tree"
+                    "a sentence needs a model to predict its tree; name a {setting}, or give a tree",
+                    Setting("model"),
                 )
             if isinstance(self.encoder, SentenceEncoder) and isinstance(item, str):
                 return Query("sentence", sentence_parser("/")(item))

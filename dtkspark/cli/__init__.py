@@ -24,7 +24,7 @@ from dtkspark.cli.search import search
 from dtkspark.cli.templates import templates
 from dtkspark.cli.trees import measure, parse
 from dtkspark.cli.word_vectors import word_vectors
-from dtkspark.errors import DtkError, DtkWarning, as_flag, spelling_settings
+from dtkspark.errors import DtkError, DtkWarning, as_flag, printable, spelling_settings
 
 
 @click.group(
@@ -77,9 +77,9 @@ def job(command: str) -> NoReturn:
 
 
 def _fail(message: str) -> NoReturn:
-    click.echo(f"Error: {message}", err=True)
+    click.echo(f"Error: {printable(message)}", err=True)
     sys.exit(1)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    click.echo(f"Warning: {printable(message)}", err=True)

@@ -11,7 +11,7 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.session import job_session, model_job, pooling
-from dtkspark.cli.summaries import print_summary
+from dtkspark.cli.summaries import print_summary, say
 from dtkspark.drp.saving import open_model, parser_of
 from dtkspark.errors import DtkError
 from dtkspark.features.comparison.groups import shown
@@ -102,15 +102,11 @@ def _print_differences(summary: Summary) -> None:
     rows = read_parquet(folder / folders.COMPARISON).to_pylist()
     found = [row for row in rows if row["q"] is not None and row["q"] < LEVEL]
     for group in list(dict.fromkeys(row["group"] for row in found))[:_GROUPS_SHOWN]:
-        click.echo(
-            f"{shown(group)[:12]:>12} {shown(reference)[:12]:>12} {'q':>8}  (rates, mostly per 1,000 words)"
-        )
+        say(f"{shown(group)[:12]:>12} {shown(reference)[:12]:>12} {'q':>8}  (rates, mostly per 1,000 words)")
         for row in [row for row in found if row["group"] == group][:_ROWS_SHOWN]:
-            click.echo(
-                f"{row['rate_a']:12.2f} {row['rate_b']:12.2f} {row['q']:8.1g}  {shown(row['fragment'])}"
-            )
+            say(f"{row['rate_a']:12.2f} {row['rate_b']:12.2f} {row['q']:8.1g}  {shown(row['fragment'])}")
     if any(row["q"] is not None for row in rows):
         print_summary(f"Found {counted(len(found), 'difference')} at q < {LEVEL} in", summary)
     else:
         print_summary("Tested nothing, but compared the rates in", summary)
-    click.echo(f"The page is {summary.out}/{folders.REPORT}, with the table and the plot beside it")
+    say(f"The page is {summary.out}/{folders.REPORT}, with the table and the plot beside it")

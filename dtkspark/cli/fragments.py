@@ -9,7 +9,7 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.session import input_paths, job_session, model_job, pooling
-from dtkspark.cli.summaries import print_summary
+from dtkspark.cli.summaries import print_summary, say
 from dtkspark.drp.saving import open_model, open_shipped, parser_of
 from dtkspark.features.counts import FragmentCounter, default_for
 from dtkspark.features.vocabulary import DEFAULT_FEATURES, MAX_FEATURES, Limits
@@ -45,6 +45,4 @@ def count(inputs: Sequence[str], model: str | None, vocabulary: str | None, **fl
         summary = session.run(step, session.find(inputs, step))
         print_summary("Wrote", summary)
         width = folders.read_manifest(locate(summary.out))["width"]
-        click.echo(
-            f"The columns are {counted(width, 'fragment')}, named in {summary.out}/{folders.VOCABULARY}"
-        )
+        say(f"The columns are {counted(width, 'fragment')}, named in {summary.out}/{folders.VOCABULARY}")

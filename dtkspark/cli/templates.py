@@ -10,7 +10,7 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.session import input_paths, job_session, model_job, pooling
-from dtkspark.cli.summaries import print_summary
+from dtkspark.cli.summaries import print_summary, say
 from dtkspark.drp.saving import open_model, parser_of
 from dtkspark.features.templating.finding import RUN, SHAPE, TemplateSettings
 from dtkspark.features.templating.step import TemplateFinder
@@ -49,9 +49,9 @@ def templates(inputs: Sequence[str], model: str | None, **flags: Any) -> None:
         step = TemplateFinder(*open_model(model or parser_of(inputs)), grouping=grouping, wanted=wanted)
         summary = session.run(step, session.find(inputs, step))
     found = read_manifest(locate(summary.out))["templates"]
-    click.echo(
+    say(
         f"{counted(found[RUN], 'run')} of tags and {counted(found[SHAPE], 'sentence shape')} recur, "
         f"and hold {found['share']:.1%} of the words"
     )
     print_summary("Wrote", summary)
-    click.echo(f"The page is {summary.out}/{TEMPLATES_REPORT}, and the list is {TEMPLATES_CSV} beside it")
+    say(f"The page is {summary.out}/{TEMPLATES_REPORT}, and the list is {TEMPLATES_CSV} beside it")

@@ -6,7 +6,6 @@ Occurrences are numbered in arrays, and Arrow spells each distinct fragment once
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from itertools import compress, product
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtkspark.algebra.space import WORD_ROLE
+from dtkspark.caching import cached_property
 from dtkspark.encoders.forest import FlatTrees, Ints, build_forest, number_labels
 from dtkspark.features.patterns import GAP, spelled
 from dtkspark.syntax.function_words import FUNCTION

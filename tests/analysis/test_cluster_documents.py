@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -181,3 +182,12 @@ def test_documents_that_are_all_alike_are_refused():
 def test_stored_clusters_of_each_release_take_their_own_rows_again(rows_at, clusters_at, tmp_path):
     stored = shutil.copytree(FIXTURES / clusters_at, tmp_path / "clusters")
     assert cluster(FIXTURES / rows_at, using=stored).labels.tolist() == labels_in(stored)
+
+
+def test_the_manuals_example_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "clusters.md").read_text("utf-8")
+    code, shown = re.search(r"```python\n(.*?)```\n\n```\n(.*?)```", page, re.DOTALL).groups()
+    monkeypatch.chdir(tmp_path)
+    exec(code, names := {})
+    assert capsys.readouterr().out == shown
+    assert list(names["groups"].make_up[1]) == ["label"] and Path("report.html").exists()

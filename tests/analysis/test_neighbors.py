@@ -70,7 +70,7 @@ def test_reduced_vectors_need_their_own_model(store, drp, trees):
     assert "(NP (EX" in str(trees[neighbors(folder, "(NP EX)", drp)["row"][0].as_py()])
     other = DRP(dim=512).fit(trees[:80])
     for model, message in [
-        (None, "name the --model"),
+        (None, "name the model"),
         (other, "another model"),
         (drp.tree_encoder_, "spaces"),
     ]:

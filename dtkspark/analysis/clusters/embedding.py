@@ -49,10 +49,10 @@ class Embedding:
 
     def points(self, directions: Floats, words: Ints) -> Floats:
         """The same, less what their lengths lead one to expect."""
-        if self.lengths is None:
+        if self.lengths is None or self.trend is None:
             return directions
         return units(
-            directions - (_powers(words, self.lengths) * directions.any(axis=1)[:, None]) @ self.trend
+            directions - (_powers(words, self.lengths) * np.any(directions, 1, keepdims=True)) @ self.trend
         )
 
     def controlling_length(self, directions: Floats, words: Ints) -> Embedding:
@@ -114,7 +114,7 @@ class Centres:
 
     def to_bytes(self) -> bytes:
         """A zip file of arrays, each with a checksum. Nothing is pickled."""
-        arrays = {"centres": self.centres} | {
+        arrays: dict[str, Any] = {"centres": self.centres} | {
             name: each for name, each in vars(self.embedding).items() if each is not None
         }
         if self.fragments is not None:

@@ -150,7 +150,7 @@ def _paths_in(items: Any) -> list[PathLike]:
 def _space_of(using: Clusters | PathLike | None) -> VectorSpace | None:
     """That in which new text must be read for earlier clusters, if it is known."""
     if using is None or isinstance(using, Clusters):
-        return using and using.space
+        return None if using is None else using.space
     centroids = VectorFolder.open(locate(using) / CENTROIDS)
     if "encoder" in centroids.manifest["settings"]:
         return VectorSpace.of_folder_if_known(centroids, None)
@@ -164,7 +164,8 @@ def _counted(items: list[Any], model: Model, are_said_to_be: bool) -> tuple[Corp
     if not values:
         return None
     totals = [batch.result for batch in step.over(values, splits=True)]
-    names = Limits().choose(((each.values.names, each.values.frequencies) for each in totals), len(values))
+    choice = Limits().choice(((each.values.names, each.values.frequencies) for each in totals), len(values))
+    names = choice.names  # any that it cuts are rarer than those that clustering would cut
     columns = {
         "text": pa.array([text and storable(text) for text in map(text_of, values)], pa.large_string()),
         SENTENCES.name: np.concatenate([each.sentences for each in totals]),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +18,7 @@ from dtkspark.analysis.clusters.corpus import Corpus
 from dtkspark.analysis.clusters.embedding import Centres, Embedding
 from dtkspark.analysis.clusters.kmeans import Floats, units
 from dtkspark.analysis.clusters.totals import ClusterTotals
+from dtkspark.caching import cached_property
 from dtkspark.io.batching import in_batches
 from dtkspark.io.folders.vector_folder import with_columns
 from dtkspark.pipeline.executor import Executor
@@ -86,7 +87,7 @@ class Passes:
         self, centres: Centres, named: csr_matrix | None, keep: Keeper[T]
     ) -> tuple[ClusterTotals, list[T]]:
         """``named`` adds counts of fragments up into those of constructions."""
-        overall, kept = ClusterTotals(*centres.centres.shape, named), []
+        overall, kept = ClusterTotals(len(centres.centres), centres.centres.shape[1], named), []
         with self.executor.share((replace(centres, fragments=None), named)) as on_worker:
             work = partial(_assigned, self.corpus, on_worker, keep)
             for totals, result in self._in_waves("Assigning", work, 2 * overall.directions.nbytes):
@@ -132,7 +133,10 @@ def _assigned(
     corpus: Corpus, shared: Callable[[], tuple[Centres, csr_matrix | None]], keep: Keeper[T], task: Task
 ) -> tuple[ClusterTotals, T]:
     (centres, named), (number, rows) = shared(), task
-    totals, embedding = ClusterTotals(*centres.centres.shape, named), centres.embedding
+    totals, embedding = (
+        ClusterTotals(len(centres.centres), centres.centres.shape[1], named),
+        centres.embedding,
+    )
 
     def tables() -> Iterator[pa.Table]:
         first = rows.start

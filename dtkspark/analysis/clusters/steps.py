@@ -216,7 +216,7 @@ def _fitted(
     if len(centres) < k:
         message = f"too few vectors differ for {k} clusters, so there are {len(centres)}"
         warnings.warn(message, DtkWarning, stacklevel=4)
-    about = {"k": k, "k_was_given": settings.k is not None, "seed": settings.seed}
+    about: dict[str, Any] = {"k": k, "k_was_given": settings.k is not None, "seed": settings.seed}
     about |= {"reduce": None if basis is None and fragments is None else width, "sample": fitted_rows}
     about |= {"glance": len(glance.words), "controls_length": embedding.trend is not None}
     return _Fit(passes, Centres(centres, embedding, fragments), points, unit, about, trials, cautions)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dtkspark.errors import DtkError, Setting
+from dtkspark.errors import DtkError, Setting, printable
 from dtkspark.messages.plurals import counted
 
 FEWEST_DOCUMENTS = 5
 MAX_GROUPS = 1000
 _NAMES_LISTED = 8
+_SPACES = dict.fromkeys(map(ord, "\t\n\ufffe\uffff"), " ")
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ def reference_among(names: Sequence[str], reference: object) -> int:
 
 
 def shown(name: str) -> str:
-    """A name from the user's data, which must not move a terminal's cursor."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in name)
+    """A name from the user's data, on one line, and with nothing that a terminal or XML would refuse."""
+    return printable(name).translate(_SPACES)
 
 
 def listed(names: Sequence[str]) -> str:

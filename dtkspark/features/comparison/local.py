@@ -88,7 +88,7 @@ def compare(
         resolve_model(model),
         measures=Measures(measures, patterns) if measures or patterns else None,
         fragments=fragments,
-        look_up=[look_up] if isinstance(look_up, str | Tree) else list(look_up),  # type: ignore[list-item]
+        look_up=[look_up] if isinstance(look_up, str | Tree) else list(look_up),
     )
     reading = Reading(step.labels, read_as, raw_labels)
     documents = {name: _read(reading, name, items) for name, items in corpora.items()}

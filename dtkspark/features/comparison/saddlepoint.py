@@ -35,7 +35,7 @@ def two_sided_tails(terms: Terms, observed: Doubles) -> Doubles:
     odds, weighted = logit(chances), repeats * values
 
     def total(each: Doubles) -> Doubles:
-        return np.bincount(sums, each, len(observed))
+        return np.asarray(np.bincount(sums, each, len(observed)), float)
 
     t = target / (total(weighted * values * chances * (1 - chances)) + _TINY)
     below, above = np.zeros(len(t)), np.full(len(t), np.inf)

@@ -188,8 +188,8 @@ class _Randomisation:
 
     def by_saddlepoint(self, columns: Ints) -> Doubles:
         of_a, of_b = (each.residual_terms(columns, self._rates[columns]) for each in (self._a, self._b))
-        sums, values, repeats = map(np.append, of_a, of_b)
-        values[: len(of_a[0])] *= self._scale
+        sums, repeats = np.append(of_a[0], of_b[0]), np.append(of_a[2], of_b[2])
+        values = np.append(self._scale * of_a[1], of_b[1])
         return two_sided_tails(Terms(sums, values, repeats, self._share), self._observed[columns])
 
 

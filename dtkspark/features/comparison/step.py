@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
@@ -131,9 +131,7 @@ class Comparer(PlacingStep[Totals[Evidence]], DocumentStep[Evidence]):
         staged.cautions += findings.cautions
         staged.manifest["corpora"] = [
             {"name": name, "documents": size.documents, "words": size.words, "diversity": diversity}
-            for name, size, diversity in zip(
-                names, findings.sizes, findings.diversity or [None] * len(names), strict=True
-            )
+            for name, size, diversity in zip_longest(names, findings.sizes, findings.diversity or ())
         ]
 
     @cached_property

@@ -137,7 +137,8 @@ def _read(source: Input, keys: Keys, group_by: tuple[int, ...]) -> dict[str, _Se
             if (name := keys.group(file, kept)) is None:
                 continue
             if name not in seen:
-                seen[name], values[name] = _Seen(), kept[keys.by or 0]
+                value = kept[keys.by or 0]
+                seen[name], values[name] = _Seen(), name if isinstance(value, str) else value
             if len(seen) > MAX_GROUPS:
                 break
             own = seen[name]

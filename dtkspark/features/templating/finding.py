@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from dtkspark.errors import DtkError, Setting
 from dtkspark.features.quotes import Quote
 from dtkspark.features.templating import passes
 from dtkspark.features.templating.passes import Block, Example, Index
-from dtkspark.features.templating.sequences import Occurrences, Sequences, count_keys
+from dtkspark.features.templating.sequences import Sequences, count_keys
 from dtkspark.messages.checks import check_flag, check_whole
 from dtkspark.messages.plurals import counted
 
@@ -95,9 +96,8 @@ def find_templates(sweep: Sweep, settings: TemplateSettings, n_documents: int, n
         if not settings.commonest:
             cautions.append(f"only the {MAX_CANDIDATES:,} strongest candidates were counted as templates")
     candidates = np.sort(candidates, order="key")
-    candidates["count"], candidates["documents"] = sum(
-        sweep("Counting", passes.counted, _index(candidates, settings))
-    )
+    of_tasks = sweep("Counting", passes.counted, _index(candidates, settings))
+    candidates["count"], candidates["documents"] = reduce(np.add, of_tasks)
     ranked = _ranked(candidates[_qualify(candidates, fewest, settings)], settings)
     kinds = [ranked[ranked["is_shape"] == is_shape] for is_shape in (False, True)]
     if settings.commonest:
@@ -122,7 +122,7 @@ def _candidates(sample: pa.Table, share: float, fewest: int, settings: TemplateS
         for found in occurrences:
             firsts, counts, spread = count_keys(found, documents)
             kept = spread >= (fewest if share == 1 else min(max(share * fewest / 2, 2), fewest))
-            found = Occurrences(*(each[firsts[kept]] for each in found))
+            found = found.at(firsts[kept])
             part = np.zeros(len(found.keys), _CANDIDATE)
             part["key"], part["is_shape"] = found.keys, own is shapes
             part["count"], part["documents"] = counts[kept] / share, spread[kept] / share

@@ -68,7 +68,7 @@ class Index:
         shapes = shapes._replace(firsts=tags.bounds[:-1], lengths=np.diff(tags.bounds))
         for found in (*tags.runs(*self.lengths), shapes):
             places = pc.index_in(found.keys, pa.array(self.keys)).fill_null(-1).to_numpy()
-            yield places[places >= 0], Occurrences(*(each[places >= 0] for each in found)), found is shapes
+            yield places[places >= 0], found.at(places >= 0), found is shapes
 
 
 def numbered(batches: Iterable[pa.ListArray], first: int = 0) -> Iterator[Block]:

@@ -28,6 +28,11 @@ class Occurrences(NamedTuple):
     """The first symbol of each, among all those of the batch."""
     lengths: Ints
 
+    def at(self, chosen: np.ndarray) -> Occurrences:
+        return Occurrences(
+            self.keys[chosen], self.sentences[chosen], self.firsts[chosen], self.lengths[chosen]
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
