@@ -103,4 +103,7 @@ def trees_in(sentences: pa.Table) -> list[StoredTree]:
     facts = zip(*(sentences[name].to_pylist() for name in _FACTS), strict=True)
     rows = zip(nodes, placed, texts.to_pylist(), text_starts.to_pylist(), facts, strict=True)
     with not_collecting():
-        return [StoredTree(labels[own], sizes[own], *known, origin=origin) for own, origin, *known in rows]
+        return [
+            StoredTree(labels[own], sizes[own], text, start, known, origin=origin)
+            for own, origin, text, start, known in rows
+        ]
