@@ -44,7 +44,8 @@ def run() -> None:
     texts, novels, essays = list(map(_as_text, passages)), task_rows("novels")[::3], task_rows("essays")
     rows = [
         _scored("Genres of MASC train, from text", texts, genres),
-        _scored("The same, from the true trees", passages, genres),
+        _scored("The same, with another seed", texts, genres, seed=1),
+        _scored("From the true trees", passages, genres),
         _scored("From text, with the shorter last passages", list(map(_as_text, with_short)), their_genres),
         _scored("From text, as pooled vectors", drp.transform_documents(texts), genres, model=drp),
     ]

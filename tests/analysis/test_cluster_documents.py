@@ -191,3 +191,9 @@ def test_the_manuals_example_prints_what_it_shows(tmp_path, monkeypatch, capsys)
     exec(code, names := {})
     assert capsys.readouterr().out == shown
     assert list(names["groups"].make_up[1]) == ["label"] and Path("report.html").exists()
+
+
+def test_count_folders_are_clustered_on_spark_too(spark, cli, rows, tmp_path):
+    folders = [job(cli, "count", rows[start : start + 30], tmp_path / f"from{start}") for start in (0, 30)]
+    cli("cluster", *folders, "--k", 3, "--partitions", 2, "--out", tmp_path / "out", "--quiet")
+    assert labels_in(tmp_path / "out") == genres(rows)

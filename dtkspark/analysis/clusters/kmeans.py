@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
 
 Floats = NDArray[np.float32]
 Labels = NDArray[np.intp]
@@ -21,7 +22,9 @@ SETTLED = 1e-5
 _SAME = 1e-5  # rounding leaves about this cosine distance between equal rows
 _SPARE_COLUMNS = 16
 _PASSES = 3
-_ROWS_LINKED = 4096  # the hierarchy holds a distance for each two
+_ROWS_LINKED = 2048  # a hierarchy holds a distance for each two
+_HIERARCHIES = 24
+_SUBSAMPLED = 0.7
 
 
 @dataclass(frozen=True)
@@ -59,17 +62,33 @@ def spherical_kmeans(rows: Floats, k: int, rng: np.random.Generator) -> Floats:
 
 
 class WardStart:
-    """k-means that starts from Ward's hierarchy. For documents, that does better than random starts."""
+    """k-means that starts from Ward's hierarchies. For documents, that does better than random starts.
 
-    def __init__(self, rows: Floats) -> None:
+    One hierarchy changes much with a few rows, so several are built on subsamples. The start joins the rows
+    that most of them put together.
+    """
+
+    def __init__(self, rows: Floats, rng: np.random.Generator) -> None:
         self._rows, self._some = rows, rows[:: math.ceil(len(rows) / _ROWS_LINKED)]
-        self._merges = hierarchy.linkage(self._some, "ward")
-        self._most = 1 + int(np.count_nonzero(self._merges[:, 2] ** 2 > 2 * _SAME))
+        size = math.ceil(_SUBSAMPLED * len(self._some))
+        subsamples = [self._some[rng.permutation(len(self._some))[:size]] for _ in range(_HIERARCHIES)]
+        self._hierarchies = [(each, hierarchy.linkage(each, "ward")) for each in subsamples]
 
     def centres(self, k: int) -> Floats:
         """There are fewer than k if too few rows differ."""
-        labels = hierarchy.fcluster(self._merges, min(k, self._most), "maxclust") - 1
-        return _settle(self._rows, units(sums_by_label(self._some, labels, labels.max() + 1)))
+        apart = np.zeros((len(self._some),) * 2, np.uint8)
+        for rows, merges in self._hierarchies:
+            labels = (self._some @ _cut(rows, merges, k).T).argmax(axis=1)
+            apart += labels[:, None] != labels
+        merges = hierarchy.linkage(np.sqrt(squareform(apart, checks=False), dtype=np.float64), "ward")
+        return _settle(self._rows, _cut(self._some, merges, k))
+
+
+def _cut(rows: Floats, merges: NDArray[np.float64], k: int) -> Floats:
+    """The centres of up to k branches of a hierarchy. Equal rows stay together."""
+    most = 1 + int(np.count_nonzero(merges[:, 2] ** 2 > 2 * _SAME))
+    labels = hierarchy.fcluster(merges, min(k, most), "maxclust") - 1
+    return units(sums_by_label(rows, labels, labels.max() + 1))
 
 
 def by_size(centres: Floats, sizes: NDArray[np.intp]) -> Floats:

@@ -259,18 +259,18 @@ def _check_some(rows: int) -> None:
         )
 
 
-def _kmeans(rows: Floats, unit: str) -> Callable[[int, Any], Floats]:
-    """Gives centres for a k and a seed."""
+def _kmeans(rows: Floats, unit: str, seed: int) -> Callable[[int, Any], Floats]:
+    """Gives centres for a k, and a seed for random starts."""
     if unit == DOCUMENT and len(rows) > 1:
-        start = WardStart(rows)
-        return lambda k, seed: start.centres(k)
-    return lambda k, seed: spherical_kmeans(rows, k, np.random.default_rng(seed))
+        start = WardStart(rows, np.random.default_rng(seed))
+        return lambda k, _: start.centres(k)
+    return lambda k, own_seed: spherical_kmeans(rows, k, np.random.default_rng(own_seed))
 
 
 def _centres(rows: Floats, k: int, seed: int, unit: str) -> Floats:
     """Those of up to k clusters, the largest first."""
     with step(f"k-means, k = {k}"):
-        centres = _kmeans(rows, unit)(k, seed)
+        centres = _kmeans(rows, unit, seed)(k, seed)
     return by_size(centres, np.bincount((rows @ centres.T).argmax(axis=1), minlength=len(centres)))
 
 
@@ -281,7 +281,7 @@ def restored(centres: Floats, basis: Floats | None) -> Floats:
 
 def _trials(points: Floats, sample: RowSample, given: int | None, unit: str) -> list[Trial]:
     """Each k is fitted on the reduced rows, and judged on the full ones."""
-    fit, trials = _kmeans(sample.reduce(points), unit), {}
+    fit, trials = _kmeans(sample.reduce(points), unit, sample.seed), {}
     candidates = [k for k in _CANDIDATES if k * _ROWS_PER_CLUSTER <= len(points)] or [2]
     for k in sorted({1, *candidates, given or 1}):
         centres = restored(fit(k, [sample.seed, k]), sample.basis)

@@ -74,9 +74,8 @@ class Features:
     def title(self) -> str:
         """A heading for those that the user named."""
         kinds = self.kinds[: self.n_asked].unique().to_pylist()
-        return " and ".join(
-            "fragments looked up" if each == FRAGMENT else f"{each}s" for each in kinds
-        ).capitalize()
+        titles = {(MEASURE,): "Measures", (PATTERN,): "Patterns"}
+        return titles.get(tuple(kinds), "Named features")
 
     @cached_property
     def names(self) -> pa.Array:

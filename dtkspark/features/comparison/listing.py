@@ -37,6 +37,7 @@ _SCHEMA = pa.schema(
         *((name, pa.int64()) for name in ("count_a", "count_b", "documents_a", "documents_b")),
     ]
 )
+_ALL_OF_A_SENTENCE = "W", "S"  # L2SCA's words and sentences, of which an example would show nothing
 _OF_FOLDED_ROWS = "examples", "similar", "description"
 
 
@@ -205,6 +206,7 @@ class Listing:
     @cached_property
     def _examples_of_patterns(self) -> list[dict[str, list[Quote]]]:
         patterns = self._features.measures.patterns if self._features.measures else []
+        patterns = [each for each in patterns if each.name not in _ALL_OF_A_SENTENCE]
         if not patterns:
             return [{}, {}]
         matcher, names = TregexMatcher([each.text for each in patterns]), [each.name for each in patterns]

@@ -24,6 +24,7 @@ _STRONGEST = 10
 _ROWS_IN_ALL = 3000
 _SIMILAR_NAMED = 8
 _NAMED_IN_TITLE = 3
+_SHORT_NAME = 12
 _STYLE = Markup("""<style>
 .sides { display: grid; gap: 0 1.25rem;
   grid-template-columns: repeat(auto-fit, minmax(min(22rem, 100%), 1fr)) }
@@ -32,6 +33,7 @@ _STYLE = Markup("""<style>
   font-size: .88rem }
 .card .top { display: flex; flex-wrap: wrap; gap: .3rem 1rem; align-items: center; overflow-x: auto }
 .card .rates { flex: 1 1 11rem } .card svg { flex: none } .card p { margin: .35rem 0 0 }
+.both { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .plot svg { max-width: 100%; height: auto } .narrow { display: none }
 @media (max-width: 44rem) { .wide { display: none } .narrow { display: block } }
 </style>""")
@@ -108,19 +110,23 @@ def _add_rows(page: Page, title: str, rows: Sequence[Row], most: int, names: Seq
 
 
 def _table(rows: Sequence[Row], names: Sequence[str]) -> Markup:
-    of_groups = (f"{each} in {name}" for name in names for each in ("Rate", "Count", "Documents"))
+    """Each row has two lines, the group's above the reference's."""
+    both = Markup('<div class="both">{}<br>{}</div>').format
+    short = [name if len(name) <= _SHORT_NAME else name[: _SHORT_NAME - 1] + "…" for name in names]
     cells = (
         [
             _named(row),
             _ratio(row),
             _interval(row),
             "–" if row.q is None else f"{row.q:.2g}",
-            *(_rate(row.rate_a), _count(row.count_a), _count(row.documents_a)),
-            *(_rate(row.rate_b), _count(row.count_b), _count(row.documents_b)),
+            both(*short),
+            both(_rate(row.rate_a), _rate(row.rate_b)),
+            both(_count(row.count_a), _count(row.count_b)),
+            both(_count(row.documents_a), _count(row.documents_b)),
         ]
         for row in rows
     )
-    return table(["", "Ratio", "95% interval", "q", *of_groups], cells)
+    return table(["", "Ratio", "95% interval", "q", "", "Rate", "Count", "Documents"], cells)
 
 
 def _named(row: Row) -> Markup:

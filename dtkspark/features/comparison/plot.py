@@ -116,7 +116,7 @@ class _Canvas:
     def write(self, text: str, style: str = "", x: float = 4) -> None:
         """A new line of text."""
         self.y += _LINE + 2
-        self._text(x, self.y, _cut(text, (self.layout.width - x) * 1.12), "start", style)
+        self._text(x, self.y, _cut(text, self.layout.width - x), "start", style)
 
     def add(self, panel: Panel) -> None:
         self.write(panel.title, 'font-weight="bold" font-size="14"')
@@ -151,7 +151,7 @@ class _Canvas:
         first, width = next(filter(None, line)), self.layout.label_width
         name = first.fragment
         if " " not in name and first.description not in (None, name):  # a bare label says little
-            name = f"{first.description}: {name}"
+            name = f"{first.description} ({name})"
         height, style = max(_MARK * len(line) + 6, _LINE + 2), 'font-family="monospace"'
         self.parts.append(_LINE_TO.format(4, self.y, axis.right, self.y, "#f1f4f9", 1))
         if width:

@@ -116,7 +116,7 @@ def _add_documents(page: Page, shares: Shares) -> None:
         [
             f"{100 * step // _BINS} to {100 * (step + 1) // _BINS}",
             f"{size:,}",
-            _BAR.format(9 * size / shares.histogram.max()),
+            _BAR.format(6 * size / shares.histogram.max()),
         ]
         for step, size in enumerate(shares.histogram.tolist())
     ]
