@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from itertools import chain, compress, pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ from dtkspark.drp.steps import ParsingStep
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.errors import as_flag
 from dtkspark.features.families import DEFAULT_FAMILIES, Family, Nodes
-from dtkspark.features.patterns import storable
 from dtkspark.features.vocabulary import Frequencies, Limits, warn_if_foreign
 from dtkspark.io.folders import count_folder
 from dtkspark.io.folders.commit import Staging
@@ -32,7 +31,7 @@ from dtkspark.pipeline.groups import Ints, Sums, Totals
 from dtkspark.pipeline.staged import Files, Staged, read_staged
 from dtkspark.pipeline.steps import Columns, DocumentStep, Tally
 from dtkspark.pretrained import DEFAULT, SHIPPED
-from dtkspark.syntax.tree import WORD, Tree
+from dtkspark.syntax.tree import WORD
 
 NAMES = pa.field("_names", pa.list_(pa.string()))
 FREQUENCIES = pa.field("_frequencies", pa.list_(pa.int32()))
@@ -146,7 +145,6 @@ class FragmentCounter(ParsingStep[Totals[Counts]], DocumentStep[Counts]):
     last_pass_settings = "min_df", "max_features", "vocabulary"
 
     families: Sequence[Family] = DEFAULT_FAMILIES
-    keeps_samples: bool = False
     limits: Limits = field(default_factory=Limits)
     vocabulary: str | None = None
     """A count folder whose columns are used, in place of choosing within ``limits``."""
@@ -155,13 +153,9 @@ class FragmentCounter(ParsingStep[Totals[Counts]], DocumentStep[Counts]):
         trees, order, tally = self.model.flat_trees(sentences)
         rows = rows[order]
         lengths = np.diff(np.cumsum(trees.arities == WORD)[trees.ends - 1], prepend=0)
-        samples: list[list[str]] = [[] for _ in range(n_rows)]
-        if self.keeps_samples:
-            for row, tree in compress(zip(rows.tolist(), _written(trees), strict=True), lengths):
-                samples[row].append(tree)
         matrix, names = count_fragments(trees, rows, n_rows, self.families)
         words = np.bincount(rows, lengths, n_rows).astype(np.int64)
-        return Counts(matrix, names, words, list(map(_sample, samples))), tally
+        return Counts(matrix, names, words, [[] for _ in range(n_rows)]), tally
 
     def settings(self) -> dict[str, Any]:
         if self.vocabulary is None:
@@ -218,13 +212,6 @@ def _digest(names: pa.Array) -> str:
     """Equal exactly when the columns are."""
     joined = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names), "\n")
     return hashlib.sha256(joined[0].as_buffer()).hexdigest()[:16]
-
-
-def _written(trees: FlatTrees) -> Iterator[str]:
-    """In a form that can be read back, whatever the labels hold."""
-    labels = np.array(list(map(storable, trees.labels)), object)[trees.numbers].tolist()
-    arities = trees.arities.tolist()
-    return (str(Tree(labels[a:b], arities[a:b])) for a, b in pairwise([0, *trees.ends.tolist()]))
 
 
 def _sample(trees: list[str]) -> list[str]:

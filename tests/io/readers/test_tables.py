@@ -213,3 +213,12 @@ def test_kept_times_are_exact_beyond_pythons_and_pandas_range(save, int96):
     schema, rows, messages = kept([path], *columns)
     assert messages == []
     assert pa.table(list(zip(*rows, strict=True)), schema=schema).equals(pa.table(columns))
+
+
+@pytest.mark.parametrize("column", ["text", "id"])
+def test_a_late_parquet_cell_that_is_not_utf8_names_its_file(tmp_path, column):
+    good, bad = (pa.array([b"Rain."] * 300 + [last]) for last in (b"Snow.", b"\xc2"))
+    table = {"text": good, "id": good} | {column: bad if column == "text" else bad.view(pa.string())}
+    pq.write_table(pa.table(table), tmp_path / "a.parquet")
+    with pytest.raises(DtkError, match=r"a\.parquet: a cell cannot be read.*UTF8"):
+        list(read_records([tmp_path / "a.parquet"], ReadOptions(keep=("id",))))

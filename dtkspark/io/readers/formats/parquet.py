@@ -106,8 +106,11 @@ def _cells(column: Any, is_text: bool) -> list[Any]:
 
 
 def rows(source: Source, start: int, end: int) -> Iterator[Row]:
-    for columns in batches(source, start, end):
-        yield from rows_in(columns, source.layout.columns)
+    try:
+        for columns in batches(source, start, end):
+            yield from rows_in(columns, source.layout.columns)
+    except pa.ArrowException as error:
+        raise DtkError(f"{source.name}: a cell cannot be read ({error}); write the file again") from None
 
 
 def rows_in(columns: Mapping[str, Any], of_text: Container[str]) -> Iterator[Row]:
