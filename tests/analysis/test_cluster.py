@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score, silhouette_score
@@ -112,6 +114,7 @@ def test_tallies_add_up_to_the_nearest_rows(planted):
         (np.eye(3), {"keep": {"id": [1, 2]}}, "3 items, but 2 rows in keep"),
         (np.eye(3), {"using": "no-such-folder"}, "has no clusters.json"),
         (np.eye(3), {"using": "groups", "k": 2}, "nothing is fitted"),
+        (Path(__file__).parents[1] / "fixtures" / "trees-v1", {}, "run `dtkspark count` on it"),
         ("no-such-folder", {}, "does not exist"),
     ],
 )

@@ -21,6 +21,7 @@ from dtkspark.io.folders.vector_folder import (
     COUNTS_FORMAT,
     FORMAT,
     MANIFEST,
+    TREES_FORMAT,
     RowNumbers,
     VectorFolder,
     holds,
@@ -185,16 +186,25 @@ def renumbered(counts: csr_matrix, places: Ints, width: int) -> csr_matrix:
     return csr_matrix(arrays, shape=(counts.shape[0], width))
 
 
+def _open_folder(path: PathLike) -> VectorFolder:
+    location = locate(path)
+    has_manifest = (location / MANIFEST).exists()
+    if has_manifest and holds(location, TREES_FORMAT):
+        raise DtkError(
+            f"{location} holds trees; run `dtkspark count` on it to cluster its documents, "
+            "or `dtkspark apply` for its sentences, and name the new folder"
+        )
+    return VectorFolder.open(
+        location, COUNTS_FORMAT if has_manifest and holds(location, COUNTS_FORMAT) else FORMAT
+    )
+
+
 def open_folders(paths: Sequence[PathLike]) -> tuple[Corpus, pa.Array | None]:
     """With the fragments of its columns, if it has counts."""
-    kinds = [
-        COUNTS_FORMAT if (each / MANIFEST).exists() and holds(each, COUNTS_FORMAT) else FORMAT
-        for each in map(locate, paths)
-    ]
-    folders = [VectorFolder.open(path, kind) for path, kind in zip(paths, kinds, strict=True)]
+    folders = list(map(_open_folder, paths))
     _check_alike(folders)
     schema, has_totals = _schema(folders), "pooled" in folders[0].manifest["settings"]
-    if kinds[0] == FORMAT:
+    if folders[0].manifest["format"] == FORMAT:
         floats = sum(each.rows * each.width for each in folders)
         return Corpus(folders, schema, folders[0].width, floats, has_totals, folders), None
     vocabularies = list(map(read_vocabulary, paths))

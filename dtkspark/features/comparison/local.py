@@ -106,6 +106,8 @@ def compare(
     frequencies = [(block.evidence.counts.names, block.evidence.counts.frequencies) for block in blocks]
     findings = step.findings(lambda: frequencies, blocks, sum(map(len, documents.values())))
     table = findings.table if fold else findings.unfolded
+    for path in filter(None, (page, csv, svg)):
+        locate(path).parent.make_folder()
     if page:
         locate(page).write_bytes(comparison_page(findings).to_bytes())
     if csv:

@@ -144,7 +144,10 @@ def test_examples_are_quoted_as_they_were_written():
 
 
 def test_the_page_table_and_plot_keep_users_text_as_text(groups, tmp_path):
-    names, files = ["<i>new\x1b", "=old</svg>"], {kind: tmp_path / kind for kind in ("page", "csv", "svg")}
+    names, files = (
+        ["<i>new\x1b", "=old</svg>"],
+        {kind: tmp_path / "new" / kind for kind in ("page", "csv", "svg")},
+    )
     pair, patterns = (groups["old"], groups["new"]), {"<u>@wow": "INTJ"}
     table = compare(*pair, names=names[::-1], patterns=patterns, **files)
     page = files["page"].read_text()
