@@ -30,6 +30,8 @@ SUITES = {
     "main-formats": ("throughput", "run_main_formats"),
     "english-cores": ("throughput", "run_english"),
     "job-start": ("throughput", "run_start"),
+    "safety": ("throughput", "run_safety"),
+    "groups": ("throughput", "run_groups"),
     "many-files": ("many_files", "run"),
     "raw-text": ("raw_text", "run"),
     "sentences": ("sentences", "run"),
