@@ -12,7 +12,6 @@ decides its code.
 # ruff: noqa: SLF001 (Numba has no public way to a function's cache)
 from __future__ import annotations
 
-import gc
 import hashlib
 import logging
 import os
@@ -32,6 +31,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 
 from dtkspark.algebra.bare import bare_type, type_key
+from dtkspark.garbage import not_collecting
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # These compile nothing, but hold constants that compiled code bakes in.
@@ -90,13 +90,8 @@ def entry(function: Callable[..., Any]) -> Callable[..., Any]:
 def _compile(compile_: Callable[..., Any], *args: Any) -> Any:
     """Numba makes so many objects that collecting garbage meanwhile would add a tenth to the time."""
     _say_once_that_it_compiles()
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with not_collecting():
         return compile_(*args)
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 @cache

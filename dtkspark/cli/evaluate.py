@@ -10,7 +10,7 @@ import click
 from dtkspark.cli import flags as shared
 from dtkspark.cli.session import chosen_model, job_session, running
 from dtkspark.cli.summaries import print_metrics
-from dtkspark.io.readers.treebank_folder import to_score
+from dtkspark.cli.treebank_folder import to_score
 
 
 @click.command()

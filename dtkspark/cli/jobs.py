@@ -12,6 +12,7 @@ from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
 from dtkspark.cli.session import chosen_model, input_paths, job_session, pooling, running, splitting
 from dtkspark.cli.summaries import print_fit, print_summary
+from dtkspark.cli.treebank_folder import to_fit
 from dtkspark.drp import fit_job
 from dtkspark.drp.recipes import RECIPES
 from dtkspark.drp.settings import Settings
@@ -22,7 +23,6 @@ from dtkspark.encoders.custom.scheme import CustomEncoder
 from dtkspark.encoders.kernels.sentence import SentenceEncoder
 from dtkspark.encoders.registry import DRP_TARGETS, ENCODERS, configure, load_encoder_class
 from dtkspark.errors import DtkError
-from dtkspark.io.readers.treebank_folder import to_fit
 from dtkspark.messages.progress import note
 
 

@@ -70,7 +70,7 @@ def search(
     with ExitStack() as stack:
         if not out:
             flags["out"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="dtkspark-search-"))
-            flags["no_spark"] = True
+            flags["no_spark"] = flags["is_temporary"] = True
         writers = {"csv": write_csv, "xlsx": write_xlsx, "html": write_page}
         session = stack.enter_context(job_session(flags, writers))
         summary = session.run(step, source := session.find(inputs, step))

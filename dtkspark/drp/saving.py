@@ -18,8 +18,8 @@ from dtkspark.drp.recipes import checked_recipe
 from dtkspark.drp.settings import Settings
 from dtkspark.errors import DtkError, DtkWarning, MachineFailure, unshared
 from dtkspark.io.folders import model_folder
-from dtkspark.io.folders.tree_folder import parsers_of
 from dtkspark.io.location import Location, PathLike, locate
+from dtkspark.io.tree_folder.format import parsers_of
 from dtkspark.messages.checks import check_choice
 from dtkspark.pretrained import DEFAULT, SHIPPED
 from dtkspark.text.pipeline import TextPipeline

@@ -67,6 +67,7 @@ def evaluate(
     }
     page = report(metrics)
     out.make_folder()
+    (out / REPORT).delete()  # or a crash could leave the old page beside new figures
     save_rejects(treebank.rejects, out)
     # The figures go first, since they mark the folder as ours.
     (out / METRICS).write_json(metrics)

@@ -7,12 +7,12 @@ of ways in which the fragment matches there.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from dtkspark.algebra.space import WORD_ROLE
+from dtkspark.caching import cached_property
 from dtkspark.drp.readings import Doubles, Readings
 from dtkspark.encoders.forest import Ints
 from dtkspark.features.patterns import GAP, Pattern, spelled

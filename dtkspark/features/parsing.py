@@ -14,9 +14,9 @@ from dtkspark.drp.places import places_of
 from dtkspark.drp.steps import PlacingStep
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.commit import Staging
-from dtkspark.io.folders.tree_folder import PREVIOUS, SENTENCE_FIELDS, TREE_FIELDS
 from dtkspark.io.folders.vector_folder import EMPTY_DOCUMENTS, TREES_FORMAT, part_writer
 from dtkspark.io.readers.records import POSITION_BITS, Value
+from dtkspark.io.tree_folder.format import PREVIOUS, SENTENCE_FIELDS, TREE_FIELDS
 from dtkspark.pipeline.groups import Ints
 from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.staged import Files, Staged, read_staged

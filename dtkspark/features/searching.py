@@ -6,13 +6,13 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from dtkspark.caching import cached_property
 from dtkspark.drp.estimator import DRP, resolve_model
 from dtkspark.drp.places import places_of
 from dtkspark.drp.readings import Readings

@@ -74,9 +74,6 @@ class Limits:
             Setting("min_df"),
         )
 
-    def choose(self, batches: Iterable[Frequencies], n_documents: int) -> pa.Array:
-        return self.choice(batches, n_documents).names
-
     def choice(self, batches: Iterable[Frequencies], n_documents: int) -> Choice:
         """With more distinct fragments than there is room for, the rarest so far are dropped along the way.
 

@@ -23,9 +23,9 @@ from dtkspark.errors import RecordError, as_param, spelling_settings
 from dtkspark.features import measuring
 from dtkspark.features.parsing import SENTENCES, TreeWriter
 from dtkspark.io.digests import digest
-from dtkspark.io.folders.tree_folder import trees_in
 from dtkspark.io.location import PathLike, locate
 from dtkspark.io.readers.records import Document, Value
+from dtkspark.io.tree_folder.format import trees_in
 from dtkspark.measures.measuring import Measures
 from dtkspark.measures.pattern_files import read_patterns
 from dtkspark.ml.cells import Cell, CellReader, batches_of

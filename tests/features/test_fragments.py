@@ -136,7 +136,7 @@ def test_the_candidates_that_are_held_have_a_cap(monkeypatch):
         vocabulary, "_summed", lambda all_: held.append(sum(len(n) for n, _ in all_)) or summed(all_)
     )
     batches = ((pa.array(["common", f"rare {i}"]), np.ones(2, int)) for i in range(500))
-    assert vocabulary.Limits(2, 3).choose(batches, 500).to_pylist() == ["common"]
+    assert vocabulary.Limits(2, 3).choice(batches, 500).names.to_pylist() == ["common"]
     assert max(held) <= 42
 
 

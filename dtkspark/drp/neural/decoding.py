@@ -108,7 +108,8 @@ def _mark_best_trees(chart: Chart, scores: Doubles, best: Ints, sizes: Ints) -> 
     kinds, bounds = chart.pieces.kinds, chart.bounds
     for piece in range(len(kinds)):
         for hyperedge in range(chart.first_hyperedges[piece], chart.first_hyperedges[piece + 1]):
-            score = math.log(chart.shares[hyperedge] + 1e-300)
+            share = chart.shares[hyperedge]
+            score = 0.0 if share == 1.0 else math.log(share + 1e-300)
             for place in range(bounds[hyperedge, 0], bounds[hyperedge, 1]):
                 score += scores[chart.children[place]]
             if kinds[piece] == ROOT and bounds[hyperedge, 1] - bounds[hyperedge, 0] > 1:

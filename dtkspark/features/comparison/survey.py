@@ -21,8 +21,8 @@ from dtkspark.features.comparison.groups import (
     shown,
 )
 from dtkspark.io.digests import digest
-from dtkspark.io.readers.formats import stored_trees
 from dtkspark.io.readers.reader import read_records
+from dtkspark.io.tree_folder import stored_trees
 from dtkspark.messages.progress import note, step
 from dtkspark.pipeline.groups import Grouping, Ints
 from dtkspark.pipeline.reading import Input

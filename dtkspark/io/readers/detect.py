@@ -10,7 +10,6 @@ from dtkspark.io.readers.formats import (
     delimited,
     jsonl,
     parquet,
-    stored_trees,
     tagged,
     text,
     trees,
@@ -21,6 +20,7 @@ from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.lines import Line, head_lines, text_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.streams import COMPRESSED_NAME, HEAD_BUFFER_BYTES, open_file, read_head
+from dtkspark.io.tree_folder import stored_trees
 from dtkspark.syntax.items import FORMS, TAGGED, TREES
 
 LINE_FORMATS = {"text": text, "trees": trees, "tagged": tagged, "jsonl": jsonl, "csv": delimited}

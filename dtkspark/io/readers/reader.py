@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 from dtkspark.errors import DtkError, RecordError, naming_arguments
 from dtkspark.io.location import PathLike, as_paths
 from dtkspark.io.readers.detect import LINE_FORMATS
-from dtkspark.io.readers.formats import parquet, stored_trees, whole_files
+from dtkspark.io.readers.formats import parquet, whole_files
 from dtkspark.io.readers.formats.tabular import row_reader
 from dtkspark.io.readers.layout import LayoutError
 from dtkspark.io.readers.lines import Lines, reject
@@ -15,6 +15,7 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import KIND_NAMES, Items, Record
 from dtkspark.io.readers.sources import Listing, Source, find_sources
 from dtkspark.io.readers.splits import Split, whole
+from dtkspark.io.tree_folder import stored_trees
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 

@@ -14,10 +14,10 @@ from dtkspark.io.batching import in_batches, in_threads
 from dtkspark.io.location import PathLike, is_remote
 from dtkspark.io.readers.detect import detect
 from dtkspark.io.readers.files import list_files
-from dtkspark.io.readers.formats import stored_trees
 from dtkspark.io.readers.kept import with_kept_columns
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.options import ReadOptions
+from dtkspark.io.tree_folder import stored_trees
 from dtkspark.messages.progress import step
 
 FILES_WORTH_SPREADING = 5_000

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dtkspark import DtkError, DtkWarning, read_trees
-from dtkspark.io.readers.treebank_folder import to_fit, to_score
+from dtkspark.cli.treebank_folder import to_fit, to_score
 
 RELEASE = ["pt-ud-train.conllu", "pt-ud-dev.conllu", "pt-ud-test.conllu", "pt-ud-train.txt", "stats.xml"]
 

@@ -8,19 +8,19 @@ import pyarrow as pa
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.folders.checksums import VerifiedFile
-from dtkspark.io.folders.tree_folder import (
-    SENTENCE_FIELDS,
-    empty_documents,
-    is_first_part,
-    manifest_beside,
-    trees_in,
-)
 from dtkspark.io.readers.formats import parquet
 from dtkspark.io.readers.formats.tabular import Row, kept_values
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import POSITION_BITS, Document, Items, Record, StoredTree
 from dtkspark.io.readers.streams import open_file
+from dtkspark.io.tree_folder.format import (
+    SENTENCE_FIELDS,
+    empty_documents,
+    is_first_part,
+    manifest_beside,
+    trees_in,
+)
 
 STYLE = "stored"
 _COLUMNS = (*(field.name for field in SENTENCE_FIELDS), "source", "offset", "text")

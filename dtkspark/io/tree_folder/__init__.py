@@ -1,0 +1,1 @@
+"""The folder that ``parse`` writes, and that every command reads."""
