@@ -1,1 +1,1 @@
-"""Rebuilds the shipped English model from public data. dtkspark/pretrained/en.md is its card."""
+"""Rebuilds the shipped English model from public data. dtkspark/pretrained/en2.md is its card."""

@@ -21,6 +21,8 @@ def test_the_readmes_example_runs():
     names = {}
     exec(code_blocks("../README.md", "python")[0], names)
     assert names["vectors"].shape == (2, 4096)
+    assert f"print(tree)  # {names['tree']}" in (ROOT / "README.md").read_text()
+    assert names["table"].select(["MLS", "C/S"]).to_pylist() == [{"MLS": 5, "C/S": 1.5}]
 
 
 @pytest.mark.slow
@@ -141,7 +143,9 @@ RUN_ELSEWHERE = {"neural", "other-parsed/", "reproduce", "snippets.jsonl"}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["guide", "documents", "reference", "kernels", "training", "architecture"])
+@pytest.mark.parametrize(
+    "page", ["guide", "documents", "clusters", "reference", "kernels", "training", "architecture"]
+)
 def test_the_commands_of_the_manual_run_in_order(page, corpora, cli):
     commands = [each for each in commands_of(f"{page}.md") if RUN_ELSEWHERE.isdisjoint(each)]
     assert commands

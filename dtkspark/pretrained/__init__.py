@@ -6,6 +6,6 @@ from pathlib import Path
 
 FIRST = "en"
 """The default of the first release, and so the model of whatever that stored without naming one."""
-SHIPPED = {"en": Path(__file__).parent / "en"}
+SHIPPED = {name: Path(__file__).parent / name for name in ("en", "en2")}
 """Each folder is an ordinary model folder. Its card stands beside it."""
-DEFAULT = "en"
+DEFAULT = "en2"
