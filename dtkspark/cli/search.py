@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from operator import itemgetter
-from pathlib import PurePosixPath
 from typing import Any
 
 import click
@@ -22,7 +21,7 @@ from dtkspark.features.searching import Concordancer, Searcher
 from dtkspark.io.folders.vector_folder import CONCORDANCE_FORMAT, VectorFolder
 from dtkspark.io.writers.tables import write_csv, write_xlsx
 from dtkspark.messages.plurals import counted
-from dtkspark.reports.matches import write_page
+from dtkspark.reports.matches import short_names, write_page
 from dtkspark.tregex.query import Tregex
 
 _SHOWN = 10
@@ -92,11 +91,13 @@ def _best_lines(folder: VectorFolder, most: int, with_files: bool) -> list[str]:
     is_concordance = folder.manifest["format"] == CONCORDANCE_FORMAT
     columns = ["source", "probability", *(("left", "match", "right") if is_concordance else ("marked",))]
     rows = (row for table in folder.tables(columns) for row in table.to_pylist())
+    best = heapq.nlargest(most, rows, key=itemgetter("probability"))
+    files = short_names({row["source"] for row in best})
     return [
         f"{row['probability']:.2f}  "
-        + (f"{PurePosixPath(row['source']).name}: " if with_files else "")
+        + (f"{files[row['source']]}: " if with_files else "")
         + (f"{row['left']}{OPEN}{row['match']}{CLOSE}{row['right']}" if is_concordance else row["marked"])
-        for row in heapq.nlargest(most, rows, key=itemgetter("probability"))
+        for row in best
     ]
 
 

@@ -82,7 +82,7 @@ class Measures(Sums[Subtotals]):
         if is_dependency and (unsuited := [name for name in self.sets if name in NEED_PHRASES]):
             raise DtkError(
                 f"{unsuited[0]} is defined on English phrases, and these are dependency trees; "
-                "use the English model, or measure depth, prose or patterns of your own"
+                "give the English model their text or words, or measure depth, prose or patterns of your own"
             )
 
     def of_trees(self, trees: FlatTrees, facts: ParserFacts | None = None) -> Subtotals:

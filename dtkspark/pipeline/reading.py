@@ -74,6 +74,8 @@ class Input:
     def holds_documents(self, split: Callable[[str], list[str]]) -> bool:
         """Whether most lines or rows of text hold several sentences, by the start of a few files."""
         files = evenly_spaced([each for each in self.listing.sources if each.kind == "text"], _SAMPLED_FILES)
+        if any(file.format == "docx" for file in files):
+            return True
         lines: list[Value] = []
         rows: list[Value] = []
         for file in files:

@@ -25,6 +25,7 @@ _LISTS = list, tuple, np.ndarray
 _CHARACTERS_PER_WORD = 6
 _TEXTS_JUDGED = 64
 _CHARACTERS_JUDGED = 1000
+_NEARLY_ALL = 0.75
 
 
 @dataclass(frozen=True)
@@ -109,11 +110,15 @@ def are_documents(
 ) -> bool:
     """Whether more of the values hold several sentences than just one, so that documents were meant.
 
-    A wrapped line of a file is neither, so lines are also judged with their neighbours.
+    Headings may outnumber the paragraphs under them, so it is enough if those hold nearly all the text. A
+    wrapped line of a file is neither, so lines are also judged with their neighbours.
     """
     sample = values if are_lines else forms.evenly_spaced(values, _TEXTS_JUDGED)
     texts = [value[:_CHARACTERS_JUDGED] for value in sample if isinstance(value, str)]
-    several = sum(len(split(text)) > 1 for text in texts)
+    paragraphs = [text for text in texts if len(split(text)) > 1]
+    several = len(paragraphs)
+    if len(texts) == len(sample) and sum(map(len, paragraphs)) > _NEARLY_ALL * sum(map(len, texts)):
+        return True
     if not are_lines or 10 * several <= len(texts):
         return 2 * several > sum(value != "" for value in sample)
     sentences = {"".join(sentence.split()) for sentence in split("\n".join(texts))}

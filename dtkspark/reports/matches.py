@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Collection
 from itertools import islice
-from pathlib import PurePosixPath
+from os.path import commonprefix
 from typing import Any
 
 from markupsafe import Markup
@@ -34,13 +35,19 @@ def write_page(folder: VectorFolder, stream: Any) -> None:
         if all(row["probability"] == 1 for row in rows):
             hidden.add("probability")
         names = [name for name in rows[0] if name not in hidden]
+        files = short_names({row["source"] for row in rows})
+        rows = [row | {"source": files[row["source"]]} for row in rows]
         page.table(names, ([_cell(name, row[name], is_concordance) for name in names] for row in rows))
     stream.write(page.to_bytes())
 
 
+def short_names(files: Collection[str]) -> dict[str, str]:
+    """Each path without the folders that all of them share."""
+    shared = commonprefix(list(files)).rfind("/") + 1  # noqa: RUF071 (commonpath would spoil a URI)
+    return {file: file[shared:] for file in files}
+
+
 def _cell(name: str, value: Any, is_concordance: bool) -> object:
-    if name == "source":
-        return PurePosixPath(value).name
     if name == "probability":
         return f"{value:.2f}"
     if is_concordance and name in _SHAPES:

@@ -23,8 +23,8 @@ def is_dependency_tree(tree: Tree) -> bool:
     labels, arities = tree.labels, tree.arities
     if len(labels) < 3 or labels[-1].lower() != "root" or "" in labels or 0 in arities:
         return False
-    if len(labels) == 3 and labels[-1] == "ROOT" and labels[1] not in UNIVERSAL_TAGS:
-        return False  # a wrapper
+    if len(labels) == 3 and labels[-1] == "ROOT" and labels[1] not in UNIVERSAL_TAGS - {"SYM"}:
+        return False  # a wrapper; SYM is a Penn tag too
     arcs = None if "-NONE-" in labels else arcs_of(tree)
     return arcs is not None and not any(map(_PHRASE_LABEL.fullmatch, set(arcs.values())))
 

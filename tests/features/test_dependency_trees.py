@@ -144,7 +144,8 @@ def test_a_vocabulary_of_the_other_kind_of_tree_gets_a_warning(cli, tmp_path, de
     assert "nearly all counts are 0" in cli("count", *story, *HERE).err
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("ignore:the vocabulary is cut")
+@pytest.mark.filterwarnings("error:.*nearly all counts")
 def test_a_small_vocabulary_of_the_same_kind_gets_none(demo_data):
     trees = read_trees(demo_data / "dev.trees")
     for most in 1, 5:

@@ -193,8 +193,8 @@ def test_a_charts_expected_count_is_the_mean_over_its_trees(fragment):
         if kind <= -2:
             return [(1.0, [passage.words[chart.pieces.starts[piece]], passage.tags[-2 - kind]], [WORD, 1])]
         found, chain = [], list(chains[kind]) if kind >= 0 else ["top"]
-        for way in range(*chart.first_ways[piece : piece + 2]):
-            children, rows = chart.children[slice(*chart.bounds[way])], [(chart.shares[way], [], [])]
+        for edge in range(*chart.first_hyperedges[piece : piece + 2]):
+            children, rows = chart.children[slice(*chart.bounds[edge])], [(chart.shares[edge], [], [])]
             for child in children:
                 rows = [
                     (p * q, a + c, b + d) for q, c, d in readings(child) for p, a, b in rows if p * q > 1e-5
@@ -203,7 +203,7 @@ def test_a_charts_expected_count_is_the_mean_over_its_trees(fragment):
         return found
 
     expected = sum(
-        p * literal_count(fragment, Tree(*tree)) for p, *tree in readings(len(passage.chances) - 1)
+        p * literal_count(fragment, Tree(*tree)) for p, *tree in readings(len(passage.marginals) - 1)
     )
     assert Matcher(readings_of(passage)).find(Pattern.read(fragment)).expected.sum() == pytest.approx(
         expected, abs=0.03

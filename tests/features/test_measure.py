@@ -151,3 +151,8 @@ def test_a_pattern_that_runs_away_names_its_line(cli, tmp_path, monkeypatch):
     (tmp_path / "own.tregex").write_text("far = NN=a $++ (NN $-- =a !< a)\n")
     command = "measure", tmp_path / "in.mrg", "--patterns", tmp_path / "own.tregex", "--out", tmp_path / "out"
     assert "in.mrg, line 2: the pattern" in cli(*command, *HERE, code=1).err
+
+
+def test_the_commands_of_a_menu_are_no_clauses():
+    pages = ["Share this\n\nLog in\n\nSign up\n\nRead more", "Close the door. Do not run!"]
+    assert measure(pages, "prose", "en")["clause_share"].to_pylist() == [0, 1]

@@ -131,3 +131,23 @@ def test_a_very_wide_node_hides_no_other_hit(gaps, width):
         "probability": [1, 1, 1],
         "count": [1, 1, 1],
     }
+
+
+def test_headings_do_not_hide_that_the_text_is_documents():
+    items = [
+        "Title",
+        "Intro",
+        "The dog ran. The cat sat. We left at noon.",
+        "Methods",
+        "It rained. We stayed in.",
+    ]
+    assert len(search(items, Tregex("ROOT < (S < NP < VP)"), "en")) == 5
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders(cli, tmp_path):
+    for level in "easy", "hard":
+        (tmp_path / "in" / level).mkdir(parents=True)
+        (tmp_path / "in" / level / "a.txt").write_text("It rained.")
+    said = cli("search", tmp_path / "in", "--tregex", "VBD", "--out", tmp_path / "hits.html")
+    for text in said.out, (tmp_path / "hits.html").read_text():
+        assert "easy/a.txt" in text and "hard/a.txt" in text and "in/easy" not in text

@@ -287,3 +287,20 @@ def test_a_folder_of_version_1_is_made_again_from_the_stored_trees(cli, tmp_path
     assert "already holds" in cli(*job, code=1).err
     cli(*job, "--overwrite")
     assert rows_of(out) == rows_of(FIXTURES / f"{name}-v1")
+
+
+def test_a_line_of_symbols_in_a_file_of_brackets_is_no_dependency_tree(cli, tmp_path):
+    (tmp_path / "a.mrg").write_text("(ROOT (S (NP (PRP It)) (VP (VBD fell))))\n(ROOT (SYM -----))\n")
+    cli("measure", tmp_path / "a.mrg", "--set", "l2sca", "--out", tmp_path / "out")
+    assert pq.read_table(tmp_path / "out")["C"].to_pylist() == [1, 0]
+
+
+def test_a_kept_column_that_got_a_prefix_still_answers_to_its_name(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("source,text\nweb,It rained.\nbook,We left.\nweb,It fell.\n")
+    cli("parse", tmp_path / "a.csv", "--keep", "source", "--out", tmp_path / "trees")
+    cli("measure", tmp_path / "trees", "--set", "l2sca", "--group-by", "source", "--out", tmp_path / "out")
+    table = pq.read_table(tmp_path / "out").to_pydict()
+    assert dict(zip(table["input_source"], table["S"], strict=True)) == {"web": 2, "book": 1}
+    cli("parse", tmp_path / "a.csv", "--out", tmp_path / "bare")
+    said = cli("compare", tmp_path / "bare", "--by", "source", "--out", tmp_path / "no", code=1)
+    assert "its own tree folder" in said.err

@@ -13,7 +13,9 @@ import pytest
 import dtkspark
 from dtkspark import DRP, DtkError, DtkWarning, TreeEncoder, read_trees, read_vectors
 from dtkspark.drp.saving import open_model
+from dtkspark.evaluation.brackets import bracket_scores
 from dtkspark.pretrained import SHIPPED
+from pretraining.style import restyled
 
 PLAIN = "The old bridge was rebuilt by the council."
 TREE = (
@@ -32,7 +34,7 @@ UNLIKE = {
 
 @pytest.fixture(scope="module")
 def english():
-    return DRP.pretrained("en")
+    return DRP.pretrained()
 
 
 @pytest.fixture(scope="module")
@@ -44,30 +46,39 @@ def cosines(a, b):
     return (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
 
 
-def test_it_is_small_and_holds_no_pickle():
-    files = list(SHIPPED["en"].iterdir())
+@pytest.mark.parametrize("name", SHIPPED)
+def test_it_is_small_and_holds_no_pickle(name):
+    files = list(SHIPPED[name].iterdir())
     assert sum(file.stat().st_size for file in files) < 15e6
     assert {file.suffix for file in files} == {".json", ".npy"}
 
 
-def test_its_name_always_means_the_same_vectors(english):
-    """A better model gets a new name. Never regenerate this fixture."""
-    pinned = json.loads((Path(__file__).parents[1] / "fixtures" / "v2" / "en.json").read_text())
-    assert open_model("en")[1].checksum == pinned["checksum"]
-    np.testing.assert_allclose(
-        english.transform(pinned["sentences"])[:, ::512], pinned["elements"], atol=1e-4
+# Rounding a layer's inputs to bytes turns a last-bit difference between processors into a whole step.
+@pytest.mark.parametrize(("name", "error"), [("en", 1e-4), ("en2", 3e-3)])
+def test_its_name_always_means_the_same_vectors(name, error):
+    """A better model gets a new name. Never regenerate these fixtures."""
+    pinned = json.loads((Path(__file__).parents[1] / "fixtures" / "v2" / f"{name}.json").read_text())
+    assert open_model(name)[1].checksum == pinned["checksum"]
+    vectors = DRP.pretrained(name).transform(pinned["sentences"])
+    np.testing.assert_allclose(vectors[:, ::512], pinned["elements"], atol=error)
+    reduced = DRP.pretrained(name, dim=512).transform(pinned["sentences"], components=4)
+    np.testing.assert_allclose(reduced, pinned["reduced"], atol=10 * error)
+
+
+def test_it_parses_held_out_text_better_than_the_first_model(english, shared):
+    trees = list(map(restyled, read_trees(shared / "data" / "masc" / "dev")))
+    words = [tree.leaves() for tree in trees]
+    first, second = (
+        bracket_scores(trees, each.parse(words))["f1"] for each in (DRP.pretrained("en"), english)
     )
-    small = DRP.pretrained("en", dim=512)
-    np.testing.assert_allclose(
-        small.transform(pinned["sentences"], components=4), pinned["reduced"], atol=1e-3
-    )
+    assert second > 0.89 > first > 0.865
 
 
 @pytest.mark.slow
 def test_it_needs_neither_pytorch_nor_spark_nor_nltk():
     program = (
         "import sys; sys.modules.update(torch=None, pyspark=None, nltk=None); from dtkspark import DRP; "
-        "drp = DRP.pretrained('en'); print(drp.transform(drp.split('It rained. We left.')).shape)"
+        "drp = DRP.pretrained(); print(drp.transform(drp.split('It rained. We left.')).shape)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "(2, 4096)\n"
 
@@ -101,7 +112,7 @@ def test_parses_read_back_as_they_are(english, story, tmp_path):
 )
 def test_it_serves_any_space(settings):
     ours, gold = (
-        DRP.pretrained("en", **settings).transform([PLAIN]),
+        DRP.pretrained(**settings).transform([PLAIN]),
         TreeEncoder(**settings).transform([TREE]),
     )
     assert cosines(ours, gold)[0] > 0.97
@@ -121,7 +132,7 @@ def test_a_users_tags_are_kept_and_steer_the_phrases(english):
 
 @pytest.mark.parametrize("components", [None, 8])
 def test_a_row_does_not_depend_on_its_batch_by_one_bit(story, components):
-    drp = DRP.pretrained("en", dim=512)
+    drp = DRP.pretrained(dim=512)
     items = [*story, "", [("Rain", "NN")], ["Go", "!"]]
     together = drp.transform(items, components=components)
     np.testing.assert_array_equal(
@@ -133,7 +144,7 @@ def test_a_row_does_not_depend_on_its_batch_by_one_bit(story, components):
 
 
 def test_derived_components_are_orthonormal_and_keep_most_of_a_vector(story):
-    drp = DRP.pretrained("en", dim=512, decay=0)
+    drp = DRP.pretrained(dim=512, decay=0)
     basis = drp._model.components
     np.testing.assert_allclose(basis.T @ basis, np.eye(basis.shape[1]), atol=1e-4)
     kept = np.linalg.norm(drp.transform(story, components=64), axis=1) / np.linalg.norm(
@@ -143,7 +154,7 @@ def test_derived_components_are_orthonormal_and_keep_most_of_a_vector(story):
 
 
 def test_a_copy_keeps_its_settings_and_vectors(story, tmp_path):
-    drp = DRP.pretrained("en", dim=512, lexical=True)
+    drp = DRP.pretrained(dim=512, lexical=True)
     drp.save(tmp_path)
     for copy in DRP.load(tmp_path), pickle.loads(pickle.dumps(drp)):
         np.testing.assert_array_equal(copy.transform(story), drp.transform(story))
@@ -204,7 +215,7 @@ def test_a_model_of_ones_own_keeps_its_space_and_its_folder_wins(small_model, tm
     assert (DRP.load("en").recipe, DRP.pretrained("en").recipe, open_model(None)[1].name) == (
         "linear",
         "neural",
-        "en",
+        "en2",
     )
 
 
@@ -221,12 +232,12 @@ def test_the_analysis_functions_use_it_by_default(story, cli):
 def test_the_jobs_and_the_stage_use_it_by_default(spark, cli, story, demo_data, tmp_path):
     from dtkspark.ml import DRPModel
 
-    out, drp = tmp_path / "vectors", DRP.pretrained("en", dim=512)
+    out, drp = tmp_path / "vectors", DRP.pretrained(dim=512)
     said = cli("apply", STORY, "--split-sentences", "--dim", 512, "--components", 8, "--out", out)
     table, vectors = read_vectors(out)
     assert table["text"].to_pylist() == story and "unlike" not in said.out
     np.testing.assert_allclose(vectors, drp.transform(story, components=8), atol=1e-5)
-    assert json.loads((out / "_manifest.json").read_text())["model"]["name"] == "en"
+    assert json.loads((out / "_manifest.json").read_text())["model"]["name"] == "en2"
     assert story[3] in cli("neighbors", out, story[3], "--top", 1).out.splitlines()[1]
     assert "Cosine  " in cli("evaluate", demo_data / "test.trees", "--out", tmp_path / "scores").out
     [row] = (

@@ -49,7 +49,7 @@ def comparison_page(findings: Findings) -> Page:
     _add_overview(page, findings)
     if some := list(panels(findings)):
         are_tested = any(each.contrast.is_tested for each in findings.listings)
-        page.heading("The surely largest differences" if are_tested else "The largest differences, untested")
+        page.heading("The clearest large differences" if are_tested else "The largest differences, untested")
         plots = Markup('<div class="plot wide">{}</div><div class="plot narrow">{}</div>')
         page.add(plots.format(plot(some, WIDE), plot(some, NARROW)))
     for listing in findings.listings:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from dtkspark.errors import DtkError
 from dtkspark.io.readers.formats.tabular import find_column, matching_columns
 from dtkspark.io.readers.layout import Kept, Source
+from dtkspark.io.tree_folder.stored_trees import STYLE as STORED
 
 OUTPUT_COLUMNS = ("source", "offset", "text", "vector", "tokens", "tags")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -68,6 +69,10 @@ def _place(source: Source, name: str, json_keys: list[str]) -> Kept:
             return Kept(None, partitions[find_column(name, [*header, *partitions], "--keep")])
     except DtkError as error:
         raise DtkError(f"{source.name}: {error}") from None
+    if source.layout.style == STORED:
+        raise DtkError(
+            f"parse kept no column {name!r}; keep it there, or give each group its own tree folder"
+        )
     raise DtkError(f"{source.name}: --keep needs a table, or folders such as {name}=VALUE; drop --keep")
 
 

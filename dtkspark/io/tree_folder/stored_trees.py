@@ -43,9 +43,13 @@ def sniff(source: Source, file: Any, options: ReadOptions) -> Source | None:
 def with_their_kept(keep: Sequence[str], sources: Sequence[Source]) -> list[str]:
     """The columns that the user keeps, and then those that every input kept when it was parsed."""
     headers = [source.layout.header if source.layout.style == STYLE else () for source in sources]
-    named = {name.lower() for name in keep}
     own = [name for name in headers[0] if all(name in header for header in headers)]
-    return [*keep, *(name for name in own if name.lower() not in named)]
+    stored = {name.lower() for name in own}
+    prefixed = {name.removeprefix("input_") for name in stored} - stored
+    # A column such as ``source`` got a prefix when it was kept, and the user may still call it by its name.
+    asked = [f"input_{name}" if name.lower() in prefixed else name for name in keep]
+    named = {name.lower() for name in asked}
+    return [*asked, *(name for name in own if name.lower() not in named)]
 
 
 def original_names(source: Source) -> list[str]:

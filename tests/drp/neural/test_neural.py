@@ -101,14 +101,14 @@ def test_training_is_seeded_and_leaves_the_callers_random_state(train, dev):
 
 def test_an_interrupted_run_over_many_shards_resumes_to_the_same_weights(train, dev, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_ROWS", 120)
-    monkeypatch.setattr(training, "_TOKENS_A_CHECK", (1500, 1500))
+    monkeypatch.setattr(training, "_MOST_TOKENS_PER_CHECK", 1500)
     drp, real_step, taken = DRP("neural", 16, max_epochs=3), learner.Learner.step, []
 
-    def step(self, lesson, *rest):
-        taken.append(lesson.lengths)
+    def step(self, batch, *rest):
+        taken.append(batch.lengths)
         if len(taken) == stop_at:
             raise KeyboardInterrupt
-        real_step(self, lesson, *rest)
+        real_step(self, batch, *rest)
 
     monkeypatch.setattr(learner.Learner, "step", step)
     stop_at = None
@@ -129,7 +129,7 @@ def test_training_stops_when_dev_stalls_and_keeps_the_best_weights(train, dev, m
         seen.append(self.averaged.arrays())
         return learner.Score(next(scores), 1.0)
 
-    monkeypatch.setattr(training, "_TOKENS_A_CHECK", (1, 1))
+    monkeypatch.setattr(training, "_MOST_TOKENS_PER_CHECK", 1)
     monkeypatch.setattr(learner.Learner, "score", score)
     model = DRP("neural", 16).fit(train, dev=dev)._model
     assert (model.training["stopped_by"], len(seen)) == ("dev", 2 + training._MAX_STALLS)
@@ -139,7 +139,7 @@ def test_training_stops_when_dev_stalls_and_keeps_the_best_weights(train, dev, m
 def test_training_keeps_to_its_budget_and_shows_progress(train, dev, monkeypatch, capsys):
     minutes = iter(range(1000))
     monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: 60 * next(minutes)))
-    monkeypatch.setattr(training, "_TOKENS_A_CHECK", (1, 1))
+    monkeypatch.setattr(training, "_MOST_TOKENS_PER_CHECK", 1)
     with pytest.warns(DtkWarning, match="barely trained"):
         record = DRP("neural", 16, max_minutes=3).fit(train, dev=dev)._model.training
     assert (record["stopped_by"], record["steps"]) == ("max_minutes", 3)
@@ -181,7 +181,9 @@ def test_settings_that_do_not_apply_are_refused(train, settings, message):
 
 def test_its_grammar_improves_on_the_network_alone(neural, unseen):
     model = neural._model
-    plain = replace(model.predictor, parser=replace(model.predictor.parser, grammar=Grammar.plain()))
+    parser = model.predictor.parser
+    grammar = Grammar.unweighted(parser.vocabulary.structure)
+    plain = replace(model.predictor, parser=replace(parser, grammar=grammar))
     examples = list(map(Example.of, unseen))
     assert mean_cosine(model.predictor, examples) > mean_cosine(plain, examples)
 
