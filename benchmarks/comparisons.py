@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 from benchmarks.common import data_folder, print_table
 from benchmarks.documents import task_rows
 from dtkspark import compare, read_trees
+from dtkspark.caching import cached_property
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.features.comparison.findings import TESTED
 from dtkspark.features.comparison.listing import LEVEL

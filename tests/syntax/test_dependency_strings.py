@@ -22,7 +22,7 @@ def test_any_words_tags_and_relations_survive(rows, root):
     tree = dependency_tree(words, tags, range(len(rows)), [root, *relations[1:]])
     text = str(tree)
     assert parse_tree(text) == read_tree(escape_literal_brackets(text), raw_labels=False) == tree
-    assert spell(tree) == text
+    assert spell(tree) == text.replace("\\ )", "\\)")  # that space is only for NLTK
     assert not is_raw(tree)
 
 
