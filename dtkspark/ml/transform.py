@@ -128,7 +128,7 @@ def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]], kind: DataType) ->
 
     # Before 4.1, Spark has only the slower form, through pandas.
     def through_pandas(batches: Any) -> Any:
-        arrays = ((pa.array(values), pa.array(tags)) for values, tags in batches)
+        arrays = ((_from_pandas(values), _from_pandas(tags)) for values, tags in batches)
         # to_pandas would make floats of a struct's integers, if any is null.
         return (
             each.to_pandas() if kind == _FLOATS else pd.Series(each.to_pylist(), dtype=object)
@@ -140,3 +140,9 @@ def _arrow_udf(work: Callable[[Batches], Iterator[pa.Array]], kind: DataType) ->
         "return": Iterator[pd.Series],
     }
     return udfs.pandas_udf(through_pandas, kind)
+
+
+def _from_pandas(cells: pd.Series) -> pa.Array:
+    """Spark gives an empty array of structs as NumPy's floats, which Arrow will not mix with the others."""
+    plain = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+    return pa.array(plain, from_pandas=True)
