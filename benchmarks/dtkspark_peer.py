@@ -3,6 +3,7 @@
 Each line in is a JSON list of sentences. Each line out is the processor seconds that their vectors took.
 """
 
+import gc
 import json
 import os
 import sys
@@ -12,7 +13,9 @@ from dtkspark import DRP
 
 name = os.environ.get("DTKSPARK_MODEL")
 drp = DRP.load(name) if name else DRP.pretrained()
-for line in sys.stdin:
+for turn, line in enumerate(sys.stdin):
+    if turn == 1:
+        gc.collect()  # of all that loading left, which would otherwise fall in one timed turn or in none
     sentences, started = json.loads(line), time.process_time()
     drp.transform(sentences)
     print(time.process_time() - started, flush=True)

@@ -19,8 +19,10 @@ from pretraining.course import save_arrays
 from pretraining.export import exported
 from pretraining.raw import chosen_sentences, first_words
 from pretraining.roberta import Roberta
-from pretraining.student import grown_from, student_vocabulary, train_student
+from pretraining.student import DISTILLING, FINE_TUNING, grown_from, student_vocabulary, train_student
 from pretraining.teacher import context_files, files_of, label, reader, teacher_vocabulary, train_teacher
+
+_FINE_TUNING_SHARE = 0.0175
 
 
 @click.command(context_settings={"show_default": True})
@@ -59,10 +61,13 @@ def main(
     vocabulary = student_vocabulary(treebanks, sentences, encoder, parser.vocabulary)
     sizes = parser.sizes | {"state": state, "layers": layers}
     student = grown_from(parser, vocabulary, encoder.priors(vocabulary), sizes)
-    checkpoint = (
-        work / f"student-{layers}x{state}-{digest([student_words, [each.name for each in raw]])[:8]}.npz"
-    )
-    student, steps = train_student(student, treebanks, raw, student_words, checkpoint)
+    plan, steps = [student_words, [each.name for each in raw]], 0
+    for name, labels, n_words, stage in (
+        ("student", raw, student_words, DISTILLING),
+        ("tuned", {}, round(student_words * _FINE_TUNING_SHARE), FINE_TUNING),
+    ):
+        checkpoint = work / f"{name}-{layers}x{state}-{digest(plan)[:8]}.npz"
+        steps += train_student(student, treebanks, labels, n_words, stage, checkpoint)
     model = exported(student, sizes, treebanks, start, steps)
     save_model(model, locate(work / "model"), overwrite=True)
     click.echo(f"The model is in {work / 'model'}. Its cosine on dev is {model.training['dev_cosine']:.4f}.")

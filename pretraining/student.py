@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,11 +26,19 @@ from pretraining.roberta import Roberta
 from pretraining.teacher import shard_of
 
 _MOST_FORMS = 52_000, 16_000, 1_000, 4_000, 6_000, 4_000, 300
-_RATE = 4e-3
-_REGULARISATION = Regularisation(dropout=0.02, word_dropout=0.06, table_decay=0.2)
 _BATCH_TOKENS = 4000
 _STOPLESS_SHARE, _BIOMEDICAL_SHARE = 0.06, 0.3
 """The share of those trees that each pass over the teacher's labels draws, beside all the general trees."""
+
+
+class Stage(NamedTuple):
+    rate: float
+    regularisation: Regularisation
+
+
+DISTILLING = Stage(4e-3, Regularisation(dropout=0.02, word_dropout=0.06, table_decay=0.2))
+FINE_TUNING = Stage(7e-4, Regularisation(dropout=0.1, word_dropout=0.15, table_decay=0.0))
+"""A short last stage on the treebanks alone, whose trees are better than the teacher's."""
 
 
 def student_vocabulary(
@@ -46,11 +55,12 @@ def train_student(
     treebanks: Treebanks,
     raw: Mapping[Path, Sequence[list[str]]],
     n_words: int,
+    stage: Stage,
     checkpoint: Path,
-) -> tuple[Student, int]:
+) -> int:
     """Train on about ``n_words`` tokens. ``raw`` has each file of labels with its sentences.
 
-    Gives the trained student and the number of steps.
+    Gives the number of steps.
     """
     vocabulary, stopless = student.vocabulary, list(map(tree_without_stop, treebanks.general))
     trees = treebanks.general + stopless + treebanks.biomedical
@@ -63,7 +73,8 @@ def train_student(
     batches = _batches(labelled.lengths, shares, n_words)
     plan = [partial(labelled.batch, items, step) for step, items in enumerate(batches)]
     dev = shard_of(treebanks.dev, vocabulary).all_batches(len(vocabulary.tags))
-    return follow(student, plan, dev, checkpoint, _RATE, _REGULARISATION), len(plan)
+    student.load_arrays(follow(student, plan, dev, checkpoint, *stage).arrays())
+    return len(plan)
 
 
 def _batches(lengths: Ints, shares: np.ndarray, n_words: int) -> list[Ints]:
