@@ -57,6 +57,7 @@ def run() -> None:
     lengths = np.log([len(tree.leaves()) for tree in trees])
     for name, keep_length in ("Default", False), ("keep_length=True", True):
         labels = cluster([_as_text([tree]) for tree in trees], k=12, keep_length=keep_length).labels
+        labels = np.unique(labels, return_inverse=True)[1]  # a row of zeros has −1
         means = np.bincount(labels, lengths) / np.bincount(labels)
         rows.append([name, f"{means[labels].var() / lengths.var():.0%}"])
     print_table(

@@ -43,12 +43,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response_only(answer.status)
         for name, value in ({"content-length": len(answer.body)} | answer.headers).items():
             self.send_header(name, value)
-        self.end_headers()
-        if fault == CUT_ANSWER and answer.body:
-            self.wfile.write(answer.body[: len(answer.body) // 2])
-            return self.reset()
-        if self.command != "HEAD":
-            self.wfile.write(answer.body)
+        is_cut = fault == CUT_ANSWER and bool(answer.body)
+        sent = answer.body[: len(answer.body) // 2] if is_cut else answer.body
+        # In one write, since pyarrow's Azure client has aborted on errors whose body came after a pause.
+        self._headers_buffer += [b"\r\n", b"" if self.command == "HEAD" else sent]
+        self.flush_headers()
+        return self.reset() if is_cut else None
 
     do_GET = do_HEAD = do_PUT = do_POST = do_PATCH = do_DELETE = serve
 
