@@ -20,6 +20,7 @@ from dtkspark.errors import DtkError, MachineFailure, StoreFailure
 from dtkspark.io.location import Location
 
 _TRAILER_BYTES = 8  # the footer's length, and PAR1
+_TAIL_BYTES = 2**16  # S3's client does not retry a read that is shorter than the store's error message
 
 parquet_writer = partial(pq.ParquetWriter, write_page_checksum=True)
 
@@ -83,7 +84,10 @@ def write_parquet(file: Location, table: pa.Table, **options: Any) -> None:
 def footer_checksum(file: Location) -> str:
     with file.open_input() as stream:
         end = stream.seek(0, 2)
-        stream.seek(max(end - _TRAILER_BYTES, 0))
-        length = int.from_bytes(stream.read(4), "little")
-        stream.seek(max(end - _TRAILER_BYTES - length, 0))
-        return f"{zlib.crc32(stream.read()):08x}"
+        stream.seek(max(end - _TAIL_BYTES, 0))
+        tail = stream.read()
+        length = _TRAILER_BYTES + int.from_bytes(tail[-_TRAILER_BYTES:][:4], "little")
+        if length > len(tail):
+            stream.seek(max(end - length, 0))
+            tail = stream.read()
+        return f"{zlib.crc32(tail[-length:]):08x}"
