@@ -43,14 +43,18 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response_only(answer.status)
         for name, value in ({"content-length": len(answer.body)} | answer.headers).items():
             self.send_header(name, value)
-        is_cut = fault == CUT_ANSWER and bool(answer.body)
-        sent = answer.body[: len(answer.body) // 2] if is_cut else answer.body
-        # In one write, since pyarrow's Azure client has aborted on errors whose body came after a pause.
-        self._headers_buffer += [b"\r\n", b"" if self.command == "HEAD" else sent]
-        self.flush_headers()
-        return self.reset() if is_cut else None
+        self.end_headers()
+        if fault == CUT_ANSWER and answer.body:
+            self.wfile.write(answer.body[: len(answer.body) // 2])
+            return self.reset()
+        if self.command != "HEAD":
+            self.wfile.write(answer.body)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_PATCH = do_DELETE = serve
+
+    def handle_expect_100(self):
+        """Not for an empty body: Azure's client aborts if "100 Continue" and an error reach it together."""
+        return self.headers.get("Content-Length") == "0" or super().handle_expect_100()
 
     def read_body(self):
         if "chunked" not in self.headers.get("Transfer-Encoding", ""):
