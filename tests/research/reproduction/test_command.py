@@ -135,11 +135,11 @@ def test_bad_records_stop_the_run_or_are_listed(reproduce, tiny):
     ("text", "flags", "message"),
     [
         ("The/DT cat/NN sat/VBD ./.\n", [], "holds no trees, but --test needs them"),
-        ("(NN cat)\n", [], "--test has only single words"),
+        ("(NN cat)\n", ["--format", "trees"], "--test has only single words"),
         ("(S (NOUN cats) (VERB sit))\n", [], "tags are unknown"),
         (None, ["--decay", 2], "decay"),
         (None, ["--dim", 1], "dim"),
-        (None, ["--max-ngram", 6], "max_ngram"),
+        (None, ["--max-ngram", 6], "--max-ngram"),
     ],
 )
 def test_unusable_input_is_refused_before_any_output(reproduce, tiny, text, flags, message):
