@@ -14,11 +14,12 @@ QUERY = "Who ordered the soup?"
 def test_a_folder_a_matrix_and_sentences_give_the_same_results(drp, trees, store, components):
     matrix = drp.transform(trees, components=components)
     folder = store(matrix, drp, [" ".join(tree.leaves()) for tree in trees], components)
-    nearest, clusters = neighbors(folder, QUERY, drp), cluster(folder, drp, k=3)
+    nearest = neighbors(folder, QUERY, drp)
     for items in matrix, read_vectors(folder), [tree.pos() for tree in trees]:
         found = neighbors(items, QUERY, drp, components=components)
         columns = ["row", "cosine", *["text"] * (items is not matrix)]
         assert found.select(columns).to_pydict() == nearest.select(columns).to_pydict()
+        clusters = cluster(folder, drp, k=3, keep_length=items is matrix)  # a matrix has no lengths
         again = cluster(items, drp, k=3, components=components)
         assert again.names == clusters.names
         np.testing.assert_array_equal(again.labels, clusters.labels)
