@@ -121,7 +121,9 @@ def test_a_killed_application_master_loses_and_repeats_no_row(news, folder, clus
     script = submit(CLUSTER_MODE, "--conf", f"spark.executorEnv.NUMBA_CACHE_DIR={compiled}", *job)
 
     def has_receipts():
-        return any(re.fullmatch(r"task-.*\.json", name) for name in (folder / "_staging").entries())
+        """Of a task that had records, since a failed run with only empty tasks is not kept."""
+        names = [name for name in (folder / "_staging").entries() if re.fullmatch(r"task-.*\.json", name)]
+        return any((folder / "_staging" / name).read_json()["counts"]["used_records"] for name in names)
 
     with (tmp_path / "log").open("w") as log, shell(script, stdout=log) as process:
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -132,6 +134,7 @@ def test_a_killed_application_master_loses_and_repeats_no_row(news, folder, clus
         code = process.wait(PATIENCE_SECONDS)
     output = drivers_output((tmp_path / "log").read_text())
     assert code == 0, output
+    assert "Resuming" in output, output
     done, tasks = map(int, re.search(r"Resuming: (\d+) of (\d+) tasks", output).groups())
     assert 0 < done < tasks
     cli("apply", news, "--out", tmp_path / "vectors")
