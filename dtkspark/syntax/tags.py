@@ -28,13 +28,6 @@ def known_share(tags: Sequence[str]) -> float:
     return sum(map(_KNOWN_TAGS.__contains__, tags)) / max(len(tags), 1)
 
 
-def look_like_tags(tags: Sequence[str]) -> bool:
-    """Well-known tags, or enough upper-case codes that they cannot be an accident of prose."""
-    if known_share(tags) >= 0.5:
-        return True
-    return len(tags) >= 6 and sum(tag.isupper() for tag in tags) >= 0.6 * len(tags)
-
-
 @dataclass(frozen=True)
 class Labels:
     """The tags and the phrase labels by which tagged words and trees are told from prose."""
