@@ -110,7 +110,7 @@ def test_hadoop_reads_a_parts_footer_without_the_rest(spark, tmp_path, monkeypat
         HadoopLocation, "_read_range", lambda *args: ranges.append(args[2]) or read_range(*args)
     )
     assert footer_checksum(file) == footer_checksum(local)
-    assert sum(ranges) < 2000
+    assert 0 < sum(ranges) < (tmp_path / "part").stat().st_size / 4
 
 
 def test_a_saved_stage_outlives_a_failure_to_replace_it(spark, small_model, tmp_path, monkeypatch):
