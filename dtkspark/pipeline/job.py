@@ -20,13 +20,13 @@ from dtkspark.io.location import Location, is_remote, locate
 from dtkspark.io.readers.splits import Split, plan_tasks
 from dtkspark.messages.plurals import counted
 from dtkspark.messages.progress import note
-from dtkspark.pipeline.changes import ChangedInput, check_unchanged
+from dtkspark.pipeline.changes import ChangedInput, check_unchanged, renewed, work_digest
 from dtkspark.pipeline.executor import Executor, Launch, in_this_process
 from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.rejects import TaskReject, placed_rejects, write_rejects
 from dtkspark.pipeline.staged import Staged, stage
 from dtkspark.pipeline.steps import Step, Tally
-from dtkspark.pipeline.task import Task, TaskSetup, work_digest
+from dtkspark.pipeline.task import Task, TaskSetup
 
 # After bad input, the corrected job needs no flag to replace less work than this.
 _RECORDS_WORTH_A_FLAG = 1_000_000
@@ -155,12 +155,15 @@ class Job:
         return staging.check(self._identity, self.input.skips_errors, output.overwrite, output.resume)
 
     def _earlier_work(self, staging: Staging) -> tuple[Plan | None, dict[int, Receipt]]:
-        """The plan to go on with, if any, and its tasks that stand. Those of a corrected file do not."""
+        """The plan to go on with, if any, and its tasks that stand: all but those of corrected input."""
         if (earlier := self._earlier_plan(staging)) is None:
             return None, {}
-        finished = self._receipts(
-            staging, earlier, plan_tasks(self.input.listing.sources, earlier.task_bytes)
-        )
+        tasks = plan_tasks(self.input.listing.sources, earlier.task_bytes)
+        for task, receipt in sorted(staging.receipts(earlier).items()):
+            is_outdated = task < len(tasks) and receipt.work != work_digest(tasks[task])
+            if is_outdated and (still_good := renewed(receipt, tasks[task])):
+                staging.write_receipt(still_good)
+        finished = self._receipts(staging, earlier, tasks)
         if earlier.was_refused and not finished:
             return None, {}
         return Plan(self._identity, earlier.task_bytes, self.input.skips_errors, earlier.run), finished

@@ -20,6 +20,7 @@ from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.records import KIND_NAMES, Document, Record, Reject, Value
 from dtkspark.io.readers.sources import Listing, Source, Spread, find_sources
 from dtkspark.io.readers.splits import Split, input_bytes, too_few_splits, whole, work_bytes
+from dtkspark.io.stretches import Stretch
 from dtkspark.pipeline.rejects import TaskReject, write_rejects
 from dtkspark.pipeline.values import AUTO, Reading, are_documents, size_of
 from dtkspark.syntax.items import evenly_spaced
@@ -166,6 +167,8 @@ class TaskReader:
     skips_errors: bool
     rejects: list[TaskReject] = field(default_factory=list)
     line_counts: list[int] = field(default_factory=list)
+    seen: list[list[Stretch]] = field(default_factory=list)
+    """For each split, the bytes that its records depend on. Files of rows have none."""
     n_items: int = 0
     """Records read, good and bad."""
 
@@ -181,6 +184,7 @@ class TaskReader:
                 else:
                     self.reject(index, item)
             self.line_counts.append(reader.line_count)
+            self.seen.append(reader.lines.seen)
 
     def reject(self, index: int, item: Reject) -> None:
         if not self.skips_errors:

@@ -10,12 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from dtkspark.errors import MachineFailure, RecordError, as_flag, unshared
-from dtkspark.io.digests import digest
 from dtkspark.io.folders.commit import Plan, Receipt, Staging, new_id
 from dtkspark.io.location import locate
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import POSITION_BITS, Record, Reject
 from dtkspark.io.readers.splits import Split
+from dtkspark.pipeline.changes import ranges_digest, work_digest
 from dtkspark.pipeline.reading import TaskReader, reading_of
 from dtkspark.pipeline.staged import Files, stage
 from dtkspark.pipeline.steps import Batch, Step, Tally
@@ -55,7 +55,7 @@ class Attempt:
     def __init__(self, setup: TaskSetup, task: Task) -> None:
         self.id, self.task, self.run = new_id(), task[0], setup.plan.run
         self.reader = TaskReader(task[1], setup.options, setup.plan.skips_errors)
-        self.work, self.used_records, self.rows = work_digest(task[1]), 0, 0
+        self.used_records = self.rows = 0
         self.tally = Tally()
 
     def batches(self, setup: TaskSetup) -> Iterator[pa.RecordBatch]:
@@ -84,7 +84,9 @@ class Attempt:
             counts,
             self.reader.line_counts,
             dict(tally.unknown_tags),
-            self.work,
+            work_digest(self.reader.splits),
+            ranges_digest(self.reader.splits),
+            self.reader.seen,
         )
         if rejects:
             (staging.folder / receipt.rejects_file).write_json(rejects)
@@ -105,11 +107,6 @@ class Attempt:
         reason, text = error.explained(as_flag), text_of(record.value)
         reject = Reject(record.offset, record.line, reason, text, record.kept, record.position)
         self.reader.reject(record.split, reject)
-
-
-def work_digest(splits: Sequence[Split]) -> str:
-    """Equal for two tasks only if they read the same ranges of unchanged files, in the same way."""
-    return digest(repr(list(splits)))
 
 
 def _stored_offset(record: Record) -> int:

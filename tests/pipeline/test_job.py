@@ -1,5 +1,6 @@
 """A job needs no Spark: any executor that calls each task will do."""
 
+import gzip
 import json
 import os
 
@@ -7,6 +8,7 @@ import pytest
 
 import dtkspark
 from dtkspark import DtkError, read_vectors
+from dtkspark.io.readers import streams
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.pipeline import job, staged
 from dtkspark.pipeline.executor import Executor
@@ -197,6 +199,42 @@ def test_a_job_in_this_process_blames_no_executor(tmp_path, monkeypatch, change,
     with pytest.raises(DtkError, match=message) as raised:
         run(tmp_path, LINES)
     assert not {"executor", "driver", "machines"} & set(str(raised.value).split())
+
+
+def run_in_ten_tasks(file, out, text):
+    """Gives the tasks that ran."""
+    file.write_bytes(gzip.compress(text.encode()) if file.suffix == ".gz" else text.encode())
+    source, executor = Input.find([str(file)], ReadOptions(), partitions=10), Stopping(None)
+    Job(source, Reviewed(), Output(str(out), resume=True)).run(lambda *_: executor)
+    return executor.ran
+
+
+@pytest.mark.parametrize("name", ["in.txt", "in.csv", "in.txt.gz"])
+@pytest.mark.parametrize(
+    ("corrections", "repeated"),
+    [
+        ({990: "mended at another length"}, [9]),
+        ({990: "fine", 450: "line 045O"}, [4, 9]),
+        ({990: "fine", 450: "a longer line"}, [4, 5, 6, 7, 8, 9]),
+        ({990: "fine", 5: "line 000S"}, [0, 9]),
+    ],
+)
+def test_a_correction_repeats_only_the_tasks_that_it_changes(
+    tmp_path, monkeypatch, name, corrections, repeated
+):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 20)
+    monkeypatch.setattr(streams, "_MEASURED_BLOCKS", 1000)
+    file, header = tmp_path / name, ["text"] if name == "in.csv" else []
+    lines = ["huge" if number == 990 else f"line {number:04}" for number in range(1000)]
+    with pytest.raises(DtkError, match="huge"):
+        run_in_ten_tasks(file, tmp_path / "out", "\n".join(header + lines))
+    text = "\n".join(header + [corrections.get(number, line) for number, line in enumerate(lines)])
+    ran = run_in_ten_tasks(file, tmp_path / "out", text)
+    run_in_ten_tasks(file, tmp_path / "clean", text)
+    assert read_vectors(tmp_path / "out")[0] == read_vectors(tmp_path / "clean")[0]
+    if header and len(repeated) > 1:  # a split of so small a CSV file looks back to its start
+        repeated = list(range(repeated[0], 10))
+    assert [task for task in ran if task < 10] == repeated
 
 
 def test_a_corrected_file_costs_only_its_own_tasks(tmp_path, monkeypatch):

@@ -39,6 +39,7 @@ from dtkspark.io.folders.vector_folder import (
     read_manifest,
 )
 from dtkspark.io.location import Location
+from dtkspark.io.stretches import Stretch
 
 _KIND = "a dtkspark vector folder"
 _RECEIPT = re.compile(r"task-\d+-[0-9a-f]{8}\.json")
@@ -75,7 +76,11 @@ class Receipt:
     line_counts: list[int]
     unknown_tags: dict[str, int]
     work: str = ""
-    """A digest of what the task read."""
+    """A digest of the files and ranges that the task read."""
+    ranges: str = ""
+    """The same without the files' sizes and times."""
+    seen: list[list[Stretch]] = field(default_factory=list)
+    """The bytes that it saw of each range."""
 
     @property
     def rejects_file(self) -> str:

@@ -5,16 +5,7 @@ import re
 from dataclasses import replace
 
 from dtkspark.errors import DtkError
-from dtkspark.io.readers.formats import (
-    conll,
-    delimited,
-    jsonl,
-    parquet,
-    tagged,
-    text,
-    trees,
-    whole_files,
-)
+from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees, whole_files
 from dtkspark.io.readers.forms import form_of_most
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.lines import Line, head_lines, text_of

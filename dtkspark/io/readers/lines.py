@@ -9,6 +9,7 @@ from dtkspark.errors import BadRow, RecordError
 from dtkspark.io.readers.layout import LayoutError, Source
 from dtkspark.io.readers.records import Items, Record, Reject, Value
 from dtkspark.io.readers.streams import ENCODING_REMEDY, read_blocks
+from dtkspark.io.stretches import Stretch, noted
 from dtkspark.messages import limits
 
 Line = tuple[int, int, str]
@@ -87,10 +88,11 @@ def head_lines(source: Source, head: bytes) -> list[Line]:
 
 
 class Lines:
-    """Reads lines in blocks. ``count`` is the number of owned lines that have been read."""
+    """Reads lines in blocks. ``count`` owned lines have been read, and ``seen`` notes all the bytes."""
 
-    def __init__(self, source: Source, start: int, end: int) -> None:
+    def __init__(self, source: Source, start: int, end: int, seen: list[Stretch] | None = None) -> None:
         self.source, self.start, self.end, self.count = source, start, end, 0
+        self.seen = [] if seen is None else seen
 
     def owned(self) -> Iterator[Line]:
         return takewhile(lambda line: line[0] < self.end, self.onward_from(self.start))
@@ -126,7 +128,7 @@ class Lines:
         # From one byte early, the first line is always one that starts before the origin.
         offset, carry, encoding = max(origin - 1, 0), b"", self.source.storage.encoding
         self.count = number = dropped = 0
-        for block in chain(read_blocks(self.source, offset), [b""]):
+        for block in chain(noted(read_blocks(self.source, offset), offset, self.seen), [b""]):
             raw = (carry + block).splitlines(keepends=True)
             carry = raw.pop() if block and not block.endswith(b"\n") else b""
             for size, text in zip(map(len, raw), map(_decode, raw, repeat(encoding)), strict=True):

@@ -42,7 +42,7 @@ class SplitReader:
 
     def __init__(self, split: Split, options: ReadOptions) -> None:
         self.split, self.options = split, options
-        self._lines = Lines(split.source, split.start, split.end)
+        self.lines = Lines(split.source, split.start, split.end)
 
     def __iter__(self) -> Items:
         if self.split.source.layout.style == stored_trees.STYLE:
@@ -53,7 +53,7 @@ class SplitReader:
         source = self.split.source
         constants = () if source.layout.columns else tuple(kept.constant for kept in source.layout.kept)
         try:
-            for item in LINE_FORMATS[source.format].read(self._lines, self.options):
+            for item in LINE_FORMATS[source.format].read(self.lines, self.options):
                 yield replace(item, kept=constants) if constants else item
         except LayoutError as error:
             raise DtkError(f"{self.where(error.args[1])}: {error.args[0]}; give it separately") from None
@@ -72,7 +72,7 @@ class SplitReader:
     @property
     def line_count(self) -> int:
         """The lines or rows that start in this split. Known once it has been read."""
-        return self.split.end - self.split.start if self.split.source.layout.rows else self._lines.count
+        return self.split.end - self.split.start if self.split.source.layout.rows else self.lines.count
 
     def where(self, line: int) -> str:
         """The place of an item's ``line`` in its file. This reads the file up to the split."""

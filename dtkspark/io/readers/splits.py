@@ -1,5 +1,6 @@
 """Share the input out among tasks of about equal size."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -53,9 +54,9 @@ def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
     tasks: list[list[Split]] = []
     room = 0
     for source in sources:
-        splits = _cut(source, task_bytes)
-        cost = max(source.length // len(splits), _FILE_COST_BYTES)
-        for split in splits:
+        for split in _cut(source, task_bytes):
+            extent = source.layout.rows or max(source.length, 1)
+            cost = max(source.length * (min(split.end, extent) - split.start) // extent, _FILE_COST_BYTES)
             if split.start or cost > 2 * room:
                 tasks.append([])
                 room = task_bytes
@@ -65,10 +66,14 @@ def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
 
 
 def _cut(source: Source, task_bytes: int) -> list[Split]:
-    extent = source.layout.rows or source.length
-    pieces = max(min(-(-source.length // max(task_bytes, 1)), _most_splits(source), extent), 1)
-    edges = [extent * piece // pieces for piece in range(pieces)] + [whole(source).end]
-    return [Split(source, start, end) for start, end in pairwise(edges)]
+    """Bytes are cut at fixed offsets, so that a correction late in a file moves no earlier cut."""
+    wanted, most = math.ceil(source.length / max(task_bytes, 1)) or 1, _most_splits(source) or 1
+    if rows := source.layout.rows:
+        pieces = min(wanted, most, rows)
+        starts = [rows * piece // pieces for piece in range(pieces)]
+    else:
+        starts = list(range(0, source.length or 1, max(task_bytes, 1) * math.ceil(wanted / most)))
+    return [Split(source, start, end) for start, end in pairwise([*starts, whole(source).end])]
 
 
 def _most_splits(source: Source) -> int:

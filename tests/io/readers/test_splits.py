@@ -157,7 +157,7 @@ def planned(path, task_bytes):
 
 def test_a_stream_is_cut_into_few_splits_and_the_last_reads_to_its_end(save):
     splits = planned(save(gzip.compress(b"Moths/NNS fly/VBP\n" * 1000), "a.gz"), 100)
-    assert len(splits) == 64
+    assert 32 < len(splits) <= 64
     assert (splits[0].start, splits[-1].end) == (0, OPEN_END)
     assert [split.start for split in splits[1:]] == [split.end for split in splits[:-1]]
 

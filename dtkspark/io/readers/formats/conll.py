@@ -205,7 +205,7 @@ def _documents(lines: Lines) -> Items:
 
     def past_the_end() -> Iterator[tuple[bool, Record | Reject | None]]:
         if is_open and lines.end < OPEN_END:
-            rest = _sentences(Lines(lines.source, lines.end, OPEN_END), lines.count)
+            rest = _sentences(Lines(lines.source, lines.end, OPEN_END, lines.seen), lines.count)
             yield from takewhile(lambda each: not each[0], rest)
 
     for is_first, item in chain(_sentences(lines), past_the_end(), [(True, None)]):

@@ -102,7 +102,7 @@ class Dialect:
         reach = FIRST_REACH_BYTES
         while reach < lines.start:
             last_quote = lines.start - reach
-            for offset, _, text in Lines(lines.source, lines.start - reach, lines.start).owned():
+            for offset, _, text in Lines(lines.source, lines.start - reach, lines.start, lines.seen).owned():
                 if offset - last_quote > limits.MAX_RECORD_BYTES:
                     return offset
                 if '"' in text and not self._opens_cell(text) and not self._stays_in_cell(text):
