@@ -38,7 +38,7 @@ def common_words(texts: Iterable[str]) -> list[str]:
 def main(raw: str) -> None:
     texts = (lzma.decompress(file.read_bytes()).decode() for file in sorted(Path(raw).glob("*.txt.xz")))
     words = "\n".join(common_words(texts))
-    (Path(dtkspark.__file__).parent / WORD_LIST).write_bytes(lzma.compress(words.encode()))
+    (Path(dtkspark.__file__).parent / WORD_LIST).write_text(f"{words}\n", "ascii")
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import lzma
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
@@ -12,7 +12,7 @@ from importlib.resources import files
 from dtkspark.text import english
 from dtkspark.text.edits import Edit
 
-WORD_LIST = "data/words.txt.xz"
+WORD_LIST = "data/words.txt"
 SOFT_HYPHEN = "\u00ad"
 HYPHENS = "-\u2010" + SOFT_HYPHEN
 
@@ -51,7 +51,7 @@ def runs_on(line: str, following: str) -> bool:
     if line[-1] == SOFT_HYPHEN or (line[-2:-1].isalpha() and following[0].islower()):
         return True
     left, right = _word_before(line, len(line) - 1)[0], _LETTERS.match(following)
-    return bool(left and right and (left + right[0]).isupper() and _folded(left + right[0]) in _words())
+    return bool(left and right and (left + right[0]).isupper() and _is_listed(_folded(left + right[0])))
 
 
 def dashes(text: str) -> Iterator[Edit]:
@@ -64,7 +64,7 @@ def dashes(text: str) -> Iterator[Edit]:
         is_no_word = word.islower() and word.isascii() and not _VOWEL.search(word)
         if len(left) == 1 or is_no_word or (is_stutter and left not in english.STARTERS):
             continue
-        if following.islower() and _is_ending(right) and left + right in _words():
+        if following.islower() and _is_ending(right) and _is_listed(left + right):
             yield at, at + 2, ""  # its lines were joined before it came here
         elif not _is_suspended(text, at):
             yield at, at, " "
@@ -77,9 +77,9 @@ def _is_one_word(text: str, at: int, following: str) -> bool:
         return True
     if len(word) < 2 or not following or (following[0].isupper() and not (word + following).isupper()):
         return False
-    left, right, words = _folded(word), _folded(following), _words()
-    are_words = left in words and not _is_ending(right)
-    if left + right in words:
+    left, right = _folded(word), _folded(following)
+    are_words = _is_listed(left) and not _is_ending(right)
+    if _is_listed(left + right):
         return not (is_in_compound and are_words and left in english.SELDOM_FIRST)  # day-to-day
     if right in english.ENDINGS or left in english.CLOSED_PREFIXES:
         is_compound = _is_suspended(text, at)
@@ -93,11 +93,11 @@ def _is_english(text: str, start: int, at: int) -> bool:
     """The list cannot tell a rare English word from a foreign compound, but the words around it can."""
     before, after = text[max(start - _CONTEXT, 0) : start], text[at + 1 : at + _CONTEXT]
     near = _PLAIN_WORD.findall(before.lower()) + _PLAIN_WORD.findall(_NEXT_WORD.sub("", after.lower()))
-    return sum(map(_words().__contains__, near)) > _ENGLISH_SHARE * len(near)
+    return sum(map(_is_listed, near)) > _ENGLISH_SHARE * len(near)
 
 
 def _is_ending(part: str) -> bool:
-    return part in english.ENDINGS or part not in _words()
+    return part in english.ENDINGS or not _is_listed(part)
 
 
 def _is_suspended(text: str, at: int) -> bool:
@@ -119,6 +119,12 @@ def _folded(word: str) -> str:
     return unicodedata.normalize("NFKC", word).lower()
 
 
+def _is_listed(word: str) -> bool:
+    place = bisect_left(words := _words(), word)
+    return words[place : place + 1] == [word]
+
+
 @cache
-def _words() -> frozenset[str]:
-    return frozenset(lzma.decompress(files("dtkspark").joinpath(WORD_LIST).read_bytes()).decode().split())
+def _words() -> list[str]:
+    """In order. Most texts look up too few words to repay building a set."""
+    return files("dtkspark").joinpath(WORD_LIST).read_text("ascii").split()
