@@ -22,7 +22,7 @@ from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.cli import flags as shared
 from dtkspark.cli.config import is_from_config
 from dtkspark.cli.session import launching, running
-from dtkspark.cli.summaries import print_summary
+from dtkspark.cli.summaries import print_summary, say_in_one_line
 from dtkspark.errors import DtkError
 from dtkspark.io.folders.cluster_folder import REPORT
 from dtkspark.io.folders.ownership import check_new_file
@@ -37,7 +37,6 @@ from dtkspark.syntax.tree import Tree
 
 _MOST_ROWS_UNASKED = 500
 # A corpus's text must not move the cursor, or break the line.
-_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ")
 
 
 def _checked(context: click.Context, flag: click.Parameter, queries: Sequence[str]) -> Sequence[str]:
@@ -105,9 +104,9 @@ def cluster(folders: Sequence[str], model: str | None, treebank: Sequence[str], 
             del space  # the model is large, and the decoder keeps what it needs
         summary, clusters = job.run(decoder, launcher.launch, partitions)
     for line in repr(clusters).split("\n"):
-        _say(line)
+        say_in_one_line(line)
     print_summary("Assigned" if using else "Clustered", summary)
-    _say(f"The report is {summary.out}/{REPORT}")
+    say_in_one_line(f"The report is {summary.out}/{REPORT}")
 
 
 @click.command()
@@ -141,12 +140,13 @@ def neighbors(
             found, kinds = nearest(folder, matrix, top), [f"row {number}" for number in row]
     for kind, title, table in zip(kinds, titles, found, strict=True):
         if not flags["json"]:
-            _say(f"{kind.capitalize()}: {title}")
+            say_in_one_line(f"{kind.capitalize()}: {title}")
         for each in table.to_pylist():
             if flags["json"]:
                 _say_json(each)
             else:
-                _say(f"  {each['cosine']:6.3f}  row {each['row']:<{len(str(folder.rows))}}  {each['text']}")
+                row = str(each["row"]).ljust(len(str(folder.rows)))
+                say_in_one_line(f"  {each['cosine']:6.3f}  row {row}  {each['text']}")
 
 
 @click.command()
@@ -182,10 +182,10 @@ def explain(
         if flags["json"]:
             _say_json({"text": title, "fragments": fragments})
             continue
-        _say(title)
+        say_in_one_line(title)
         lines = [f"{weight:+9.3g}  {name}" for name, weight in fragments.items()]
         for line in lines or [f"  {NOTHING_FOUND}"]:
-            _say(line)
+            say_in_one_line(line)
     if file:
         file.parent.make_folder()
         file.write_bytes(page.to_bytes())
@@ -218,10 +218,6 @@ def _to_explain(
 
 def _trees(treebank: Sequence[str], space: VectorSpace | None) -> list[Tree] | None:
     return read_trees(treebank, raw_labels=bool(space and space.raw_labels)) if treebank else None
-
-
-def _say(line: str) -> None:
-    click.echo(line.translate(_CONTROLS).encode("utf-8", "backslashreplace"))
 
 
 def _say_json(value: dict[str, Any]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -14,7 +13,7 @@ import click
 
 from dtkspark.cli import flags as shared
 from dtkspark.cli.session import input_paths, job_session, model_job
-from dtkspark.cli.summaries import print_summary
+from dtkspark.cli.summaries import print_summary, say_in_one_line
 from dtkspark.drp.saving import open_model, parser_of
 from dtkspark.features.hits import CLOSE, MIN_PROBABILITY, OPEN
 from dtkspark.features.searching import Concordancer, Searcher
@@ -25,7 +24,6 @@ from dtkspark.reports.matches import short_names, write_page
 from dtkspark.tregex.query import Tregex
 
 _SHOWN = 10
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @click.command()
@@ -78,7 +76,7 @@ def search(
         best, found = _best_lines(folder, most, source.listing.has_several_files), _found(folder)
         summary = session.delivered(summary)  # before printing, which fails when a pipe is closed
         for line in best:
-            click.echo(_CONTROLS.sub(" ", line))
+            say_in_one_line(line)
         if out:
             print_summary(f"{found}. Wrote", summary)
         else:

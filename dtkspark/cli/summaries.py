@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import click
@@ -14,9 +15,15 @@ from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.messages.plurals import counted
 from dtkspark.pipeline.job import Summary
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
 
 def say(line: str) -> None:
     click.echo(printable(line))
+
+
+def say_in_one_line(text: str) -> None:
+    say(_CONTROL.sub(" ", text))
 
 
 def print_summary(verb: str, summary: Summary) -> None:
