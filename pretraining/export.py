@@ -20,7 +20,6 @@ from pretraining.scaling import scaled_for_bytes
 from pretraining.teacher import shard_of
 
 NAME = "en2"
-_LEAST_MARGINAL = 0.2
 
 
 def exported(
@@ -34,7 +33,7 @@ def exported(
     )
     weights = scaled_for_bytes(student, trees)
     parser = finished_parser(vocabulary, sizes, weights, trees, [each.sentence for each in dev], 0)
-    predictor = NeuralPredictor(start.settings, replace(parser, own_least_marginal=_LEAST_MARGINAL))
+    predictor = NeuralPredictor(start.settings, parser)
     # The sample is the model's own parses of public-domain text, so that no treebank is shipped.
     assert isinstance(start.atlas, DerivedAtlas)
     sentences = (tree.leaves() for tree in start.atlas.sample.fragments())

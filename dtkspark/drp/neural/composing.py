@@ -39,7 +39,7 @@ def compose_chart(passage: Passage, encoder: TreeEncoder, out: Floats) -> Scaled
     chain_starts = np.cumsum([len(symbols), *map(len, chains)])
     symbols += [(LABEL_ROLE, label) for chain in chains for label in chain]
     decay, max_height, include_leaves = parameters(encoder)
-    least = passage.parser.least_marginal
+    least = passage.parser.vocabulary.structure.least_marginal
     rows, leaves = np.repeat(passage.owners, passage.parts), np.full(len(passage.marginals), -1)
     if encoder.lexical:
         tokens = np.flatnonzero(passage.chart.pieces.kinds <= TOKEN)

@@ -40,18 +40,10 @@ class Parser:
     grammar: Grammar
     familiarity: float = 0.0
     """The share of held-out text's characters that stood in plain, known words."""
-    own_least_marginal: float | None = None
-    """In place of the structure's."""
     _on_devices: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Parser, tuple(getattr(self, each.name) for each in fields(self) if each.init)
-
-    @property
-    def least_marginal(self) -> float:
-        """A less likely production is not composed."""
-        own = self.own_least_marginal
-        return self.vocabulary.structure.least_marginal if own is None else own
 
     def read(self, sentences: Sequence[Sentence]) -> Passage:
         """Words that are ``UNTAGGED`` get the network's tags."""
@@ -97,8 +89,6 @@ class Parser:
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         meta = self.vocabulary.to_json() | {"sizes": self.sizes, "familiarity": self.familiarity}
-        if self.own_least_marginal is not None:
-            meta["least_marginal"] = self.own_least_marginal
         return meta, self.weights | self.grammar.arrays()
 
     @classmethod
@@ -107,9 +97,8 @@ class Parser:
         vocabulary, sizes = Vocabulary.from_json(meta), dict(meta["sizes"])
         if sizes["n_tags"] != len(vocabulary.tags):
             raise ValueError("its network and its vocabulary have different tags")
-        least = float(meta["least_marginal"]) if "least_marginal" in meta else None
         familiarity = float(meta.get("familiarity", 0))
-        return cls(vocabulary, sizes, weights, Grammar.from_arrays(arrays), familiarity, least).checked()
+        return cls(vocabulary, sizes, weights, Grammar.from_arrays(arrays), familiarity).checked()
 
     def checked(self) -> Parser:
         """Itself, unless its weights do not fit its sizes and vocabulary. Then it raises ValueError."""

@@ -21,9 +21,14 @@ from dtkspark.syntax.brackets import parse_tree
 from dtkspark.syntax.dependency_form import arcs_of
 from dtkspark.text.tokens import Tokens
 
+
+class UnprunedArcs(Arcs):
+    least_marginal = 0.0
+
+
 RELATIONS = ["obj", "obl", "root"]
-VOCABULARY = Vocabulary(["A", "B"], [], [(each,) for each in RELATIONS], Arcs(2, 0))
-PARSER = Parser(VOCABULARY, {}, {}, Grammar.unweighted(VOCABULARY.structure), own_least_marginal=0.0)
+VOCABULARY = Vocabulary(["A", "B"], [], [(each,) for each in RELATIONS], UnprunedArcs(2, 0))
+PARSER = Parser(VOCABULARY, {}, {}, Grammar.unweighted(VOCABULARY.structure))
 
 
 def passage_of(*sentences):

@@ -15,13 +15,19 @@ from dtkspark.drp.neural.decoding import likeliest_tags, likeliest_trees
 from dtkspark.drp.neural.design import Predictions
 from dtkspark.drp.neural.grammar import Grammar
 from dtkspark.drp.neural.parser import Parser, Passage
+from dtkspark.drp.neural.structures.phrases import Phrases
 from dtkspark.drp.neural.vocabulary import Vocabulary
 from dtkspark.drp.spans import Spans
 from dtkspark.pipeline.steps import Tally
 from dtkspark.text.tokens import Tokens
 
+
+class UnprunedPhrases(Phrases):
+    least_marginal = 0.0
+
+
 WORDS = list("abc")
-VOCABULARY = Vocabulary(["A", "B"], [], [("X",), ("Y", "X"), ("Y",)])
+VOCABULARY = Vocabulary(["A", "B"], [], [("X",), ("Y", "X"), ("Y",)], UnprunedPhrases())
 SPANS = [(0, 1, 1), (0, 2, 0), (1, 3, 0), (0, 3, 1), (0, 3, 2)]  # the second and third cross
 SETTINGS = [
     {},
@@ -49,13 +55,7 @@ def passage_of(seed, spans=SPANS):
     """Scores are so even, and choices so few, that the beam drops nothing."""
     random = np.random.default_rng(seed)
     rules = random.uniform(-0.05, 0.05, N_RULES).astype(np.float32)
-    parser = Parser(
-        VOCABULARY,
-        {},
-        {},
-        replace(Grammar.unweighted(VOCABULARY.structure), rules=rules),
-        own_least_marginal=0.0,
-    )
+    parser = Parser(VOCABULARY, {}, {}, replace(Grammar.unweighted(VOCABULARY.structure), rules=rules))
     found = Spans(np.zeros(len(spans), np.int64), *np.array(spans).T.copy(), np.full(len(spans), 0.5))
     shares = np.array([0, 0, random.uniform(0.4, 0.5)])
     predictions = Predictions(

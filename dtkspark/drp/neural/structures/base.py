@@ -27,7 +27,7 @@ class Structure(ABC):
     beam: ClassVar[float]
     """The chart keeps the lists of children that score within this many nats of the best."""
     least_marginal: ClassVar[float]
-    """A less likely production is not composed, unless the model's grammar has its own bound."""
+    """A less likely production is not composed."""
 
     # These shape training alone.
     most_forms: ClassVar[tuple[int, ...]]
