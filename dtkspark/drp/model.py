@@ -208,13 +208,8 @@ class Model:
             tree.origin = origin
         return trees
 
-    def flat_trees(self, items: Sequence[Value]) -> tuple[FlatTrees, Ints, Tally]:
-        """The given trees and the likeliest ones of the other items, and the item that each tree is of."""
-        trees, owners, _, tally = self.parsed(items)
-        return trees, owners, tally
-
     def parsed(self, items: Sequence[Value], tokens: Tokens | None = None) -> Parsed:
-        """``flat_trees`` with what the parser knows of each tree. ``tokens`` are as for ``tagged``."""
+        """The given trees, and then the likeliest of the other items. ``tokens`` are as for ``tagged``."""
         given, others = _trees_and_others(items)
         parts, facts, tally = [FlatTrees.of(list(given.values()))], [_stored_facts(given.values())], Tally()
         if others:

@@ -45,6 +45,11 @@ class FlatTrees(NamedTuple):
     arities: Ints
     ends: Ints
 
+    @property
+    def lengths(self) -> Ints:
+        """How many words each tree has."""
+        return np.diff(np.cumsum(self.arities == WORD)[self.ends - 1], prepend=0)
+
     @classmethod
     def of(cls, trees: Sequence[Tree]) -> FlatTrees:
         numbers, labels = number_labels(list(chain.from_iterable(tree.labels for tree in trees)))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -31,11 +30,9 @@ from dtkspark.pipeline.groups import Ints, Sums, Totals
 from dtkspark.pipeline.staged import Files, Staged, read_staged
 from dtkspark.pipeline.steps import Columns, DocumentStep, Tally
 from dtkspark.pretrained import DEFAULT, SHIPPED
-from dtkspark.syntax.tree import WORD
 
 NAMES = pa.field("_names", pa.list_(pa.string()))
 FREQUENCIES = pa.field("_frequencies", pa.list_(pa.int32()))
-_TREES_KEPT_PER_DOCUMENT = 200
 
 
 @dataclass(frozen=True)
@@ -46,8 +43,6 @@ class Counts:
     names: pa.Array
     words: Ints
     """Punctuation marks count as words."""
-    samples: list[list[str]]
-    """Some trees of each document, if they were asked for, in the order of ``draw``."""
 
     @property
     def frequencies(self) -> Ints:
@@ -92,30 +87,20 @@ def count_fragments(
     return whole.tocsr(), pa.concat_arrays(names)
 
 
-def draw(tree: str) -> tuple[int, str]:
-    """A place in a random order that does not depend on how the input was cut up."""
-    return zlib.crc32(tree.encode(errors="replace")), tree
-
-
 class CountSums(Sums[Counts]):
     """The first row of a staged batch holds the names of the batch's columns."""
 
-    staged_fields = finished_fields = (*COUNT_FIELDS, NAMES, FREQUENCIES, pa.field("_samples", NAMES.type))
+    staged_fields = finished_fields = (*COUNT_FIELDS, NAMES, FREQUENCIES)
 
     def merged(self, blocks: Sequence[Counts], adder: csr_matrix) -> Counts:
         matrix, names = (blocks[0].matrix, blocks[0].names) if len(blocks) == 1 else _stacked(blocks)
         matrix = adder @ matrix
         is_used = np.bincount(matrix.indices, minlength=len(names)) > 0
         used, indices = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[matrix.indices]
-        samples = [sample for block in blocks for sample in block.samples]
         return Counts(
             csr_matrix((matrix.data, indices, matrix.indptr), shape=(adder.shape[0], len(used))),
             names.take(used),
             adder @ np.concatenate([block.words for block in blocks]),
-            [
-                _sample([tree for row in adder.indices[a:b] for tree in samples[row]])
-                for a, b in pairwise(adder.indptr)
-            ],
         )
 
     def staged(self, values: Counts) -> list[pa.Array]:
@@ -124,14 +109,11 @@ class CountSums(Sums[Counts]):
             *count_columns(values.matrix, values.words),
             pa.ListArray.from_arrays(in_first, values.names),
             pa.ListArray.from_arrays(in_first, values.frequencies.astype(np.int32)),
-            pa.array(values.samples, NAMES.type),
         ]
 
     def restored(self, table: pa.Table) -> Counts:
         names = table[NAMES.name].combine_chunks().flatten()
-        return Counts(
-            matrix_of(table, len(names)), names, table["words"].to_numpy(), table["_samples"].to_pylist()
-        )
+        return Counts(matrix_of(table, len(names)), names, table["words"].to_numpy())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,12 +132,9 @@ class FragmentCounter(ParsingStep[Totals[Counts]], DocumentStep[Counts]):
     """A count folder whose columns are used, in place of choosing within ``limits``."""
 
     def totals(self, sentences: Sequence[Value], rows: Ints, n_rows: int) -> tuple[Counts, Tally]:
-        trees, order, tally = self.model.flat_trees(sentences)
-        rows = rows[order]
-        lengths = np.diff(np.cumsum(trees.arities == WORD)[trees.ends - 1], prepend=0)
-        matrix, names = count_fragments(trees, rows, n_rows, self.families)
-        words = np.bincount(rows, lengths, n_rows).astype(np.int64)
-        return Counts(matrix, names, words, [[] for _ in range(n_rows)]), tally
+        trees, owners, _, tally = self.model.parsed(sentences)
+        words = np.bincount(rows[owners], trees.lengths, n_rows).astype(np.int64)
+        return Counts(*count_fragments(trees, rows[owners], n_rows, self.families), words), tally
 
     def settings(self) -> dict[str, Any]:
         if self.vocabulary is None:
@@ -212,10 +191,6 @@ def _digest(names: pa.Array) -> str:
     """Equal exactly when the columns are."""
     joined = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names), "\n")
     return hashlib.sha256(joined[0].as_buffer()).hexdigest()[:16]
-
-
-def _sample(trees: list[str]) -> list[str]:
-    return sorted(trees, key=draw)[:_TREES_KEPT_PER_DOCUMENT]
 
 
 def _stacked(blocks: Sequence[Counts]) -> tuple[csr_matrix, pa.Array]:

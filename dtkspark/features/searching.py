@@ -117,7 +117,7 @@ class Searcher(ParsingStep[list[Line]]):
         """In the order of the sentences."""
         hits, tally = list[Hit](), Tally()
         if isinstance(self.pattern, Tregex):
-            trees, owners, tally = self.model.flat_trees(items)
+            trees, owners, _, tally = self.model.parsed(items)
             hits += [hit._replace(row=int(owners[hit.row])) for hit in tregex_hits(trees, self.pattern)]
             tally.counts.update(
                 f"label {each}" for each in set(self.pattern.labels).intersection(trees.labels)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix, hstack
 
 from dtkspark.caching import cached_property
+from dtkspark.features.comparison.sample import first_drawn
 from dtkspark.features.counts import Counts, CountSums
 from dtkspark.measures import words
 from dtkspark.measures.definitions import Column, columns_of
@@ -20,10 +21,13 @@ from dtkspark.pipeline.groups import Doubles, Ints, Sums
 FRAGMENT, MEASURE, PATTERN = "fragment", "measure", "pattern"
 PER_WORDS = 1000
 _VARIETY = "sample"
+_SAMPLES = pa.field("_samples", pa.list_(pa.string()))
 
 
 class Evidence(NamedTuple):
     counts: Counts
+    samples: list[list[str]]
+    """The ``first_drawn`` sentences of each document."""
     subtotals: Subtotals | None
 
 
@@ -31,23 +35,25 @@ class EvidenceSums(Sums[Evidence]):
     def __init__(self, measures: Measures | None) -> None:
         self._counts, self._measures = CountSums(), measures
         of_measures = measures.staged_fields if measures else ()
-        self.staged_fields = self.finished_fields = (*self._counts.staged_fields, *of_measures)
+        self.staged_fields = self.finished_fields = (*self._counts.staged_fields, _SAMPLES, *of_measures)
 
     def merged(self, blocks: Sequence[Evidence], adder: csr_matrix) -> Evidence:
         subtotals = [block.subtotals for block in blocks if block.subtotals]
+        samples = [sample for block in blocks for sample in block.samples]
+        members = np.split(adder.indices, adder.indptr[1:-1])
         return Evidence(
             self._counts.merged([block.counts for block in blocks], adder),
+            [first_drawn(each for row in rows for each in samples[row]) for rows in members],
             self._measures.merged(subtotals, adder) if self._measures else None,
         )
 
     def staged(self, values: Evidence) -> list[pa.Array]:
         of_measures = self._measures.staged(values.subtotals) if self._measures and values.subtotals else []
-        return [*self._counts.staged(values.counts), *of_measures]
+        return [*self._counts.staged(values.counts), pa.array(values.samples, _SAMPLES.type), *of_measures]
 
     def restored(self, table: pa.Table) -> Evidence:
-        return Evidence(
-            self._counts.restored(table), self._measures.restored(table) if self._measures else None
-        )
+        subtotals = self._measures.restored(table) if self._measures else None
+        return Evidence(self._counts.restored(table), table[_SAMPLES.name].to_pylist(), subtotals)
 
 
 @dataclass(frozen=True, eq=False)

@@ -112,7 +112,7 @@ def _gather(blocks: Iterable[Block], groups: Groups, features: Features, store: 
         members.append(np.where(own_sizes[:, 0] > 0, own, -1))
         keys = [-1 if key is None else known_pairs.setdefault(key, len(known_pairs)) for key in block.pairs]
         pairs.append(np.array(keys, np.int64))
-        for group, sentences in zip(own.tolist(), block.evidence.counts.samples, strict=True):
+        for group, sentences in zip(own.tolist(), block.evidence.samples, strict=True):
             if group >= 0:
                 samplers[group].add(sentences)
     samples = [each.sample() for each in samplers]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy.sparse import csr_matrix, vstack
 from dtkspark.caching import cached_property
 from dtkspark.drp.readings import Readings
 from dtkspark.encoders.forest import FlatTrees
-from dtkspark.features.counts import Counts, count_fragments, draw
+from dtkspark.features.counts import Counts, count_fragments
 from dtkspark.features.families import CONSTRUCTIONS
 from dtkspark.features.hits import hits_in
 from dtkspark.features.patterns import Pattern
@@ -27,8 +28,19 @@ from dtkspark.tregex.matcher import TregexMatcher
 
 _MOST_IN_GROUP, _MOST_IN_ALL, _LEAST_ROOM = 8000, 32_000, 200
 _TREES_AT_ONCE = 4096
+_MOST_IN_DOCUMENT = 200
 _EXAMPLES = 3
 _HANDY_LENGTH = 16
+
+
+def draw(sentence: str) -> tuple[int, str]:
+    """A place in a random order that does not depend on how the input was cut up."""
+    return zlib.crc32(sentence.encode(errors="replace")), sentence
+
+
+def first_drawn(sentences: Iterable[str]) -> list[str]:
+    """The sample of one document."""
+    return sorted(sentences, key=draw)[:_MOST_IN_DOCUMENT]
 
 
 def as_sampled(tree: str, spelling: Spelling) -> str:
@@ -104,7 +116,7 @@ class TreeSample:
     def _counts(self) -> list[Counts]:
         def count(trees: list[Tree]) -> Counts:
             rows = np.arange(len(trees))
-            return Counts(*count_fragments(FlatTrees.of(trees), rows, len(trees), CONSTRUCTIONS), rows, [])
+            return Counts(*count_fragments(FlatTrees.of(trees), rows, len(trees), CONSTRUCTIONS), rows)
 
         return list(map(count, in_batches(self.trees, _TREES_AT_ONCE)))
 

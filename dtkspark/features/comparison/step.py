@@ -23,9 +23,9 @@ from dtkspark.features.comparison.findings import TESTED, Block, Findings, find_
 from dtkspark.features.comparison.groups import Groups
 from dtkspark.features.comparison.page import comparison_page
 from dtkspark.features.comparison.plot import plot_file
-from dtkspark.features.comparison.sample import as_sampled
+from dtkspark.features.comparison.sample import as_sampled, first_drawn
 from dtkspark.features.comparison.survey import Keys
-from dtkspark.features.counts import Counts, count_fragments, draw, staged_frequencies
+from dtkspark.features.counts import Counts, count_fragments, staged_frequencies
 from dtkspark.features.families import CONSTRUCTIONS, labels
 from dtkspark.features.matching import Matcher
 from dtkspark.features.measuring import Measurer
@@ -45,9 +45,7 @@ from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.staged import Staged
 from dtkspark.pipeline.steps import DocumentStep, Tally
 from dtkspark.syntax.flat_brackets import flat_brackets
-from dtkspark.syntax.tree import WORD
 
-_SENTENCES_KEPT_PER_DOCUMENT = 200
 _FEW_DOCUMENTS = 10
 
 
@@ -77,19 +75,16 @@ class Comparer(PlacingStep[Totals[Evidence]], DocumentStep[Evidence]):
     def totals(self, sentences: Sequence[Value], rows: Ints, n_rows: int) -> tuple[Evidence, Tally]:
         tokens = self.placed_tokens(sentences)
         trees, owners, facts, tally = self.model.parsed(sentences, tokens)
-        rows, lengths = rows[owners], np.diff(np.cumsum(trees.arities == WORD)[trees.ends - 1], prepend=0)
+        rows, lengths = rows[owners], trees.lengths
         written = flat_brackets(*trees._replace(labels=list(map(storable, trees.labels)))).to_pylist()
         sampled = map(as_sampled, written, spellings(places_of(sentences, tokens), owners))
         samples: list[list[str]] = [[] for _ in range(n_rows)]
         for row, sentence in compress(zip(rows.tolist(), sampled, strict=True), lengths):
             samples[row].append(sentence)
-        counts = Counts(
-            *self._count(trees, rows, n_rows),
-            np.bincount(rows, lengths, n_rows).astype(np.int64),
-            [sorted(each, key=draw)[:_SENTENCES_KEPT_PER_DOCUMENT] for each in samples],
-        )
+        words = np.bincount(rows, lengths, n_rows).astype(np.int64)
+        counts = Counts(*self._count(trees, rows, n_rows), words)
         subtotals = self.measures.of_documents(trees, rows, n_rows, facts) if self.measures else None
-        return Evidence(counts, subtotals), tally
+        return Evidence(counts, list(map(first_drawn, samples)), subtotals), tally
 
     def check_request(self, sample: Sequence[Value], parses: bool) -> None:
         """Refuse measures and fragments that do not suit the trees that these documents have or get."""
