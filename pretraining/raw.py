@@ -12,7 +12,6 @@ import numpy as np
 from dtkspark import DtkError
 from dtkspark.drp.model import Model
 from dtkspark.drp.neural.predictor import NeuralPredictor
-from dtkspark.drp.saving import open_shipped
 from dtkspark.drp.untagged import UntaggedSentences
 from dtkspark.text.tokens import Tokens
 from pretraining.corpora import held_out_letters, letters
@@ -42,21 +41,21 @@ _LONGEST = 70
 _STOPLESS_SHARE = 0.06
 
 
-def chosen_sentences(data: Path, n_words: int, work: Path) -> list[list[str]]:
-    """They are kept in ``work``, so that a run that goes on later has the same ones."""
+def chosen_sentences(data: Path, n_words: int, model: Model, seed: int, work: Path) -> list[list[str]]:
+    """Sentences that ``model`` finds hard. They are kept in ``work``, for a run that goes on later."""
     if not (file := work / f"sentences-{n_words}.txt").exists():
         draft = file.with_suffix(".unfinished")
-        draft.write_text("".join(f"{' '.join(words)}\n" for words in _choose(data, n_words)), "utf-8")
+        chosen = _choose(data, n_words, model, random.Random(seed))
+        draft.write_text("".join(f"{' '.join(words)}\n" for words in chosen), "utf-8")
         draft.replace(file)
     return [line.split(" ") for line in file.read_text("utf-8").split("\n")[:-1]]
 
 
-def _choose(data: Path, n_words: int) -> list[list[str]]:
+def _choose(data: Path, n_words: int, model: Model, shuffler: random.Random) -> list[list[str]]:
     """About ``n_words`` tokens in shuffled sentences, with no repeat and none of a dev or test split."""
     if not any((data / "raw").glob("*__*.txt.xz")):
         raise DtkError(f"{data / 'raw'} has no text; give it files named GENRE__SOURCE.txt.xz")
-    model, seen, shuffler = open_shipped("en")[0], held_out_letters(data), random.Random(0)
-    chosen = []
+    seen, chosen = held_out_letters(data), []
     for genre, share in GENRE_SHARES.items():
         files = sorted((data / "raw").glob(f"{genre}__*.txt.xz"))
         paragraphs = [
@@ -91,7 +90,7 @@ def _new_sentences(paragraphs: list[str], model: Model, seen: set[str]) -> Itera
 
 
 def _doubts(sentences: list[list[str]], model: Model) -> np.ndarray:
-    """For each sentence, the summed variance of the model's phrases, per word."""
+    """For each sentence, the summed variance of the model's phrases and tags, per word."""
     doubts = np.zeros(len(sentences))
     assert isinstance(model.predictor, NeuralPredictor)
     for rows, passage in model.predictor.passages(UntaggedSentences(Tokens.of(sentences))):
@@ -99,5 +98,7 @@ def _doubts(sentences: list[list[str]], model: Model) -> np.ndarray:
         variances = np.bincount(
             spans.rows, spans.probabilities * (1 - spans.probabilities), len(doubts[rows])
         )
+        shares, owners = passage.predictions.shares, np.repeat(passage.owners, passage.parts)
+        variances += np.bincount(owners, 2 * shares * (1 - shares), len(variances))
         doubts[rows] = variances / (passage.lengths + 2)
     return doubts

@@ -10,16 +10,35 @@ import numpy as np
 import torch
 
 from dtkspark.drp.neural.design import END, MIN_PROBABILITY, UNKNOWN
+from dtkspark.drp.neural.parser import Parser
 from dtkspark.drp.neural.training.shards import Shard
 from pretraining.networks import Student
 
 _MEASURED_BATCHES = 40
 _CLIPPED_SHARE = 0.0005
+_USUAL_RANGES = 1.7, 3.0, 3.3
+"""What ``_ranges`` finds, on average."""
 
 
 def scaled_for_bytes(student: Student, trees: Shard) -> dict[str, np.ndarray]:
-    weights = student.folded()
-    words, edges, hidden = _ranges(student, trees)
+    return _divided(student.folded(), *_ranges(student, trees))
+
+
+def scaled_for_training(parser: Parser) -> dict[str, np.ndarray]:
+    """The parser's weights at about the sizes that training leaves, so that one rate suits all layers."""
+    weights = {name: np.array(each) for name, each in parser.float_weights().items()}
+    if not parser.sizes.get("bytes"):
+        return weights
+    widths = parser.sizes["embedding"], 2 * parser.sizes["edge"], parser.sizes["edge"]
+    return _divided(
+        weights, *(np.full(width, 1 / size) for width, size in zip(widths, _USUAL_RANGES, strict=True))
+    )
+
+
+def _divided(
+    weights: dict[str, np.ndarray], words: np.ndarray, edges: np.ndarray, hidden: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Change the weights so that each feature is divided by its number, and no result changes."""
     weights["embedding.weight"] /= words
     for name in ("onwards.0.weight_ih_l0", "backwards.0.weight_ih_l0", "tags.weight"):
         weights[name][:, -len(words) :] *= words

@@ -23,6 +23,7 @@ from pretraining.labelled import Labelled, labels_of
 from pretraining.networks import Student
 from pretraining.noise import tree_without_stop
 from pretraining.roberta import Roberta
+from pretraining.scaling import scaled_for_training
 from pretraining.teacher import shard_of
 
 _MOST_FORMS = 52_000, 16_000, 1_000, 4_000, 6_000, 4_000, 300
@@ -93,9 +94,9 @@ def _batches(lengths: Ints, shares: np.ndarray, n_words: int) -> list[Ints]:
 def grown_from(
     parser: Parser, vocabulary: Vocabulary, priors: torch.Tensor, sizes: Mapping[str, int]
 ) -> Student:
-    """A student that starts with what a smaller parser has learned. Its other weights start at random."""
+    """A student that starts with what a parser has learned. Any further weights start at random."""
     torch.manual_seed(0)
-    student, weights = Student(vocabulary, priors, sizes), parser.float_weights()
+    student, weights = Student(vocabulary, priors, sizes), scaled_for_training(parser)
     _copy_table(student, parser.vocabulary, torch.from_numpy(weights.pop("embedding.weight")))
     state, units = sizes["state"], torch.arange(parser.sizes["state"])
     gates, states = (torch.cat([units + i * state for i in range(count)]) for count in (4, 2))

@@ -24,7 +24,7 @@ from tokenizers.pre_tokenizers import ByteLevel  # noqa: E402
 from pretraining.__main__ import main  # noqa: E402
 from pretraining.networks import Student  # noqa: E402
 from pretraining.noise import misspelled, tree_without_stop  # noqa: E402
-from pretraining.scaling import scaled_for_bytes  # noqa: E402
+from pretraining.scaling import scaled_for_bytes, scaled_for_training  # noqa: E402
 from pretraining.teacher import shard_of  # noqa: E402
 
 pytestmark = pytest.mark.slow
@@ -61,7 +61,7 @@ def roberta(tmp_path):
 
 def test_one_command_builds_a_model_and_goes_on_where_it_stopped(data, roberta, tmp_path, demo_data):
     work = tmp_path / "work"
-    sizes = ["--teacher-epochs", 1, "--raw-words", 2000, "--student-words", 4000]
+    sizes = ["--teacher-epochs", 1, "--round", 2000, 4000, "--round", 500, 2000]
 
     def build():
         result = CliRunner().invoke(main, list(map(str, [data, work, "--roberta", roberta, *sizes])))
@@ -70,9 +70,11 @@ def test_one_command_builds_a_model_and_goes_on_where_it_stopped(data, roberta, 
 
     said, model = build()
     assert "teacher" in said and "student" in said
-    chosen = (work / "sentences-2000.txt").read_text().lower()
+    chosen = (work / "round-1" / "sentences-2000.txt").read_text().lower()
     assert chosen.count("okapi") == 1 and "zebra" not in chosen
     assert [layer.n_gates for layer in model.model_.predictor.parser._packed.layers] == [4, 3, 3]
+    [first] = map(DRP.load, work.glob("round-1/model-*"))
+    assert model.model_.training["steps"] > first.model_.training["steps"]
     trees = read_trees(demo_data / "test.trees")[:50]
     assert bracket_scores(trees, model.parse([tree.leaves() for tree in trees]))["f1"] > 0.7
 
@@ -108,6 +110,21 @@ def test_scaling_for_bytes_changes_no_result(demo_data):
     assert not np.allclose(plain["edges.weight"], scaled["edges.weight"]) and len(before.odds) > 100
     np.testing.assert_allclose(after.odds, before.odds, atol=1e-4)
     np.testing.assert_allclose(after.shares, before.shares, atol=1e-4)
+
+
+def test_a_later_round_starts_from_the_same_predictions(demo_data):
+    parser = open_shipped("en2")[0].predictor.parser
+    vocabulary, sizes = parser.vocabulary, parser.sizes | {"bytes": 0}
+    trees = shard_of(read_trees(demo_data / "dev.trees")[:30], vocabulary)
+    rows = trees.tokens.values.astype(np.int32)
+    batch = Numbered(rows, np.arange(len(rows)), trees.tokens.lengths)
+    stored, scaled = parser.float_weights(), scaled_for_training(parser)
+    before, after = (
+        run_network(pack(each, sizes, vocabulary.size, len(vocabulary.chains), vocabulary.structure), batch)
+        for each in (stored, scaled)
+    )
+    assert scaled["keys.weight"].std() < stored["keys.weight"].std() / 2
+    np.testing.assert_allclose(after.odds, before.odds, atol=1e-3)
 
 
 def test_noise_keeps_a_word_near_its_spelling_and_a_tree_whole():
