@@ -97,6 +97,11 @@ def sweep(
             if remaining[lane]:
                 copy(own_inputs, lane * width, below, rows[lane] * n_inputs, n_inputs)
                 n_busy += 1
+                # These arrive during the product.
+                for i in range(0, 0 if n_inputs else 4 * units, WIDE):
+                    prefetch(of_words, words[rows[lane]] * 4 * units + i)
+                for i in range(0, units, WIDE):
+                    prefetch(states, 2 * units * rows[lane] + column + i)
         if n_busy == 0:
             return
         product(layer, own_inputs, 0, gates, 0, width, ROWS)
