@@ -16,14 +16,15 @@ from typing import NamedTuple
 
 import regex
 
-from dtkspark.text import emphasis, hyphens
+from dtkspark.text import emphasis, html_tags, hyphens
 from dtkspark.text.cache import BoundedCache
 from dtkspark.text.edits import Edit, Edited, Rule, replacing
 from dtkspark.text.symbols import EMOJI
 
 JOINERS = "\u200c\u200d"
 ZERO_WIDTH_SPACE = "\u200b"
-LINE_BREAK_TAG = r"(?:<|&lt;) ?/? ?[bB][rR](?:\s[^<>&\r\n]{0,80}+| ?[/\\] ?)?(?:>|&gt;)"
+_BR = r"(?:<|&lt;) ?/? ?[bB][rR](?:\s[^<>&\r\n]{0,80}+| ?[/\\] ?)?(?:>|&gt;)"
+HTML_LINE_END = rf"(?:{_BR}|(?:&#13;|&#x0?[dD];)?(?:&#10;|&#x0?[aA];))"
 
 _PLAIN_ASCII = bytes(code for code in range(128) if chr(code) not in "&<*_~`\r\n")
 _ENTITY = re.compile(
@@ -148,15 +149,16 @@ def _lone_backtick(text: str) -> Iterator[Edit]:
         yield found.start(), found.end(), "'"
 
 
-LINE_BREAK_TAGS = Step(re.compile("[<&]"), replacing(re.compile(LINE_BREAK_TAG), "\n"))
+HTML_LINE_ENDS = Step(re.compile("[<&]"), replacing(re.compile(HTML_LINE_END), "\n"))
 ENTITIES = Step(re.compile("&"), replacing(_ENTITY, _unescaped))
+TAGS = Step(re.compile("<"), html_tags.tags)
 BROKEN_WORDS = Step(re.compile("[\r\n]"), hyphens.broken_words)
 INVISIBLES = Step(_INVISIBLE, _invisibles)
 LIGATURES = Step(_LETTER_FORM, replacing(_LETTER_FORM, _plain_letters))
 ACCENTS = Step(_NOT_COMPOSED, _accents)
 EMPHASIS = Step(re.compile("[*_~]"), emphasis.marks)
 
-FOR_ANY_LANGUAGE = LINE_BREAK_TAGS, ENTITIES, BROKEN_WORDS, INVISIBLES, LIGATURES
+FOR_ANY_LANGUAGE = HTML_LINE_ENDS, ENTITIES, TAGS, BROKEN_WORDS, INVISIBLES, LIGATURES
 FOR_ENGLISH = (
     Step(re.compile(f"[{_ACUTES}{_QUOTES}{_MODIFIER_LETTERS}€\u0301]"), replacing(_APOSTROPHE, "'")),
     Step(re.compile("`"), _lone_backtick),
@@ -164,5 +166,5 @@ FOR_ENGLISH = (
 )
 
 _NO_JOINERS = characters({ZERO_WIDTH_SPACE: " "} | dict.fromkeys(JOINERS, ""))
-FOR_SPLITTING = Cleaner(LINE_BREAK_TAGS, ENTITIES, INVISIBLES, LIGATURES, _NO_JOINERS, ACCENTS, EMPHASIS)
+FOR_SPLITTING = Cleaner(HTML_LINE_ENDS, ENTITIES, TAGS, INVISIBLES, LIGATURES, _NO_JOINERS, ACCENTS, EMPHASIS)
 """Lines and stops are judged in text that is clean, and the sentences are then cut from the original."""

@@ -15,7 +15,7 @@ _NO_DROPPED_G = "(?i:beg|with|cab|th|sk|w|s|cous|marg|orig|bas|ch|sp|tw|gr|t|k|b
 _PATH = r"[\w/.:?=&%#~+@;,!$-]*[\w/]"
 _COMMON_DOMAINS = """
     com org net edu gov mil int info biz io ai app dev co me tv uk us ca au nz ie za de fr es nl eu ch se jp
-    cn ru br
+    cn ru br xyz pl pt dk fi cz gr mx kr tw sg hk ly fm gg
 """
 _FILE_TYPES = "js|ts|py|rb|cpp|txt|html?|php|css|json|xml|csv|pdf|docx?|xlsx?|png|jpe?g|exe|zip|kg|ml|mm"
 # Any ending may be a domain before a path. With none, it takes a common one to tell a host from two words.

@@ -14,7 +14,8 @@ from dtkspark.text.edits import Edit
 
 WORD_LIST = "data/words.txt"
 SOFT_HYPHEN = "\u00ad"
-HYPHENS = "-\u2010" + SOFT_HYPHEN
+_ONLY_FOR_BREAKS = SOFT_HYPHEN + "¬"  # the second is what scanners write
+HYPHENS = "-\u2010" + _ONLY_FOR_BREAKS
 
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
 _NO_BRACKET = "(?<!-[LR][RSC]B-)"
@@ -40,7 +41,7 @@ def broken_words(text: str) -> Iterator[Edit]:
     """Close up each word that runs over a line end: ``government``, but ``well-known``."""
     for found in _AT_LINE_END.finditer(text):
         at, end = found.span()
-        if text[at] == SOFT_HYPHEN or _is_one_word(text, at, found[1] or ""):
+        if text[at] in _ONLY_FOR_BREAKS or _is_one_word(text, at, found[1] or ""):
             yield at, end, ""
         elif not (text.startswith(("and ", "or "), end) or _is_suspended(text, at)):
             yield at + 1, end, ""

@@ -21,14 +21,14 @@ _ALONE = """
     emphasise emphasize enquire enthuse exclaim explain explode expostulate exult falter finish fret fume
     gasp gibe giggle gloat grate gripe groan grouse growl grumble grunt guess gulp gurgle gush hazard hint
     hiss holler hoot howl huff inquire insist interject interpose intone jabber jeer jest joke lament laugh
-    lie lisp maintain marvel mention mimic moan mock mouth mumble murmur muse mutter nag note object observe
-    offer opine pant persist pipe plead ponder pout pray preach probe proclaim promise pronounce propose
-    protest purr pursue quaver query quip quote rage rail rant rasp rave read reason recall recite recommend
-    reflect reiterate rejoin relate remark remonstrate repeat reply report request respond resume retort
-    return reveal roar rumble say scoff scream screech seethe shout shriek shrill sigh sing slur snap snarl
-    sneer snicker sniff sniffle snigger snort sob soothe speak speculate spit splutter sputter squawk squeak
-    squeal stammer state stress stutter suggest swear text think threaten thunder trill tweet type utter
-    venture voice volunteer vow wail weep wheedle wheeze whimper whine whinge whisper whoop wonder write
+    lie lisp maintain manage marvel mention mimic moan mock mouth mumble murmur muse mutter nag note object
+    observe offer opine pant persist pipe plead ponder pout pray preach probe proclaim promise pronounce
+    propose protest purr pursue quaver query quip quote rage rail rant rasp rave read reason recall recite
+    recommend reflect reiterate rejoin relate remark remonstrate repeat reply report request respond resume
+    retort return reveal roar rumble say scoff scream screech seethe shout shriek shrill sigh sing slur snap
+    snarl sneer snicker sniff sniffle snigger snort sob soothe speak speculate spit splutter sputter squawk
+    squeak squeal stammer state stress stutter suggest swear text think threaten thunder trill tweet type
+    utter venture voice volunteer vow wail weep wheedle wheeze whimper whine whinge whisper whoop wonder write
     yell yelp
 """
 _IRREGULAR = {"beseech": "besought", "tell": "told", "begin": "began", "mimic": "mimicked", "plead": "pled"}
@@ -44,12 +44,14 @@ _NAME = r"(?![a-z])[^\W\d_][\w'’-]{0,30}+\.?"
 _PARTICLE = "(?:de|del|da|di|du|van|von|der|den|bin|al|el|la|le|and|of|the)"
 _PERSON = r"(?:him|them|me|us|everyone|(?:her|his|the|their|my|our|an?)(?:\ \w++){1,2}?|her|\w+self)"
 _ADVERB = r"(?:\w{2,20}ly|again|aloud|back|out|up|then|now|once|later|next|too|instead|almost|just|still)"
+_DEGREE = r"(?:a\ little|a\ bit|rather|somewhat|very|quite|too|so|more|most)"
 _TAG = re.compile(
     rf"""(?P<speaker>{_NAME})(?:\ (?:{_PARTICLE}\ ){{0,2}}{_NAME}){{0,3}}(?:(?<=['’]s)\ \w++)??
     \ (?P<helper>(?:had|has|would|will|kept|was|is)\ )?(?:{_ADVERB}\ )?
     (?: (?:wanted|wants|demanded)\ to\ know | (?:cut|put|broke|chimed|butted)\ in | (?:went|goes)\ on
+      | (?:asked|demanded|[ei]nquired)\ of\ (?:{_PERSON}|{_NAME})
       | (?P<verb>[a-z]++)(?P<hearer>\ (?:{_PERSON}|{_NAME}(?:\ {_NAME})?))?? )
-    (?:\ {_ADVERB}){{0,2}}
+    (?:(?:\ {_DEGREE}){{0,2}}\ {_ADVERB}){{0,2}}
     (?: [.,;:!—–] | \ ?- | \s*+$
       | \ (?:in|with|as|at|from|through|under|over|between|after|before|while|when|without|across|into|and)\b
       | \ to\ (?:{_PERSON}\b|no|[A-Z]) | \ for\ the\ \w+\ time | \ (?:one|the\ next)\ (?:day|night|morning)

@@ -38,7 +38,7 @@ class Splitter(ABC):
         """The start and end of each sentence of a passage."""
         edited = FOR_SPLITTING.clean(passage)
         text = edited.text
-        spans = list(_stripped(text, pairwise([0, *self.cuts(text), len(text)])))
+        spans = list(_stripped(text, pairwise(self._bounds(text))))
         if not (edited.is_changed and spans):
             return spans
         # A sentence takes in the marks that were cleaned from its edges, so it reaches to its neighbours.
@@ -47,6 +47,14 @@ class Splitter(ABC):
         ends = np.where(ends < len(text), edited.places(ends, ends + 1)[0], len(passage))
         starts[1:] = np.maximum(starts[1:], ends[:-1])
         return list(_stripped(passage, zip(starts.tolist(), ends.tolist(), strict=True)))
+
+    def _bounds(self, text: str) -> list[int]:
+        """Cleaning leaves a line end for a tag such as ``<p>``, and no sentence crosses one."""
+        bounds, first = [], 0
+        for block in text.split("\n"):
+            bounds += [first, *(first + cut for cut in self.cuts(block))]
+            first += len(block) + 1
+        return [*bounds, len(text)]
 
 
 def _stripped(text: str, spans: Iterator[tuple[int, int]]) -> Iterator[tuple[int, int]]:

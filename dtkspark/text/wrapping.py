@@ -13,7 +13,7 @@ from operator import sub
 
 from dtkspark.syntax.markers import is_marker
 from dtkspark.text import english, hyphens, line_ends
-from dtkspark.text.cleaning import FOR_SPLITTING, LINE_BREAK_TAG
+from dtkspark.text.cleaning import FOR_SPLITTING, HTML_LINE_END
 from dtkspark.text.edits import Edited
 from dtkspark.text.line_ends import BREAK, ITEM, STOP
 
@@ -30,7 +30,7 @@ _QUOTE_MARKS = re.compile(r">(?:\s*+>)*(?:\s+|$|(?=[^\W\d]))")
 _OWN_LINE = re.compile(r"#{1,6} |\||[-=*_~#+ ]{3,}+$|-{3,}+.*--$|--$|-DOCSTART-")
 _HEADER = re.compile(r"(?:From|To|Cc|Bcc|Date|Sent|Subject|Re): ")
 _MAY_BE_LAYOUT = frozenset("<>-#|=*_~+FTCBDSR")
-_LINE_END = re.compile(rf"({LINE_BREAK_TAG}(?:[ \t]*+(?:\r\n?|\n))?|\r\n?|\n)")
+_LINE_END = re.compile(rf"({HTML_LINE_END}(?:[ \t]*+(?:\r\n?|\n))?|\r\n?|\n)")
 _BREAK_AFTER_DASH = re.compile(r"\n(?:(?<=\S--\n)|(?<=\S—\n))")
 _FILE_MARKS = "\x1a\ufeff"
 _UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f]"  # Chinese and Japanese
@@ -83,7 +83,7 @@ def join_lines(lines: Sequence[str]) -> str:
     if text[:1] == ">":
         text = "\n".join(_bodies(lines))
     if len(lines) > 1:
-        if "-\n" in text or "—\n" in text or "\u2010" in text or "\u00ad" in text:
+        if "-\n" in text or "—\n" in text or "\u2010" in text or "\u00ad" in text or "¬\n" in text:
             edited = Edited(text)
             edited.apply(hyphens.broken_words)
             text = _BREAK_AFTER_DASH.sub("", edited.text)
@@ -207,16 +207,15 @@ class _Page:
         ends = any(map(line_ends.has_stop, self.texts[index - 1 : last + 1]))
         score = 0 if ends else -2  # sentences that are wrapped also end
         if not text[0].islower():
-            may_head = self.clues[index - 1] <= BREAK
-            return score - 3 * (
-                may_head and (line_ends.is_title(previous) or _HEADER.match(previous) is not None)
-            )
+            is_first_line = self.clues[index - 1] <= BREAK
+            is_heading = is_first_line and (line_ends.is_title(previous) or _HEADER.match(previous))
+            return score - 3 if is_heading else score
         if text.partition(" ")[0] in english.SELDOM_FIRST:
             score += 2
         if self.texts[first][0].islower() and (self.clues[first] == BREAK or not is_prose):
             # This writer starts sentences in lower case.
             return score - (1 if any(map(line_ends.INNER_STOP.search, self.texts[first : last + 1])) else 3)
-        return score + 2 * (ends and support >= 0)
+        return score + 2 if ends and support >= 0 else score
 
     def _only_looks_like_item(self, index: int, support: int) -> bool:
         """Whether a number or a dash happens to start a wrapped line."""

@@ -81,6 +81,7 @@ def test_the_english_model_parses_any_currency_as_dollars(model):
             "It is diﬃ-\ncult to under\u2010 \n  stand the govern- ment.",
             "It is difficult to understand the government.",
         ),
+        ("It was the govern¬\nment.", "It was the government."),
         ("We met Mr. Kowalczy-\nkowski in Wash-\nington.", "We met Mr. Kowalczykowski in Washington."),
         (
             "It was the unhelp-\nfulness of a thou-\nsand clerks.",
@@ -124,6 +125,13 @@ def test_the_english_model_parses_any_currency_as_dollars(model):
             "We took the train that runs to<br>\nLisbon.<br>\n<br>\nthe end",
             "We took the train that runs to\nLisbon.\n\nthe end",
         ),
+        ("It rained.&#10;&#10;the end&#13;&#xA;No", "It rained.\n\nthe end\nNo"),
+        (
+            'It is <I>very</I> old, &lt;b&gt;so&lt;/b&gt; see <a href="/a?b=1" rel=x>this</a>.<img src=a>',
+            "It is very old, so see this.",
+        ),
+        ("<b>It rained. We left.</b> It was <b> very </b> wet.", "It rained. We left. It was very wet."),
+        ("<html>\n<p>\nWe took the train to\nLisbon.\n</p>", "We took the train to Lisbon."),
         ("It rained.\u200bWe left.\n\u200b\nthe end", "It rained. We left.\n\nthe end"),
     ],
 )
@@ -148,7 +156,7 @@ def test_is_read_as_its_clean_spelling(english_text, text, clean):
             "(bit.ly/a-B_c), my-site.co.uk, t.co/x?a=1&b=2.",
             "-LRB- bit.ly/a-B_c -RRB- , my-site.co.uk , t.co/x?a=1&b=2 .",
         ),
-        ("EXAMPLE.COM/A-B or shop.example.museum/a/ or 10.0.0.1:80/a", None),
+        ("my-site.xyz , my-site.pl , EXAMPLE.COM/A-B or shop.example.museum/a/ or 10.0.0.1:80/a", None),
         ("x² + ½ µm in Hawaiʻi , ㅋㅋ ทำ", None),
         ("2 * 3 * 4 , a*b*c , *args , **", None),
         ("snake_case , __init__.py , __main__ , __spam__.py , ___", None),
@@ -158,6 +166,8 @@ def test_is_read_as_its_clean_spelling(english_text, text, clean):
             "pre- and postwar , two- or three - year , th- the I- I",
         ),
         ("Node.js/React and/or a.m./p.m. x", "Node.js / React and / or a.m. / p.m. x"),
+        ("if a<b and c>d use the <p> tag or <unk>", "if a < b and c > d use the < p > tag or < unk >"),
+        ("a List<B> of them", "a List < B > of them"),
         ("Run `ls` on ``these'' ‘words’", "Run ' ls ' on \" these \" ' words '"),
         ("می\u200cخواهم क्\u200dष", None),
     ],
@@ -215,6 +225,7 @@ def test_an_emoji_is_one_token_and_stays_with_its_sentence(english_text, emoji):
             "Ann softly begged.",
         ),
         *("Ann wanted to know.", "Lee had warned them.", "Ann hissed through her teeth.", "Don quipped."),
+        *("Ann said a little too loudly.", "Captain Ahab demanded of the mate.", "Ann managed."),
     ],
 )
 def test_speech_runs_on_into_its_speaker(english_text, tag):
@@ -227,6 +238,7 @@ def test_speech_runs_on_into_its_speaker(english_text, tag):
     [
         *("Ann left.", "Ann called the police.", "Ann said nothing.", "Nobody answered.", "She sighed."),
         *("Ann began to cry.", "Ann asked for water.", "Ann told him a lie.", "With voice and hand he led."),
+        *("Ann thought of the mate.", "Ann managed the shop.", "Ann said very little."),
     ],
 )
 def test_a_new_sentence_after_speech(english_text, sentence):
@@ -236,6 +248,13 @@ def test_a_new_sentence_after_speech(english_text, sentence):
 def test_sentences_keep_their_own_spelling(english_text):
     sentences = ["**It&#39;s ﬁne.**", "\u202aWe said &quot;no.&quot;\u202c", "_Jose\u0301 left._"]
     assert english_text.split_sentences("&nbsp;".join(sentences) + "<br>&nbsp;") == sentences
+
+
+def test_no_sentence_crosses_the_tag_of_a_block(model):
+    page = '<h1>News</h1><div id="a">We left the U.S.</div><ul>\n<li>an <b>old</b> mill\n<li>a dam</ul>'
+    assert model.split(page) == ["News", "We left the U.S.", "an <b>old</b> mill", "a dam"]
+    assert [page[start:end] for _, start, end in model.tokenize(page)[2]] == ["an", "old", "mill"]
+    assert model.split("<p> </p>") == []
 
 
 def test_the_word_list_leaves_out_rare_words_and_those_that_prefer_a_hyphen():
