@@ -17,9 +17,11 @@ MAX_NESTING = 50
 _ALL_CHILDREN = "<..."
 _SYMBOLS = sorted([*RELATIONS, *CHAINS, _ALL_CHILDREN, "<<<-"], key=len, reverse=True)
 _RESERVED = r"\s()/@!#%&=?\[\]<>~.,$:{};"
+# A colon between small letters is that of a dependency relation, such as nsubj:pass.
+_LABEL = rf"[^{_RESERVED}|_](?:[^{_RESERVED}]|(?<=[a-z]):(?=[a-z]))*"
 _TOKEN = re.compile(
     rf"(?P<relation>{'|'.join(map(re.escape, _SYMBOLS))})|(?P<expression>/(?:\\.|[^/\\\n])*/)"
-    rf"|(?P<number>[0-9]+)|__|_ROOT_|(?P<label>[^{_RESERVED}|_][^{_RESERVED}]*)|\S"
+    rf"|(?P<number>[0-9]+)|__|_ROOT_|(?P<label>{_LABEL})|\S"
 )
 _CONTEXT = 50
 _SIGNS = r"; a label with a sign or a first digit needs a regular expression, as in /^PRP\$$/ or /^,$/"

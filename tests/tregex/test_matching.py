@@ -133,3 +133,9 @@ def test_a_pattern_is_a_value():
     assert pattern == Tregex("NP") and pattern.count([DOG]).tolist() == [2] and not len(pattern.count([]))
     with pytest.raises(DtkError, match="is a string"):
         Tregex(None)
+
+
+def test_a_dependency_relation_may_have_a_colon():
+    tree = "(root (nsubj:pass (PRON It)) (aux:pass (AUX was)) (VERB sold))"
+    assert texts("nsubj:pass|obj $+ aux:pass", tree) == ["It"]
+    assert texts("AUX:VERB", tree) == texts("AUX : was", tree) == ["was"]
