@@ -26,6 +26,7 @@ from dtkspark.features.vectorizer import FragmentVectorizer
 from dtkspark.io.folders.count_folder import read_counts
 from dtkspark.io.folders.vector_folder import read_vectors
 from dtkspark.io.readers.reader import read_sentences, read_trees
+from dtkspark.io.tree_folder.documents import read_documents
 from dtkspark.syntax.dependency import dependency_tree
 from dtkspark.tregex.query import Tregex
 
@@ -51,6 +52,7 @@ __all__ = [
     "measure",
     "neighbors",
     "read_counts",
+    "read_documents",
     "read_sentences",
     "read_trees",
     "read_vectors",

@@ -52,28 +52,25 @@ class TreeWriter(PlacingStep[ParsedDocuments], PerDocument[ParsedDocuments]):
         trees, owners, facts, tally = self.model.parsed(sentences, tokens)
         places, texts = places_of(sentences, tokens), list(map(text_of, sentences))
         bounds = places.bounds.astype(np.int32)
-        of_sentences = [
-            pa.array(texts, pa.string()),
-            *(
-                pa.ListArray.from_arrays(bounds, each.astype(np.int32))
-                for each in (places.starts, places.ends)
-            ),
-            pa.array(places.text_starts, pa.int32()),
-            pa.array(
-                [None if a == b else a for a, b in zip(places.written, texts, strict=True)], pa.string()
-            ),
-        ]
-        of_trees = [
-            flat_brackets(*trees),
-            pa.array(facts.characters, pa.int32()),
-            pa.array(facts.unfamiliar_characters, pa.int32()),
-            pa.array(facts.confidence, mask=np.isnan(facts.confidence)),
-        ]
+        written = [None if own == text else own for own, text in zip(places.written, texts, strict=True)]
+        of_sentences = {
+            "text": pa.array(texts, pa.string()),
+            "starts": pa.ListArray.from_arrays(bounds, places.starts.astype(np.int32)),
+            "ends": pa.ListArray.from_arrays(bounds, places.ends.astype(np.int32)),
+            "text_start": pa.array(places.text_starts, pa.int32()),
+            "written": pa.array(written, pa.string()),
+        }
+        of_trees = {
+            "tree": flat_brackets(*trees),
+            "characters": pa.array(facts.characters, pa.int32()),
+            "unfamiliar_characters": pa.array(facts.unfamiliar_characters, pa.int32()),
+            "confidence": pa.array(facts.confidence, mask=np.isnan(facts.confidence)),
+        }
         # Given trees come before the others, and a sentence with no words has no tree.
         if not np.array_equal(owners, np.arange(len(sentences))):
-            of_trees = [column.take(np.argsort(owners)) for column in of_trees]
-            of_sentences = [column.take(np.sort(owners)) for column in of_sentences]
-        table = pa.record_batch([of_sentences[0], of_trees[0], *of_sentences[1:], *of_trees[1:]], SENTENCES)
+            of_trees = {name: column.take(np.argsort(owners)) for name, column in of_trees.items()}
+            of_sentences = {name: column.take(np.sort(owners)) for name, column in of_sentences.items()}
+        table = pa.RecordBatch.from_pydict(of_sentences | of_trees, SENTENCES)
         documents = np.repeat(np.arange(len(items)), list(map(len, items)))
         return ParsedDocuments(table, np.bincount(documents[owners], minlength=len(items))), tally
 
@@ -81,9 +78,8 @@ class TreeWriter(PlacingStep[ParsedDocuments], PerDocument[ParsedDocuments]):
         super().check(source)
         if self.needs_dependencies:
             kinds = self.gives_dependencies(source.sample())
-            if 2 * sum(kinds) < len(kinds) or (
-                source.other_than_trees and not self.model.parses_dependencies
-            ):
+            parses_phrases = source.other_than_trees and not self.model.parses_dependencies
+            if parses_phrases or 2 * sum(kinds) < len(kinds):
                 raise DtkError(
                     "CoNLL-U holds dependency trees, and these would be phrases; write FILE.mrg, "
                     "or name a --model that was fitted on a dependency treebank"
@@ -110,6 +106,7 @@ class TreeWriter(PlacingStep[ParsedDocuments], PerDocument[ParsedDocuments]):
         if not (n_empty := sum(table[0].null_count for table in staged.tables(["text_start"]))):
             return
         if n_empty == staged.rows:
+            staged.staging.discard()  # there is nothing to resume
             raise DtkError("every document is empty, so there is nothing to parse; check --column")
         fields = [staged.schema.field("source"), staged.schema.field("document"), *kept]
         schema = pa.schema([*fields, *PREVIOUS])

@@ -22,7 +22,7 @@ from dtkspark.features.hits import MIN_PROBABILITY, Hit, hits_in, tregex_hits
 from dtkspark.features.patterns import Pattern, spelled, storable
 from dtkspark.io.folders.vector_folder import CONCORDANCE_FORMAT, MATCHES_FORMAT
 from dtkspark.io.location import PathLike
-from dtkspark.io.readers.records import Value
+from dtkspark.io.readers.records import Document, Value
 from dtkspark.messages.checks import check_flag, check_number
 from dtkspark.pipeline.reading import Input
 from dtkspark.pipeline.steps import Batch, Columns, Tally
@@ -31,6 +31,7 @@ from dtkspark.syntax.tree import Tree
 from dtkspark.tregex.query import Tregex
 
 _PROBABILITY = pa.field("probability", pa.float64())
+_ABSENT_NAMED = 5
 Line = tuple[Any, ...]
 """The place of a sentence in its batch, and then the values of the step's fields."""
 
@@ -49,7 +50,7 @@ def search(
     """The sentences that contain a fragment or match a Tregex pattern, the likeliest first.
 
     Trees are matched as they are given. In anything else, a fragment is weighed in all the likely trees, and
-    a Tregex pattern is matched in the likeliest.
+    a Tregex pattern is matched in the likeliest. An item may also be the list of a document's trees.
 
     Args:
         fragment: such as ``(VP VBN PP)``, ``(DT the) JJ NN`` or ``Tregex("VP !<< NP")``.
@@ -70,10 +71,11 @@ def search(
     check_flag("each_match", each_match)
     kind = Concordancer if each_match else Searcher
     step = kind(resolve_model(model), fragment=fragment, min_probability=min_probability)
-    items = Reading(step.labels, read_as, raw_labels).sentences(sentences)
-    if not all(isinstance(item, Tree) or item == "" for item in items):
+    items = _SentencesOrTrees(step.labels, read_as, raw_labels).sentences(sentences)
+    if not all(isinstance(item, Tree | Document) or item == "" for item in items):
         step.check_labels()
     splits = are_documents(items, step.split) if split_sentences is None else split_sentences
+    splits = splits or any(isinstance(item, Document) for item in items)
     lines = [
         (batch.records[row].offset, text_of(batch.records[row].value), *values)
         for batch in step.over(items, splits)
@@ -84,6 +86,14 @@ def search(
         [[_valid(line[column]) for line in lines] for column in range(len(schema))], schema=schema
     )
     return table if each_match else table.sort_by([("probability", "descending")])
+
+
+class _SentencesOrTrees(Reading):
+    """A list of trees is a document, as ``read_documents`` gives it. Any other list is one sentence."""
+
+    def sentence(self, item: Any) -> Value:
+        is_document = isinstance(item, list) and item and all(isinstance(each, Tree) for each in item)
+        return Document(item) if is_document else super().sentence(item)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,7 +170,8 @@ class Searcher(ParsingStep[list[Line]]):
         if isinstance(self.pattern, Pattern):
             self._warn_why_nothing_matches(self.pattern, tally)
         elif absent := [each for each in self.pattern.labels if not tally.counts[f"label {each}"]]:
-            message = f"nothing matches, and no tree has the label or word {absent[0]!r} in this letter case"
+            named = " or ".join(map(repr, absent[:_ABSENT_NAMED]))
+            message = f"nothing matches, and no tree has the label or word {named} in this letter case"
             warnings.warn(message, DtkWarning, stacklevel=3)
         return self.model.review(tally)
 
@@ -196,9 +207,8 @@ class Concordancer(Searcher, PlacingStep[list[Line]]):
         sentences = [items[hit.row] for hit in hits]
         places, lines = places_of(sentences, self.placed_tokens(sentences)), []
         starts, ends = places.starts.tolist(), places.ends.tolist()
-        for hit, text, at, word in zip(
-            hits, places.written, *(each.tolist() for each in places[1:3]), strict=False
-        ):
+        text_starts, first_words = places.text_starts.tolist(), places.bounds[:-1].tolist()
+        for hit, text, at, word in zip(hits, places.written, text_starts, first_words, strict=True):
             for first, last, probability in hit.spans:
                 end = ends[word + last - 1] if last else at
                 start = starts[word + first] if first < last else end  # a bracket may hold no word

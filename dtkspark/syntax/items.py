@@ -108,7 +108,7 @@ def convert_all(items: Iterable[Any], convert: Callable[[Any], T]) -> list[T]:
     if is_single or is_table or not isinstance(items, Iterable):
         raise DtkError(
             f"expected a list of items, not one {type(items).__name__}. Put a single item in a list, "
-            "pass one column of a table, or read a file with read_trees or read_sentences."
+            "pass one column of a table, or read files with read_trees, read_sentences or read_documents."
         )
     if hasattr(items, "to_pylist"):  # an Arrow column, whose items are not Python's strings
         items = items.to_pylist()

@@ -100,8 +100,8 @@ def test_any_fragment_gives_a_table_or_a_message(pieces):
 
 @pytest.mark.filterwarnings("error")
 def test_a_pattern_that_finds_nothing_names_a_label_that_no_tree_has():
-    with pytest.warns(DtkWarning, match="no tree has the label or word 'pp'"):
-        assert not len(search([NESTED], Tregex("NP < pp")))
+    with pytest.warns(DtkWarning, match="no tree has the label or word 'NX' or 'pp'"):
+        assert not len(search([NESTED], Tregex("NP|NX < pp")))
     assert not len(search([NESTED], Tregex("PP < NN"))) and len(search([NESTED], Tregex("NP < PP|pp")))
 
 

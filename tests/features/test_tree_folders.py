@@ -15,7 +15,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dtkspark import DRP, DtkError, read_counts, read_trees, read_vectors
+from dtkspark import (
+    DRP,
+    DtkError,
+    Tregex,
+    measure,
+    read_counts,
+    read_documents,
+    read_trees,
+    read_vectors,
+    search,
+)
 from dtkspark.encoders.forest import FlatTrees
 from dtkspark.io.writers import treebanks
 from dtkspark.pipeline import task
@@ -304,3 +314,22 @@ def test_a_kept_column_that_got_a_prefix_still_answers_to_its_name(cli, tmp_path
     cli("parse", tmp_path / "a.csv", "--out", tmp_path / "bare")
     said = cli("compare", tmp_path / "bare", "--by", "source", "--out", tmp_path / "no", code=1)
     assert "its own tree folder" in said.err
+
+
+def test_python_reads_a_tree_folder_as_its_documents(trees, essays):
+    rows, documents = read_documents(trees)
+    assert rows["id"].to_pylist() == [str(number) for number in range(len(ESSAYS))]
+    assert set(rows["source"].to_pylist()) == {str(essays)}
+    assert measure(documents, ["l2sca", "prose"]) == measure(ESSAYS, ["l2sca", "prose"], "en")
+    of_trees = search(documents, Tregex("NP"), each_match=True)
+    assert of_trees == search(ESSAYS, Tregex("NP"), "en", each_match=True, split_sentences=True)
+    with pytest.raises(DtkError, match=r"essays\.csv is not a tree folder"):
+        read_documents(essays)
+
+
+@pytest.mark.parametrize("out", ["trees", "trees.mrg"])
+def test_a_table_of_empty_documents_leaves_nothing_to_resume(cli, tmp_path, out):
+    (tmp_path / "empty.csv").write_text("id,text\n1,\n2, \n")
+    message = cli("parse", tmp_path / "empty.csv", "--out", tmp_path / out, *ENGLISH, code=1).err
+    assert "every document is empty" in message and "--resume" not in message
+    assert [each.name for each in tmp_path.iterdir()] == ["empty.csv"]

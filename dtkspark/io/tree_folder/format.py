@@ -49,10 +49,11 @@ _INPUTS_ASKED = 16
 @lru_cache(maxsize=1)
 def _manifest(folder: str, run: str) -> dict[str, Any] | None:
     """A part's name ends in that of the run that wrote it, so what is remembered cannot go stale."""
-    return _trees_manifest(folder)
+    return trees_manifest(folder)
 
 
-def _trees_manifest(folder: PathLike) -> dict[str, Any] | None:
+def trees_manifest(folder: PathLike) -> dict[str, Any] | None:
+    """None unless it is a tree folder."""
     location = locate(folder)
     is_ours = location.is_folder() and (location / MANIFEST).exists() and holds(location, TREES_FORMAT)
     return read_manifest(location) if is_ours else None
@@ -67,7 +68,7 @@ def manifest_beside(file: str) -> dict[str, Any] | None:
 def parsers_of(inputs: Sequence[str]) -> list[dict[str, str]]:
     """The name and checksum of the model of each tree folder among a command's inputs."""
     manifests = (
-        manifest_beside(each) or _trees_manifest(each) for each in evenly_spaced(inputs, _INPUTS_ASKED)
+        manifest_beside(each) or trees_manifest(each) for each in evenly_spaced(inputs, _INPUTS_ASKED)
     )
     return [manifest["model"] for manifest in manifests if manifest]
 
