@@ -13,7 +13,7 @@ from dtkspark.syntax.batch import Ints
 from dtkspark.syntax.sentence import Sentence
 from dtkspark.syntax.tree import Tree
 from dtkspark.syntax.written import Written
-from dtkspark.text.places import PlacedSentence
+from dtkspark.text.places import in_documents, text_starts
 from dtkspark.text.tokens import Tokens
 
 
@@ -37,26 +37,13 @@ def places_of(sentences: Sequence[Value], tokens: Tokens) -> Places:
     parts = (spans[first:end] for first, end in pairwise(of_texts.bounds))
     texts = zip(of_texts.written, of_texts.text_starts, parts, strict=True)
     each = (next(texts) if isinstance(sentence, str) else _of_words(sentence) for sentence in sentences)
-    written, text_starts, own = zip(*each, strict=True)
-    return Places(
-        list(written), np.array(text_starts), np.cumsum([0, *map(len, own)]), *np.concatenate(own).T
-    )
+    written, firsts, own = zip(*each, strict=True)
+    return Places(list(written), np.array(firsts), np.cumsum([0, *map(len, own)]), *np.concatenate(own).T)
 
 
 def _of_texts(texts: list[str], tokens: Tokens) -> Places:
-    """A text that was not split from a document is its own."""
-    assert tokens.starts is not None and tokens.ends is not None
-    text_starts = np.array([getattr(text, "start", 0) for text in texts], np.int64)
-    shifts, bounds = text_starts.repeat(tokens.lengths), np.append(0, tokens.lengths.cumsum())
-    starts, ends = tokens.starts + shifts, tokens.ends + shifts
-    for row, text in enumerate(texts):
-        if isinstance(text, PlacedSentence) and text.positions is not None:
-            own = slice(bounds[row], bounds[row + 1])
-            starts[own], ends[own] = (
-                text.positions[tokens.starts[own]],
-                text.positions[tokens.ends[own] - 1] + 1,
-            )
-    return Places([getattr(text, "written", text) for text in texts], text_starts, bounds, starts, ends)
+    written = [getattr(text, "written", text) for text in texts]
+    return Places(written, text_starts(texts), tokens.bounds, *in_documents(texts, tokens))
 
 
 def _of_words(sentence: Tree | Sentence | list[str]) -> tuple[str, int, Ints]:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from dtkspark.text.edits import Ints
+from dtkspark.text.places import PlacedSentence, in_documents, placed_sentences
 from dtkspark.text.splitting import Splitter
 from dtkspark.text.tokens import Tokens
-from dtkspark.text.wrapping import placed_passages
 
 
 class Token(NamedTuple):
@@ -25,46 +25,22 @@ class Token(NamedTuple):
 class Documents(NamedTuple):
     """The sentences of some documents, one after another. Each place is in the sentence's own document."""
 
-    sentences: list[str]
-    """As ``split`` gives them."""
+    sentences: list[PlacedSentence]
     counts: Ints
     """How many sentences each document has."""
-    starts: Ints
-    ends: Ints
     tokens: Tokens
 
     @classmethod
     def read(
-        cls, documents: Sequence[str], splitter: Splitter, tokenize: Callable[[list[str]], Tokens]
+        cls, documents: Sequence[str], splitter: Splitter, tokenize: Callable[[Sequence[str]], Tokens]
     ) -> Documents:
         """``tokenize`` must give places."""
-        # Places are first counted in all the passages in a row. Each line has its shift to the document.
-        sentences: list[str] = []
-        firsts, line_starts, shifts, counts, size = [], [], [], [], 0
-        for document in documents:
-            before = len(sentences)
-            for text, lines in placed_passages(document):
-                for start, end in splitter.spans(text):
-                    sentences.append(text[start:end])
-                    firsts.append(size + start)
-                for in_passage, in_document in lines:
-                    line_starts.append(size + in_passage)
-                    shifts.append(in_document - in_passage - size)
-                size += len(text)
-            counts.append(len(sentences) - before)
-        starts, anchors, moves = (np.array(each, np.int64) for each in (firsts, line_starts, shifts))
-
-        def in_documents(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-            first, last = (anchors.searchsorted(at, "right") - 1 for at in (starts, ends - 1))
-            return starts + moves[first], ends + moves[last]
-
+        split = [placed_sentences(document, splitter) for document in documents]
+        sentences = list(chain.from_iterable(split))
         tokens = tokenize(sentences)
-        assert tokens.starts is not None and tokens.ends is not None
-        offsets = starts.repeat(tokens.lengths)
-        token_starts, token_ends = in_documents(tokens.starts + offsets, tokens.ends + offsets)
-        spans = in_documents(starts, starts + np.fromiter(map(len, sentences), np.int64, len(sentences)))
-        tokens = tokens._replace(starts=token_starts, ends=token_ends)
-        return cls(sentences, np.array(counts, np.int64), *spans, tokens)
+        starts, ends = in_documents(sentences, tokens)
+        counts = np.array(list(map(len, split)), np.int64)
+        return cls(sentences, counts, tokens._replace(starts=starts, ends=ends))
 
     def token_lists(self) -> list[list[Token]]:
         """The tokens of each sentence."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from dtkspark.text import wrapping
 from dtkspark.text.edits import Ints
 from dtkspark.text.splitting import Splitter
+from dtkspark.text.tokens import Tokens
 
 _SPACES = re.compile(r"\s*")
 
@@ -59,6 +60,24 @@ def placed_sentences(document: str, splitter: Splitter) -> list[PlacedSentence]:
         end = start + len(text)
         sentences.append(_placed(text, written[start:end], start, None))
     return sentences
+
+
+def in_documents(sentences: Sequence[str], tokens: Tokens) -> tuple[Ints, Ints]:
+    """The starts and ends of the sentences' tokens in their documents. A plain string is its own document."""
+    assert tokens.starts is not None and tokens.ends is not None
+    shifts, bounds = text_starts(sentences).repeat(tokens.lengths), tokens.bounds
+    starts, ends = tokens.starts + shifts, tokens.ends + shifts
+    for row, sentence in enumerate(sentences):
+        if isinstance(sentence, PlacedSentence) and sentence.positions is not None:
+            own = slice(bounds[row], bounds[row + 1])
+            starts[own] = sentence.positions[tokens.starts[own]]
+            ends[own] = sentence.positions[tokens.ends[own] - 1] + 1
+    return starts, ends
+
+
+def text_starts(sentences: Sequence[str]) -> Ints:
+    """Where each sentence starts in its document."""
+    return np.array([getattr(sentence, "start", 0) for sentence in sentences], np.int64)
 
 
 def _placed_by_line(document: str, written: str, splitter: Splitter) -> Iterator[PlacedSentence]:

@@ -31,13 +31,18 @@ class Tokens(NamedTuple):
         numbers = np.fromiter(map(known.__getitem__, chain.from_iterable(sentences)), np.int64, lengths.sum())
         return cls(list(known), numbers, lengths)
 
+    @property
+    def bounds(self) -> Ints:
+        """Sentence i has the tokens from ``bounds[i]`` up to ``bounds[i + 1]``."""
+        return np.append(0, self.lengths.cumsum())
+
     def sentences(self) -> list[list[str]]:
         tokens = np.array(self.words, object)[self.numbers].tolist()
-        return [tokens[start:end] for start, end in pairwise([0, *self.lengths.cumsum().tolist()])]
+        return [tokens[start:end] for start, end in pairwise(self.bounds.tolist())]
 
     def placed(self, starts: Ints, ends: Ints, cleaned: Mapping[int, Edited]) -> Tokens:
         """With these places, which are in the clean texts. ``cleaned`` has those that changed, by row."""
-        bounds = np.append(0, self.lengths.cumsum())
+        bounds = self.bounds
         for row, edited in cleaned.items():
             own = slice(bounds[row], bounds[row + 1])
             starts[own], ends[own] = edited.places(starts[own], ends[own])

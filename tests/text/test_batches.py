@@ -96,8 +96,8 @@ def test_places_are_in_order_and_hold_their_tokens(pipeline):
         first = read.counts[0]
         assert read.sentences[first:] == pipeline.split_sentences(document)
         done = 0
-        rows = zip(read.sentences, read.starts, read.ends, read.token_lists(), strict=True)
-        for sentence, start, end, tokens in list(rows)[first:]:
+        for sentence, tokens in zip(read.sentences[first:], read.token_lists()[first:], strict=True):
+            start, end = sentence.start, sentence.start + len(sentence.written)
             assert done <= start < end <= len(document)
             assert (document[start], document[end - 1]) == (sentence[0], sentence[-1])
             assert [token.word for token in tokens] == pipeline.tokenize(sentence)
