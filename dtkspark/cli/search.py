@@ -72,7 +72,8 @@ def search(
         session = stack.enter_context(job_session(flags, writers))
         summary = session.run(step, source := session.find(inputs, step))
         folder = VectorFolder.open(summary.out, step.format)
-        most = flags["limit"] if flags["limit"] is not None else _SHOWN if out else folder.rows
+        if (most := flags["limit"]) is None:
+            most = _SHOWN if out else folder.rows
         best, found = _best_lines(folder, most, source.listing.has_several_files), _found(folder)
         summary = session.delivered(summary)  # before printing, which fails when a pipe is closed
         for line in best:

@@ -144,4 +144,4 @@ def _suggestion(label: str, known: Collection[str], is_leaf: bool) -> str:
         f"the nearest are {', '.join(nearest)}" if nearest else f"there are {' '.join(sorted(known)[:100])}"
     )
     may_be_word = is_leaf and not label.isupper() and not (nearest and nearest[0].islower())
-    return advice + ". A word goes under its tag, as in (IN by)" * may_be_word
+    return f"{advice}. A word goes under its tag, as in (IN by)" if may_be_word else advice

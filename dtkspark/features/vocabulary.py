@@ -107,9 +107,8 @@ def _commonest(names: pa.Array, frequencies: Ints, most: int) -> Frequencies:
         return names, frequencies
     least = np.partition(frequencies, -most)[-most]
     above, tied = np.flatnonzero(frequencies > least), np.flatnonzero(frequencies == least)
-    first = pc.partition_nth_indices(names.take(tied), pivot=most - len(above)).to_numpy()[
-        : most - len(above)
-    ]
+    room = most - len(above)
+    first = pc.partition_nth_indices(names.take(tied), pivot=room).to_numpy()[:room]
     kept = np.concatenate([above, tied[first]])
     return names.take(kept), frequencies[kept]
 

@@ -102,8 +102,9 @@ class Measures(Sums[Subtotals]):
             sums.update(zip(depth.SUMS, depth.depth_sums(trees).T, strict=True))
         if facts is not None:
             confidence = np.round(np.nan_to_num(np.asarray(facts.confidence, float)) / _CONFIDENCE_STEP)
-            told = *facts[:2], confidence * _CONFIDENCE_STEP, ~np.isnan(facts.confidence)
-            sums.update(zip(_PARSER_SUMS, told, strict=True))
+            sums["characters"], sums["unfamiliar characters"] = facts.characters, facts.unfamiliar_characters
+            sums["confidence"] = confidence * _CONFIDENCE_STEP
+            sums["parsed trees"] = ~np.isnan(facts.confidence)
         numbers = np.empty((len(self._sums), len(trees.ends)))
         for row, name in zip(numbers, self._sums, strict=True):
             row[:] = sums[name]

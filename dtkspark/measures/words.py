@@ -13,11 +13,11 @@ from scipy.special import gammaln
 
 from dtkspark.encoders.forest import FlatTrees, Ints
 from dtkspark.syntax.tree import WORD
+from dtkspark.text.cache import BoundedCache
 
 N_HASHES = 2**32
 SAMPLE = 100
 """The number of words in which the distinct ones are counted."""
-_WORDS_KEPT, _LONGEST_KEPT = 100_000, 100
 _BRACKET = re.compile("-[LR][RSC]B-")
 
 
@@ -28,20 +28,13 @@ class Words(NamedTuple):
     """For each tree."""
 
 
-class _Known(dict[str, int]):
-    """Each label's length and hash, as one number."""
-
-    def __missing__(self, label: str) -> int:
-        length = len(label) if label.isalnum() else sum(map(str.isalnum, _BRACKET.sub("", label)))
-        packed = length * N_HASHES + zlib.crc32(label.lower().encode("utf-8", "surrogatepass"))
-        if len(self) >= _WORDS_KEPT:
-            self.clear()
-        if len(label) <= _LONGEST_KEPT:
-            self[label] = packed
-        return packed
+def _length_and_hash(label: str) -> int:
+    """Both in one number."""
+    length = len(label) if label.isalnum() else sum(map(str.isalnum, _BRACKET.sub("", label)))
+    return length * N_HASHES + zlib.crc32(label.lower().encode("utf-8", "surrogatepass"))
 
 
-_KNOWN = _Known()
+_KNOWN = BoundedCache(_length_and_hash)
 
 
 def _packed(labels: list[str]) -> Ints:

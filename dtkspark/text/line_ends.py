@@ -33,13 +33,8 @@ _TAIL = 40
 def clue(previous: str, text: str) -> int:
     """Above 0 if the sentence seems to run on from one line to the next, and below 0 if it seems not to."""
     end, start = previous[-1], text[0]
-    if (
-        end.isalpha()
-        and start.islower()
-        and ". " not in text[:6]
-        and ")" not in text[:5]
-        and ":/" not in text
-    ):
+    may_be_item_or_link = ". " in text[:6] or ")" in text[:5] or ":/" in text
+    if end.isalpha() and start.islower() and not may_be_item_or_link:
         return 2 + _LAST_WORDS.get(previous.rsplit(None, 1)[-1], 0)  # the usual case, decided quickly
     if start in _BULLETS:
         return BREAK

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -91,7 +92,7 @@ def _check(name: str, array: np.ndarray, dtype: type, shape: tuple[int, ...]) ->
 
 
 def _width(tag_count: int) -> int:
-    return -(-tag_count // _SIMD_LANES) * _SIMD_LANES
+    return math.ceil(tag_count / _SIMD_LANES) * _SIMD_LANES
 
 
 def _padded(table: np.ndarray) -> np.ndarray:

@@ -242,12 +242,8 @@ class Tokenizer:
             word = word.replace("’", "'") if len(word) > 1 else word
             if clitic := _CLITIC.search(word):
                 cut = clitic.start()
-                if (
-                    cut
-                    and self.conventions.everyday
-                    and (inner := _CLITIC.search(word[:cut]))
-                    and inner.start()
-                ):
+                inner = _CLITIC.search(word[:cut]) if self.conventions.everyday else None
+                if inner and inner.start():
                     return word[: inner.start()], inner[0], clitic[0]  # should n't 've
         return (word[:cut], word[cut:]) if cut else (word,)
 

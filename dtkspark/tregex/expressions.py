@@ -35,6 +35,7 @@ _ASCII_CLASSES = {r"\w": "a-zA-Z0-9_", r"\d": "0-9", r"\s": r" \t\n\x0b\f\r"} | 
         "Print": " -~",
     }.items()
 }
+_SET_OPERATORS = {"|": r"\|", "~": r"\~", "--": r"-\-"}  # which are plain signs in Java
 _WORD = r"(?:[A-Za-z0-9'’,:;!_-]|\\[.$?])+"
 _WORD_LIST = re.compile(rf"(\(\?i\))?\^(?:({_WORD})|\((?:\?:)?({_WORD}(?:\|{_WORD})*)\))\$")
 
@@ -84,9 +85,8 @@ def search_each(expression: str, labels: Sequence[str]) -> list[Any]:
 
 
 def _translated(expression: str) -> str:
-    pieces, open_sets, is_unicode = [], 0, False
-    # The package writes each repeat out, so a{1000} inside two more such would fill the memory.
-    sizes, last = [0], 1
+    """Java's expression in the dialect of the regex package."""
+    pieces, open_sets, is_unicode, size = [], 0, False, _Size()
     for found in _PIECE.finditer(expression):
         piece = found[0]
         if found["quoted"] is not None:
@@ -98,23 +98,35 @@ def _translated(expression: str) -> str:
         elif piece[0] == "[" or (piece == "]" and open_sets):
             open_sets += -1 if piece == "]" else 1
         elif open_sets:
-            piece = {"|": r"\|", "~": r"\~", "--": r"-\-"}.get(
-                piece, piece
-            )  # operators here, but not in Java
+            piece = _SET_OPERATORS.get(piece, piece)
         elif piece.startswith("(?"):
             if not set(found["flags"] or "?") <= set("idmsuU-"):
                 raise DtkError(f"{piece} is not supported in a regular expression; remove it")
             is_unicode |= "U" in found["flags"]
             piece = re.sub("[duU]", "", piece).replace("(?)", "")
-        if found["least"] and not open_sets:
-            grown = last * max(int(found["least"][:12]), 1)
-            sizes[-1], last = sizes[-1] + grown - last, grown
-        elif not open_sets and piece[:1] == "(" and piece[-1] != ")":
-            sizes.append(0)
-        elif not open_sets and piece not in ("}", ",") and not piece.isdigit():
-            last = sizes.pop() if piece == ")" and len(sizes) > 1 else max(len(found["quoted"] or ""), 1)
-            sizes[-1] += (last := max(last, 1))
-        if sizes[-1] > MAX_REPEATS:
-            raise DtkError(f"the regular expression has over {MAX_REPEATS:,} repeats; use + or * instead")
+        if not open_sets:
+            size.add(piece, found)
         pieces.append(piece)
     return "".join(pieces)
+
+
+class _Size:
+    """The package writes each repeat out, so ``a{1000}`` inside two more such would fill the memory."""
+
+    def __init__(self) -> None:
+        self._groups = [0]  # the size so far of the expression, and of each group that is open
+        self._last = 1  # that of the piece or group which a repeat would multiply
+
+    def add(self, piece: str, found: re.Match[str]) -> None:
+        if found["least"]:
+            repeated = self._last * max(int(found["least"][:12]), 1)
+            self._groups[-1] += repeated - self._last
+            self._last = repeated
+        elif piece.startswith("(") and not piece.endswith(")"):
+            self._groups.append(0)
+        elif piece not in ("}", ",") and not piece.isdigit():
+            closes_group = piece == ")" and len(self._groups) > 1
+            self._last = max(self._groups.pop() if closes_group else len(found["quoted"] or ""), 1)
+            self._groups[-1] += self._last
+        if self._groups[-1] > MAX_REPEATS:
+            raise DtkError(f"the regular expression has over {MAX_REPEATS:,} repeats; use + or * instead")

@@ -78,9 +78,8 @@ class TregexMatcher:
 
     def _run(self, trees: FlatTrees, room: int) -> tuple[Counts, Table]:
         program, (batch, labels) = self._program, batch_of(trees)
-        labels = [
-            label if label.isascii() else normalize("NFC", label) for label in labels
-        ]  # as patterns are
+        # Accents are composed, as they are in patterns.
+        labels = [label if label.isascii() else normalize("NFC", label) for label in labels]
         classes, accepts = self._tests.classify(labels)
         owners, starts = np.nonzero(accepts[:, program.starts[:, -1]])
         bounds = np.searchsorted(owners, np.arange(len(accepts) + 1))
