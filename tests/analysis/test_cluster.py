@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.preprocessing import normalize
 
 from dtkspark import DtkError, DtkWarning, SubpathEncoder, TreeEncoder, cluster
-from dtkspark.analysis.clusters.kmeans import leading_directions, silhouette, units
+from dtkspark.analysis.clusters.kmeans import WardStart, leading_directions, silhouette, units
 from dtkspark.analysis.clusters.passes import RowSample
 from dtkspark.analysis.clusters.totals import ClusterTotals
 
@@ -24,6 +24,17 @@ def test_planted_groups_and_their_number_are_found(planted, options):
     assert found.sizes.tolist() == [120, 100, 80, 60, 40]
     means = [normalize(np.float64(matrix[groups == group])).mean(axis=0) for group in range(5)]
     np.testing.assert_allclose(found.centroids, means, atol=1e-6)
+
+
+def test_overlapping_groups_of_documents_do_not_depend_on_the_seed():
+    rng, groups = np.random.default_rng(2), np.arange(150) % 3
+    rows = rng.standard_normal((150, 50)) + 2.4 * np.eye(50)[groups]
+    rows = units(rows - rows.mean(axis=0))
+    first, *others = (
+        (rows @ WardStart(rows, np.random.default_rng(seed)).centres(3).T).argmax(axis=1) for seed in range(4)
+    )
+    assert adjusted_rand_score(groups, first) > 0.75
+    assert min(adjusted_rand_score(first, each) for each in others) > 0.97
 
 
 def test_a_small_sample_still_assigns_every_row(planted):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
+from scipy.special import softmax
 
 Floats = NDArray[np.float32]
 Labels = NDArray[np.intp]
@@ -25,6 +26,8 @@ _PASSES = 3
 _ROWS_LINKED = 2048  # a hierarchy holds a distance for each two
 _HIERARCHIES = 24
 _SUBSAMPLED = 0.7
+_SOFT_ROUNDS = 20
+_SHARPNESS = 12  # a row's share in a centre falls by a factor of e for each 1/12 of the mean distance
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,8 @@ def spherical_kmeans(rows: Floats, k: int, rng: np.random.Generator) -> Floats:
 class WardStart:
     """k-means that starts from Ward's hierarchies. For documents, that does better than random starts.
 
-    One hierarchy changes much with a few rows, so several are built on subsamples. The start joins the rows
-    that most of them put together.
+    One hierarchy changes much with a few rows, so several are built on subsamples, and k-means settles each.
+    The start joins the rows that most of them put together.
     """
 
     def __init__(self, rows: Floats, rng: np.random.Generator) -> None:
@@ -78,10 +81,13 @@ class WardStart:
         """There are fewer than k if too few rows differ."""
         apart = np.zeros((len(self._some),) * 2, np.uint8)
         for rows, merges in self._hierarchies:
-            labels = (self._some @ _cut(rows, merges, k).T).argmax(axis=1)
+            labels = (self._some @ _settle(rows, _cut(rows, merges, k)).T).argmax(axis=1)
             apart += labels[:, None] != labels
         merges = hierarchy.linkage(np.sqrt(squareform(apart, checks=False), dtype=np.float64), "ward")
-        return _settle(self._rows, _cut(self._some, merges, k))
+        start = _cut(self._some, merges, k)
+        # Softening can draw two centres together, so the plain start competes with it.
+        found = [_settle(self._some, each) for each in (start, _soften(self._some, start))]
+        return _settle(self._rows, max(found, key=lambda centres: mean_cosine(self._some, centres)))
 
 
 def _cut(rows: Floats, merges: NDArray[np.float64], k: int) -> Floats:
@@ -139,12 +145,25 @@ def _spread_centres(rows: Floats, k: int, rng: np.random.Generator) -> Floats:
     return rows[chosen]
 
 
+def _soften(rows: Floats, centres: Floats) -> Floats:
+    """Rounds of k-means in which each row is shared among the centres that are near it.
+
+    In many directions, a row pulls its own centre so near that it never leaves. Plain k-means then stops
+    close to its start, and the clusters depend on the seed.
+    """
+    temperature = max(1 - mean_cosine(rows, centres), _SAME) / _SHARPNESS
+    for _ in range(_SOFT_ROUNDS):
+        centres = units(softmax(rows @ centres.T / temperature, axis=1).T @ rows)
+    return centres
+
+
 def _settle(rows: Floats, centres: Floats) -> Floats:
     for _ in range(MAX_ROUNDS):
         moved = units(sums_by_label(rows, (rows @ centres.T).argmax(axis=1), len(centres)))
         is_empty = ~moved.any(axis=1)
         moved[is_empty] = centres[is_empty]
-        centres, distance = moved, 1 - np.einsum("ij,ij->i", moved, centres).min()
+        distance = 1 - np.einsum("ij,ij->i", moved, centres).min()
+        centres = moved
         if distance < SETTLED:
             break
     return centres
