@@ -36,7 +36,6 @@ from dtkspark.reports.page import Page
 from dtkspark.syntax.tree import Tree
 
 _MOST_ROWS_UNASKED = 500
-# A corpus's text must not move the cursor, or break the line.
 
 
 def _checked(context: click.Context, flag: click.Parameter, queries: Sequence[str]) -> Sequence[str]:
@@ -145,8 +144,8 @@ def neighbors(
             if flags["json"]:
                 _say_json(each)
             else:
-                row = str(each["row"]).ljust(len(str(folder.rows)))
-                say_in_one_line(f"  {each['cosine']:6.3f}  row {row}  {each['text']}")
+                number = str(each["row"]).ljust(len(str(folder.rows)))
+                say_in_one_line(f"  {each['cosine']:6.3f}  row {number}  {each['text']}")
 
 
 @click.command()
@@ -170,9 +169,8 @@ def explain(
     A QUERY is a sentence or a tree.
     """
     check_whole("top", top, 1, MAX_TOP)
-    file = locate(report) if report else None
-    if file:
-        check_new_file(file, flags["overwrite"])
+    if report:
+        check_new_file(locate(report), flags["overwrite"])
     space, titles, matrix = _to_explain(queries, flags)
     found = Decoder(space, _trees(treebank, space)).decode(matrix, top)
     page = Page("Strongest fragments")
@@ -186,9 +184,8 @@ def explain(
         lines = [f"{weight:+9.3g}  {name}" for name, weight in fragments.items()]
         for line in lines or [f"  {NOTHING_FOUND}"]:
             say_in_one_line(line)
-    if file:
-        file.parent.make_folder()
-        file.write_bytes(page.to_bytes())
+    if report:
+        page.save(report, flags["overwrite"])
 
 
 def _to_explain(

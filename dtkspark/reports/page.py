@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
+from dtkspark.io.folders.ownership import check_new_file
+from dtkspark.io.location import PathLike, locate
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -34,12 +37,21 @@ img { max-width: 100% }
 .tiles div { flex: 1 1 9rem; padding: .6rem .9rem; border-radius: 6px; background: #f1f4f9 }
 .tiles strong { display: block; font-size: 1.9rem; line-height: 1.2 }
 .small { color: #505a6b; font-size: .8rem }
-.subject { min-width: 14rem; overflow-wrap: anywhere }
+.stacks td:first-child { min-width: 10rem; overflow-wrap: anywhere }
 mark { background: #fff0b3; border-radius: 2px }
 summary { cursor: pointer; margin: .6rem 0; font-weight: 600 }
-@media (max-width: 44rem) { main { padding: .5rem .8rem 3rem } h1 { font-size: 1.5rem } }
 .caution { padding: .5rem .9rem; border-left: 4px solid #c98a00; background: #fff7e3 }
+@media (max-width: 44rem) {
+  main { padding: .5rem .8rem 3rem } h1 { font-size: 1.5rem } h2 { font-size: 1.25rem }
+  .stacks, .stacks tbody, .stacks caption { display: block } .stacks thead { display: none }
+  .stacks tr { display: grid; grid-template-columns: repeat(4, 1fr); gap: .2rem .6rem; align-items: end;
+    padding: .5rem 0; border-top: 1px solid #d8dde6 }
+  .stacks td { padding: 0; border: 0; text-align: left } .stacks td:first-child { grid-column: 1 / -1 }
+  .stacks td + td::before { content: attr(data-title); display: block; white-space: normal;
+    color: #505a6b; font-size: .75rem }
+}
 """)
+_CAUTIONS_SHOWN = 4
 
 
 class Page:
@@ -54,21 +66,24 @@ class Page:
         self._parts.append(Markup("<p>{}</p>").format(text))
 
     def caution(self, text: str) -> None:
-        self._parts.append(Markup('<p class="caution">{}</p>').format(text))
+        self._parts.append(_caution(text))
+
+    def cautions(self, clauses: Sequence[str]) -> None:
+        """Those after the first few open on a click, so that they do not bury the results."""
+        boxes = [_caution(f"Take care: {each}.") for each in clauses]
+        self._parts += boxes[:_CAUTIONS_SHOWN]
+        if rest := boxes[_CAUTIONS_SHOWN:]:
+            self.details(f"Further cautions: {len(rest):,}", Markup().join(rest))
 
     def tiles(self, figures: Iterable[tuple[str, str]]) -> None:
         """Headline figures, each as its label and its value."""
         tiles = Markup().join(Markup("<div><strong>{1}</strong>{0}</div>").format(*each) for each in figures)
         self._parts.append(Markup('<div class="tiles">{}</div>').format(tiles))
 
-    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> None:
-        self._parts.append(table(header, rows, caption))
-
-    def long_table(self, header: Sequence[str], rows: Sequence[Sequence[object]], shown: int) -> None:
-        """The rows after the first few open on a click."""
-        self.add(table(header, rows[:shown]) if rows else Markup("<p>None.</p>"))
-        if rows[shown:]:
-            self.details(f"The next {len(rows) - shown:,}", table(header, rows[shown:]))
+    def table(
+        self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "", stacks: bool = False
+    ) -> None:
+        self._parts.append(table(header, rows, caption, stacks))
 
     def details(self, title: str, content: Markup) -> None:
         """A part that a click opens or shuts."""
@@ -98,25 +113,50 @@ class Page:
         ).format(_POLICY, self._title, _STYLE, self.body())
         return page.encode("utf-8", "replace")
 
+    def save(self, path: PathLike, overwrite: bool) -> None:
+        check_new_file(file := locate(path), overwrite)
+        file.parent.make_folder()
+        file.write_bytes(self.to_bytes())
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> Markup:
-    """A column that holds only numbers is aligned to the right."""
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "", stacks: bool = False
+) -> Markup:
+    """A column that holds only numbers is aligned to the right.
+
+    If it ``stacks``, a narrow screen gives each row's first cell a line, and puts the others below it.
+    """
     rows = list(rows)
     kinds = [
         "number" if all(_NUMBER.fullmatch(str(row[i])) for row in rows) else "" for i in range(len(header))
     ]
+    attributes = [
+        Markup('class="{}" data-title="{}"' if stacks else 'class="{}"').format(kind, title)
+        for kind, title in zip(kinds, header, strict=True)
+    ]
 
     def line(tag: str, cells: Sequence[object]) -> Markup:
-        cell = Markup('<{0} class="{1}">{2}</{0}>')
+        cell = Markup("<{0} {1}>{2}</{0}>")
         return Markup("<tr>{}</tr>\n").format(
-            Markup().join(cell.format(tag, *each) for each in zip(kinds, cells, strict=True))
+            Markup().join(cell.format(tag, *each) for each in zip(attributes, cells, strict=True))
         )
 
-    return Markup('<div class="scroll"><table>{}<thead>{}</thead><tbody>{}</tbody></table></div>').format(
+    return Markup('<div class="scroll">{}{}<thead>{}</thead><tbody>{}</tbody></table></div>').format(
+        Markup('<table class="stacks">' if stacks else "<table>"),
         caption and Markup("<caption>{}</caption>").format(caption),
         line("th", header),
         Markup().join(line("td", row) for row in rows),
     )
+
+
+def with_notes(code: str, notes: Iterable[object]) -> Markup:
+    """A cell with a fragment or a template, and a small line under it for each note or example."""
+    lines = Markup().join(Markup('<div class="small">{}</div>').format(each) for each in notes)
+    return Markup("<code>{}</code>{}").format(code, lines)
+
+
+def _caution(text: str) -> Markup:
+    return Markup('<p class="caution">{}</p>').format(text)
 
 
 def new_figure(width: float = 7.0, height: float = 3.6) -> Figure:

@@ -18,15 +18,14 @@ from dtkspark.analysis.clusters.naming import Feature
 from dtkspark.analysis.explain import Explanation
 from dtkspark.analysis.vector_space import VectorSpace
 from dtkspark.errors import DtkError
-from dtkspark.io.folders.ownership import check_new_file
-from dtkspark.io.location import PathLike, locate
+from dtkspark.io.location import PathLike
 from dtkspark.messages.plurals import counted
 from dtkspark.reports.drawing import in_notebook
 from dtkspark.reports.page import Page
 
 SENTENCE, DOCUMENT = "sentence", "document"
 _VALUES_SHOWN = 4
-_SWATCH = Markup('<span style="white-space:nowrap"><span style="color:{}">●</span> {}</span>')
+_TITLE = Markup('<span style="color:{}">●</span> {}: {}')
 
 
 class Earlier(NamedTuple):
@@ -80,9 +79,7 @@ class Clusters:
 
     def save_report(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the report as one HTML file, which needs nothing else."""
-        check_new_file(file := locate(path), overwrite)
-        file.parent.make_folder()
-        file.write_bytes(self.page().to_bytes())
+        self.page().save(path, overwrite)
 
     def __repr__(self) -> str:
         lines = (f"\n{each['cluster']:>3} {each['size']:>9,}  {each['name']}" for each in self._described())
@@ -127,8 +124,7 @@ class Clusters:
 
     def page(self) -> Page:
         page = Page(self._title)
-        for caution in self.cautions:
-            page.caution(f"Take care: {caution}.")
+        page.cautions(self.cautions)
         self._add_overview(page)
         for each in self._described():
             if each["size"]:
@@ -145,8 +141,7 @@ class Clusters:
         page.figure(draw_map(*self.plane), caption, raster=True)
         rows = [
             [
-                _swatch(each["cluster"]),
-                Markup('<div class="subject">{}</div>').format(each["name"]),
+                _titled(each),
                 f"{each['size']:,}",
                 f"{each['size'] / self.rows:.1%}",
                 f"{each['words']:,.0f}" if each["words"] else "–",
@@ -154,7 +149,8 @@ class Clusters:
             ]
             for each in self._described()
         ]
-        page.table(["Cluster", "Name", f"{self.unit.capitalize()}s", "Share", "Mean words", "Cohesion"], rows)
+        header = ["Cluster", f"{self.unit.capitalize()}s", "Share", "Mean words", "Cohesion"]
+        page.table(header, rows, stacks=True)
         page.text(" ".join(self._notes()))
 
     def _notes(self) -> Iterator[str]:
@@ -175,15 +171,20 @@ class Clusters:
             yield f"Empty {rows}, and zero vectors, are in no cluster: {self._unassigned:,}."
 
     def _add_cluster(self, page: Page, cluster: dict[str, Any]) -> None:
-        page.heading(Markup("{}: {}").format(_swatch(cluster["cluster"]), cluster["name"]))
+        page.heading(_titled(cluster))
         for column, values in cluster["make_up"].items():
             page.add(
                 Markup("<p><strong>{}</strong>: {}</p>").format(column, _made_of(values, cluster["size"]))
             )
-        if features := cluster["features"]:
-            rows = [
-                [each["name"], f"{each['rate']:,.1f}", f"{each['rate_elsewhere']:,.1f}"] for each in features
+        rows = [
+            [
+                f"{'more' if each['rate'] > each['rate_elsewhere'] else 'fewer'} {each['name']}",
+                f"{each['rate']:,.1f}",
+                f"{each['rate_elsewhere']:,.1f}",
             ]
+            for each in cluster["features"]
+        ]
+        if rows:
             page.table(["Per 1,000 words", "Here", "Elsewhere"], rows)
         if self.has_fragments:
             page.add(cluster["fragments"].__html__())
@@ -203,15 +204,15 @@ class Clusters:
         page.table(["k", "Mean cosine", "Silhouette"], rows)
 
 
-def _swatch(cluster: int) -> Markup:
-    return _SWATCH.format(colour(cluster), cluster)
+def _titled(cluster: dict[str, Any]) -> Markup:
+    return _TITLE.format(colour(cluster["cluster"]), cluster["cluster"], cluster["name"])
 
 
 def _made_of(values: dict[str, Any], size: int) -> str:
     if isinstance(values.get(MEAN), float):
         return f"{values[MEAN]:,.4g} on average"
     shares = [
-        f"{value or '(empty)'} {rows / size:.0%}" for value, rows in list(values.items())[:_VALUES_SHOWN]
+        f"{value or '(empty)'} ({rows / size:.0%})" for value, rows in list(values.items())[:_VALUES_SHOWN]
     ]
     more = len(values) - _VALUES_SHOWN
     return ", ".join(shares) + (f", and {counted(more, 'other value')}" if more > 0 else "")

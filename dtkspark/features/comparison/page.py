@@ -7,14 +7,13 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from dtkspark.features.comparison.evidence import FRAGMENT
 from dtkspark.features.comparison.findings import TESTED, Findings
 from dtkspark.features.comparison.groups import shown
 from dtkspark.features.comparison.listing import LEVEL, Listing, Row, by_sure_size
 from dtkspark.features.comparison.plot import NARROW, WIDE, panels, plot
 from dtkspark.features.patterns import GAP, Pattern
 from dtkspark.messages.plurals import counted
-from dtkspark.reports.page import Page, table
+from dtkspark.reports.page import Page, table, with_notes
 from dtkspark.syntax.drawing import draw
 from dtkspark.syntax.tree import WORD, Tree
 
@@ -35,7 +34,10 @@ _STYLE = Markup("""<style>
 .card .rates { flex: 1 1 11rem } .card svg { flex: none } .card p { margin: .35rem 0 0 }
 .both { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .plot svg { max-width: 100%; height: auto } .narrow { display: none }
-@media (max-width: 44rem) { .wide { display: none } .narrow { display: block } }
+@media (max-width: 44rem) {
+  .wide { display: none } .narrow { display: block }
+  .both { text-align: left } [data-title$="interval"] { grid-column: span 2 }
+}
 </style>""")
 
 
@@ -44,8 +46,7 @@ def comparison_page(findings: Findings) -> Page:
     subject = " and ".join(others) if len(others) <= _NAMED_IN_TITLE else f"{len(others):,} groups"
     page = Page(f"The syntax of {subject} against {reference}")
     page.add(_STYLE)
-    for caution in findings.cautions:
-        page.caution(f"Take care: {caution}.")
+    page.cautions(findings.cautions)
     _add_overview(page, findings)
     if some := list(panels(findings)):
         are_tested = any(each.contrast.is_tested for each in findings.listings)
@@ -64,24 +65,30 @@ def _reference(findings: Findings) -> str:
 
 
 def _add_overview(page: Page, findings: Findings) -> None:
-    features, listings = findings.features, {each.contrast.group: each for each in findings.listings}
-    columns = {"Pairs": findings.groups.are_paired, f"{features.title} that differ": features.n_asked > 0}
-    columns |= dict.fromkeys(["Fragments that differ", "Rows after folding"], len(features.fragments) > 0)
+    tested = {each.contrast.group: each for each in findings.listings if each.contrast.is_tested}
+    outcomes = {group: _outcome(listing, findings) for group, listing in tested.items()}
+    titles = list(next(iter(outcomes.values()), ()))
     rows = []
     for group, (name, size) in enumerate(zip(findings.groups.names, findings.sizes, strict=True)):
-        cells = ["–"] * len(columns)
-        if (listing := listings.get(group)) and listing.contrast.is_tested:
-            cells = [
-                f"{listing.contrast.n_observations[0]:,}",
-                f"{sum(row.is_found for row in listing.asked):,} of {features.n_asked:,}",
-                f"{listing.n_fragments_found:,} of {listing.n_tested:,}",
-                f"{len(listing.leading):,}",
-            ]
-        title = shown(name) if listing else f"{shown(name)} (reference)"
-        kept = (cell for cell, is_shown in zip(cells, columns.values(), strict=True) if is_shown)
-        rows.append([title, f"{size.documents:,}", f"{size.words:,}", *kept])
-    header = ["Group", "Documents", "Words", *(name for name, is_shown in columns.items() if is_shown)]
-    page.table(header, rows, f"A difference is a row with q < {LEVEL}.")
+        title = f"{shown(name)} (reference)" if group == findings.groups.reference else shown(name)
+        cells = outcomes[group].values() if group in outcomes else ["–"] * len(titles)
+        rows.append([title, f"{size.documents:,}", f"{size.words:,}", *cells])
+    caption = f"A difference is a row with q < {LEVEL}." if tested else ""
+    page.table(["Group", "Documents", "Words", *titles], rows, caption, stacks=True)
+
+
+def _outcome(listing: Listing, findings: Findings) -> dict[str, str]:
+    """The overview's cells for a group that was tested, by their titles."""
+    features, cells = findings.features, {}
+    if findings.groups.are_paired:
+        cells["Pairs"] = f"{listing.contrast.n_observations[0]:,}"
+    if features.n_asked:
+        n_found = sum(row.is_found for row in listing.asked)
+        cells[f"{features.title} that differ"] = f"{n_found:,} of {features.n_asked:,}"
+    if len(features.fragments):
+        cells["Fragments that differ"] = f"{listing.n_fragments_found:,} of {listing.n_tested:,}"
+        cells["Rows after folding"] = f"{len(listing.leading):,}"
+    return cells
 
 
 def _add_group(page: Page, listing: Listing, findings: Findings) -> None:
@@ -112,7 +119,8 @@ def _add_rows(page: Page, title: str, rows: Sequence[Row], most: int, names: Seq
 def _table(rows: Sequence[Row], names: Sequence[str]) -> Markup:
     """Each row has two lines, the group's above the reference's."""
     both = Markup('<div class="both">{}<br>{}</div>').format
-    short = [name if len(name) <= _SHORT_NAME else name[: _SHORT_NAME - 1] + "…" for name in names]
+    # Long names are not cut, since they may differ only in their ends.
+    short = names if max(map(len, names)) <= _SHORT_NAME else ("group", "reference")
     cells = (
         [
             _named(row),
@@ -126,19 +134,16 @@ def _table(rows: Sequence[Row], names: Sequence[str]) -> Markup:
         ]
         for row in rows
     )
-    return table(["", "Ratio", "95% interval", "q", "", "Rate", "Count", "Documents"], cells)
+    return table(["", "Ratio", "95% interval", "q", "", "Rate", "Count", "Documents"], cells, stacks=True)
 
 
 def _named(row: Row) -> Markup:
-    notes = [row.description or ""] if row.kind == FRAGMENT else row.examples[:1]
+    notes: list[object] = [row.description] if row.description else [*row.examples[:1]]
     if row.similar:
         more = len(row.similar) - _SIMILAR_NAMED
-        notes = [
-            *notes,
-            f"With {'; '.join(row.similar[:_SIMILAR_NAMED])}" + (f" and {more:,} more" if more > 0 else ""),
-        ]
-    lines = Markup().join(Markup('<div class="small">{}</div>').format(each) for each in notes)
-    return Markup('<div class="subject"><code>{}</code>{}</div>').format(row.fragment, lines)
+        others = f" and {more:,} more" if more > 0 else ""
+        notes.append(f"With {'; '.join(row.similar[:_SIMILAR_NAMED])}{others}")
+    return with_notes(row.fragment, notes)
 
 
 def _cards(rows: Sequence[Row], name: str, names: Sequence[str]) -> Markup:
@@ -147,12 +152,9 @@ def _cards(rows: Sequence[Row], name: str, names: Sequence[str]) -> Markup:
 
 
 def _card(row: Row, names: Sequence[str]) -> Markup:
-    line = Markup("<div>{}: {} per 1,000 words, {} in {}</div>")
-    sides = (row.rate_a, row.count_a, row.documents_a), (row.rate_b, row.count_b, row.documents_b)
-    rates = Markup().join(
-        line.format(name, _rate(rate), _count(count), counted(documents, "document"))
-        for name, (rate, count, documents) in zip(names, sides, strict=True)
-    )
+    in_group = _occurrences(row.rate_a, row.count_a, row.documents_a)
+    in_reference = _occurrences(row.rate_b, row.count_b, row.documents_b)
+    rates = Markup("<div>{}: {}</div><div>{}: {}</div>").format(names[0], in_group, names[1], in_reference)
     size = f"At least {_number(2**row.sure_size)} times as common" if row.sure_size else ""
     notes = [] if row.q is None else [f"ratio {_ratio(row)} ({_interval(row)})", f"q = {row.q:.2g}"]
     notes += [counted(len(row.similar), "similar fragment")] if row.similar else []
@@ -163,6 +165,12 @@ def _card(row: Row, names: Sequence[str]) -> Markup:
     ).format(
         draw(_as_drawn(row.fragment)), size, row.description, rates, row.fragment, ", ".join(notes), examples
     )
+
+
+def _occurrences(rate: float | None, count: int | None, documents: int) -> str:
+    if not count:
+        return "none"
+    return f"{_rate(rate)} per 1,000 words, {count:,} in {counted(documents, 'document')}"
 
 
 def _as_drawn(fragment: str) -> Tree:
@@ -179,13 +187,9 @@ def _as_drawn(fragment: str) -> Tree:
 def _number(value: float) -> str:
     if math.isinf(value):
         return "∞"
-    return (
-        f"{value:,.0f}"
-        if value >= 99.95 or not value
-        else f"{value:#.3g}"
-        if value >= 0.1
-        else f"{value:.2g}"
-    )
+    if value >= 99.95 or not value:
+        return f"{value:,.0f}"
+    return f"{value:#.3g}" if value >= 0.1 else f"{value:.2g}"
 
 
 def _rate(rate: float | None) -> str:

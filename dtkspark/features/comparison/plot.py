@@ -135,7 +135,7 @@ class _Canvas:
         self.y += _LINE
         self.write(f"Times the rate in {panel.reference}", x=axis.left)
         if any(row and row.q is not None for line in panel.lines for row in line):
-            self.write(f"Lines: 95% intervals. Filled dots: q < {LEVEL}.", 'fill="#505a6b"', axis.left)
+            self.write(f"Lines: 95% intervals. Filled: q < {LEVEL}.", 'fill="#505a6b"', axis.left)
         self.y += _LINE / 2
 
     def _axis(self, panel: Panel) -> _Axis:

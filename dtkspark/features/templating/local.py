@@ -17,8 +17,7 @@ from dtkspark.features.templating.finding import TemplateSettings, find_template
 from dtkspark.features.templating.outlines import WORDS, words_in
 from dtkspark.features.templating.report import Shares, table_of, templates_page
 from dtkspark.features.templating.step import TemplateFinder
-from dtkspark.io.folders.ownership import check_new_file
-from dtkspark.io.location import PathLike, locate
+from dtkspark.io.location import PathLike
 from dtkspark.pipeline.values import AUTO, Reading, text_of
 from dtkspark.reports.drawing import in_notebook
 from dtkspark.reports.page import Page
@@ -43,9 +42,7 @@ class Templates:
 
     def save_report(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the report as one HTML file, which needs nothing else."""
-        check_new_file(file := locate(path), overwrite)
-        file.parent.make_folder()
-        file.write_bytes(self.page.to_bytes())
+        self.page.save(path, overwrite)
 
     def __repr__(self) -> str:
         return f"<Templates: .templates has {len(self.templates):,} rows, .documents {len(self.documents):,}>"

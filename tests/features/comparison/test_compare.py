@@ -220,3 +220,18 @@ def test_diversity_is_one_minus_the_mean_cosine_at_equal_length():
     assert first.value == second.value == pytest.approx(np.mean([a != b for a, b in combinations(labels, 2)]))
     assert first.low < first.value < first.high
     assert diversities(TreeSample(short, np.arange(6)), TreeSample(long, np.arange(6))) is None
+
+
+def test_the_tables_tell_long_names_apart_and_title_their_cells_for_a_narrow_screen(groups, tmp_path):
+    names = "the second draft, revised", "the second draft, as written"
+    compare(groups["new"], groups["old"], names=names, page=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "group<br>reference" in page and 'data-title="95% interval"' in page
+    assert "as written: none<" in page and "q &lt; 0.0…" not in page
+
+
+def test_many_cautions_do_not_bury_the_results(documents, tmp_path):
+    with pytest.warns(DtkWarning, match="has only 9 documents"):
+        compare({start: documents[start::10] for start in range(10)}, page=tmp_path / "page.html")
+    shown, folded = (tmp_path / "page.html").read_text().split("<details><summary>Further cautions: 6")
+    assert (shown.count("Take care"), folded.count("Take care")) == (4, 6)
