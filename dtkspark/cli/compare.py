@@ -21,7 +21,7 @@ from dtkspark.features.comparison.survey import Keys, survey
 from dtkspark.io.folders import vector_folder as folders
 from dtkspark.io.folders.checksums import read_parquet
 from dtkspark.io.location import locate
-from dtkspark.io.readers.sources import find_sources
+from dtkspark.io.readers.files import list_files
 from dtkspark.measures.definitions import SETS
 from dtkspark.measures.measuring import Measures
 from dtkspark.messages.plurals import counted
@@ -76,18 +76,32 @@ def compare(
         keys = Keys(next(iter(of_by), None), files, next(iter(of_pairs), None), flags["pair_files"])
         step.check(source)  # before the survey, which may refuse the input for a lesser reason
         group_by = grouping.by_kept if grouping else ()
-        groups, grouping = survey(source, keys, flags["reference"], flags["pool"], group_by)
+        reference = flags["reference"] if by else _group_named(flags["reference"], inputs)
+        groups, grouping = survey(source, keys, reference, flags["pool"], group_by)
         _print_differences(session.run(replace(step, groups=groups, keys=keys, grouping=grouping), source))
 
 
 def _groups_of_files(paths: Sequence[str], source: Input) -> dict[str, str]:
+    """The group of each file. The files of a tree folder are those that were parsed."""
     groups: dict[str, str] = {}
     for path, name in zip(paths, _short_names(paths), strict=True):
-        files = find_sources([path], source.options).file_names()
+        listed = {file.name for file in list_files([path])[0]}
+        own = [each for each in source.listing.sources if each.name in listed]
+        files = replace(source.listing, sources=own).file_names()
+        if not files:
+            raise DtkError(f"no records in {path}; name a file or folder that holds data")
         if both := files & groups.keys():
             raise DtkError(f"{shown(min(both))} is in two groups; give inputs that share no file")
         groups |= dict.fromkeys(sorted(files), name)
     return groups
+
+
+def _group_named(reference: str | None, paths: Sequence[str]) -> str | None:
+    """The reference may be given by its path, as well as by its name."""
+    names = dict(zip(map(PurePosixPath, paths), _short_names(paths), strict=True))
+    if reference is None or reference in names.values():
+        return reference
+    return names.get(PurePosixPath(reference), reference)
 
 
 def _short_names(paths: Sequence[str]) -> list[str]:

@@ -93,8 +93,7 @@ class Contrast:
                 )
         for group, name, size in zip(both, names, self.n_observations, strict=True):
             if group in groups.doubts:
-                self.is_tested = False
-                self.cautions.append(f"there is no q or interval for {name}: {groups.doubts[group]}")
+                self.is_tested = False  # the groups' own cautions say why
             elif size < FEWEST_DOCUMENTS:
                 self.is_tested = False
                 self.cautions.append(

@@ -89,7 +89,8 @@ def find_differences(
         statistics = _statistics(store, contrasts, features, sizes)
     _add_q(statistics, features)
     listings = [Listing(*each, groups, features, samples) for each in zip(contrasts, statistics, strict=True)]
-    cautions = [*cautions, *dict.fromkeys(caution for each in contrasts for caution in each.cautions)]
+    of_contrasts = dict.fromkeys(caution for each in contrasts for caution in each.cautions)
+    cautions = [*cautions, *groups.cautions, *of_contrasts]
     if n_without_group:
         cautions.append(f"the group is not given for {counted(n_without_group, 'document')}, left out")
     for caution in cautions:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from dtkspark.errors import DtkError, Setting, printable
 from dtkspark.messages.plurals import counted
@@ -25,6 +28,16 @@ class Groups:
     @property
     def others(self) -> list[int]:
         return [group for group in range(len(self.names)) if group != self.reference]
+
+    @property
+    def cautions(self) -> list[str]:
+        """Each doubt once, with the groups that it concerns."""
+        concerned = defaultdict(list)
+        for group, doubt in self.doubts.items():
+            concerned[doubt].append(shown(self.names[group]))
+        return [
+            f"there is no q or interval for {', '.join(own)}: {doubt}" for doubt, own in concerned.items()
+        ]
 
     def check_sizes(self, sizes: Sequence[int], remedy: str) -> None:
         """Refuse a comparison in which no group could be tested, for want of documents or of pairs."""
@@ -55,10 +68,21 @@ def reference_among(names: Sequence[str], reference: object) -> int:
         raise DtkError(f"there are over {MAX_GROUPS:,} groups; compare some at a time")
     if reference is None:
         return len(names) - 1
-    if str(reference) not in names:
+    if str(reference) in names:
+        return names.index(str(reference))
+    alike = [group for group, name in enumerate(names) if _loosely(name) == _loosely(str(reference))]
+    if len(alike) != 1:
         message = f"{{setting}} must be one of the groups, which are {listed(names)}, not {str(reference)!r}"
         raise DtkError(message, Setting("reference"))
-    return names.index(str(reference))
+    return alike[0]
+
+
+def _loosely(name: str) -> str | float:
+    """A file may spell as true or 2.0 what is read from it as True or 2."""
+    try:
+        return float(name)
+    except ValueError:
+        return name.strip().casefold()
 
 
 def shown(name: str) -> str:
@@ -73,5 +97,8 @@ def listed(names: Sequence[str]) -> str:
 
 def key_of(value: object) -> str | None:
     """A cell as the name of a group or a pair. An empty cell names none."""
-    is_missing = value is None or type(value).__name__ == "NAType" or value != value
-    return None if is_missing else str(value).strip().encode(errors="replace").decode() or None
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return None
+    if isinstance(value, float | np.floating) and value.is_integer():
+        value = int(value)  # one empty cell makes pandas store a column of whole numbers as floats
+    return str(value).strip().encode(errors="replace").decode() or None

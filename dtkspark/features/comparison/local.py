@@ -30,7 +30,7 @@ from dtkspark.syntax.tree import Tree
 
 _REMEDY = "Give more documents, or cut long ones into parts, such as chapters, that can stand alone."
 _NO_DOCUMENTS = (
-    "its items are single sentences, and those of one text are not independent. Give each document as a list "
+    "the items are single sentences, and those of one text are not independent. Give each document as a list "
     "of its sentences, or if each does stand alone, as a list of one"
 )
 _DOCUMENTS_JUDGED = 16
@@ -82,8 +82,11 @@ def compare(
     check_flag("fold", fold)
     corpora = _corpora(documents_a, documents_b, names)
     groups = Groups(list(corpora), reference_among(list(corpora), reference), pair_by is not None)
-    for path in filter(None, (page, csv, svg)):
-        check_new_file(locate(path), overwrite)
+    files = [locate(path) for path in (page, csv, svg) if path]
+    if len({file.name for file in files}) < len(files):
+        raise DtkError("page, csv and svg are three files; give each a path of its own")
+    for file in files:
+        check_new_file(file, overwrite)
     step = Comparer(
         resolve_model(model),
         measures=Measures(measures, patterns) if measures or patterns else None,
@@ -106,8 +109,8 @@ def compare(
     frequencies = [(block.evidence.counts.names, block.evidence.counts.frequencies) for block in blocks]
     findings = step.findings(lambda: frequencies, blocks, sum(map(len, documents.values())))
     table = findings.table if fold else findings.unfolded
-    for path in filter(None, (page, csv, svg)):
-        locate(path).parent.make_folder()
+    for file in files:
+        file.parent.make_folder()
     if page:
         locate(page).write_bytes(comparison_page(findings).to_bytes())
     if csv:
@@ -144,23 +147,25 @@ def _read(reading: Reading, name: str, items: Iterable[Any]) -> list[Value]:
 def _pairs(pair_by: Any, documents: Mapping[str, list[Value]]) -> dict[str, list[str | None]]:
     if pair_by is None:
         return {name: [None] * len(own) for name, own in documents.items()}
-    lists = list(pair_by.values()) if isinstance(pair_by, Mapping) else [pair_by]
-    if any(isinstance(each, str) or not isinstance(each, Iterable) for each in lists):
-        raise DtkError(
-            "{setting} must list each document's prompt or article: one list that suits all groups, such as "
-            "range(90), or a dict with a list for each",
-            Setting("pair_by"),
-        )
-    keys = [list(map(key_of, each)) for each in lists]
-    is_dict = isinstance(pair_by, Mapping)
-    pairs = (
-        dict(zip(map(_name, pair_by), keys, strict=True)) if is_dict else dict.fromkeys(documents, keys[0])
-    )
+    if isinstance(pair_by, Mapping):
+        pairs = {_name(name): _keys(own) for name, own in pair_by.items()}
+    else:
+        pairs = dict.fromkeys(documents, _keys(pair_by))
     for name, own in documents.items():
         if len(given := pairs.get(name, [])) != len(own):
             message = f"{listed([name])} has {len(own):,} documents, but {len(given):,} values in {{setting}}"
             raise DtkError(f"{message}; give one for each", Setting("pair_by"))
     return pairs
+
+
+def _keys(values: Any) -> list[str | None]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise DtkError(
+            "{setting} must list each document's prompt or article: one list that suits all groups, such as "
+            "range(90), or a dict with a list for each",
+            Setting("pair_by"),
+        )
+    return list(map(key_of, values))
 
 
 def _checked(

@@ -29,7 +29,7 @@ from dtkspark.pipeline.reading import Input
 
 _TOO_FEW = "Give more documents, or see --pool."
 _NO_DOCUMENTS = (
-    "its input does not mark documents, and the paragraphs or sentences of one text are not independent. "
+    "the input does not mark documents, and the paragraphs or sentences of one text are not independent. "
     f"Give a file for each document, at least {FEWEST_DOCUMENTS}, or a table with a row for each, or CoNLL-U "
     "with # newdoc. If each paragraph or tree does stand alone, pass --pool document"
 )

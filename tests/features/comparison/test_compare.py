@@ -172,7 +172,7 @@ def test_one_documents_habit_is_not_a_finding(documents):
 
 def test_loose_sentences_get_rates_but_no_q(groups, tmp_path):
     a, b = ([tree for each in groups[name] for tree in each] for name in ("new", "old"))
-    with pytest.warns(DtkWarning, match="no q or interval for .: its items are single sentences"):
+    with pytest.warns(DtkWarning, match="no q or interval for A, B: the items are single sentences"):
         table = compare(a, b, page=tmp_path / "page.html")
     assert table["q"].null_count == table["low"].null_count == len(table)
     assert "UH" in table["fragment"][0].as_py() and table["rate_a"][0].as_py() > 0
@@ -200,6 +200,7 @@ def test_too_few_documents_get_a_message(groups, documents):
         ({"pair_by": "topic"}, "pair_by must list"),
         ({"pair_by": range(7)}, "'plain' has 30 documents, but 7 values in pair_by"),
         ({"pair_by": [1, 2] * 15}, "too few pairs to compare: plain has 2 pairs"),
+        ({"page": "same", "csv": "same"}, "a path of its own"),
         ({"fragments": False}, "nothing to compare"),
         ({"look_up": "(NP DT"}, "never closed"),
         ({"measures": "bibre"}, "one of l2sca"),
@@ -235,3 +236,10 @@ def test_many_cautions_do_not_bury_the_results(documents, tmp_path):
         compare({start: documents[start::10] for start in range(10)}, page=tmp_path / "page.html")
     shown, folded = (tmp_path / "page.html").read_text().split("<details><summary>Further cautions: 6")
     assert (shown.count("Take care"), folded.count("Take care")) == (4, 6)
+
+
+def test_whole_numbers_are_one_value_as_integers_and_as_floats(groups):
+    corpora, asked = {1.0: groups["old"], 2.0: groups["new"]}, {"fragments": False, "look_up": "INTJ"}
+    table = compare(corpora, reference=1, pair_by={1.0: range(30), 2.0: np.arange(30.0)}, **asked)
+    assert table == compare(corpora, reference=1.0, pair_by=range(30), **asked)
+    assert table["count_a"].to_pylist() == [30]

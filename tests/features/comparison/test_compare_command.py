@@ -175,3 +175,26 @@ def test_documents_do_not_depend_on_how_the_file_is_cut(tmp_path, task_bytes):
     [(reader, reject)] = [each for each in items if not isinstance(each[1], Record)]
     line = int(reader.where(reject.line).rpartition(" ")[2])
     assert "w5\t_\t_" in (tmp_path / "in.conllu").read_text().splitlines()[line - 1]
+
+
+@pytest.mark.parametrize(
+    ("values", "given", "expected"),
+    [([True, False], "false", "False"), ([2020.0, 2020.5], "2020", "2020"), ([1.0, 1.5], "1.0", "1")],
+)
+def test_the_reference_is_found_as_the_file_spells_it(cli, texts, tmp_path, values, given, expected):
+    rows = [{"text": text, "side": values[number % 2]} for number, text in enumerate(texts[:12])]
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    flags = "--by", "side", "--reference", given, "--no-fragments", "--look-up", "NP"
+    cli("compare", tmp_path / "in.jsonl", *flags, "--out", tmp_path / "out", *HERE)
+    assert json.loads((tmp_path / "out" / "_manifest.json").read_text())["settings"]["reference"] == expected
+
+
+def test_inputs_are_groups_that_share_no_file_and_the_reference_may_be_a_path(cli, demo_data, tmp_path):
+    dev, test = demo_data / "dev.trees", demo_data / "test.trees"
+    flags = "--no-fragments", "--look-up", "NP", "--out", tmp_path / "out", *HERE
+    said = cli("compare", dev, test, "--reference", dev, *flags)
+    assert table_in(tmp_path / "out")["group"].to_pylist() == ["test"]
+    assert said.err.count("does not mark documents") == 1
+    assert "is in two groups" in cli("compare", dev, demo_data / "*.trees", *flags, code=1).err
+    (tmp_path / "empty.txt").touch()
+    assert "no records in" in cli("compare", dev, test, tmp_path / "empty.txt", *flags, code=1).err
