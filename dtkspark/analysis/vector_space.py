@@ -127,6 +127,11 @@ class VectorSpace:
     def width(self) -> int:
         return self.kernel.width if self.basis is None else int(self.basis.shape[1])
 
+    @property
+    def components(self) -> int | None:
+        """The width, if the vectors were reduced."""
+        return None if self.basis is None else self.width
+
     def read(self, items: Any) -> list[Query]:
         check_not_a_path(items)
         return convert_all([items] if is_single(items) else items, self._read)

@@ -127,6 +127,8 @@ def test_tallies_add_up_to_the_nearest_rows(planted):
         (np.eye(3), {"using": "groups", "k": 2}, "nothing is fitted"),
         (Path(__file__).parents[1] / "fixtures" / "trees-v1", {}, "run `dtkspark count` on it"),
         ("no-such-folder", {}, "does not exist"),
+        (Path(__file__), {}, "if it is text, run `dtkspark count`"),
+        pytest.param("It rained. " * 99, {}, "give a list of sentences or documents", id="one text"),
     ],
 )
 def test_bad_input(items, options, message):

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from sklearn.decomposition import PCA
@@ -118,6 +119,9 @@ def test_a_pooled_folder_serves_cluster_neighbors_and_explain(cli, rows, tmp_pat
     )
     assert "3 clusters of 55 documents" in cli("cluster", pooled, "--k", 3, "--out", out, *HERE).out
     assert labels_in(out) == genres(rows)
+    again = cluster([row["text"] for row in rows], using=out, keep=pd.DataFrame(rows).genre)
+    assert (again.unit, again.labels.tolist()) == ("document", genres(rows))
+    assert again.make_up[1] == {"genre": {"diary": 18}}
     assert "?" in cli("neighbors", pooled, "Who is it?", "--top", 1).out.splitlines()[1]
     assert "SBARQ" in cli("explain", "--vectors", pooled, "--row", genres(rows).index(2)).out
     counts = FIXTURES / "release-0.1.0" / "counts"

@@ -21,6 +21,7 @@ from dtkspark.io.folders.vector_folder import (
     COUNTS_FORMAT,
     FORMAT,
     MANIFEST,
+    STAGING,
     TREES_FORMAT,
     RowNumbers,
     VectorFolder,
@@ -32,7 +33,6 @@ from dtkspark.pipeline.groups import SENTENCES, Ints
 
 FOLDER = "folder"
 _WORDS, *_OF_MATRIX = (field.name for field in COUNT_FIELDS)
-_FLOATS_PER_STORED_BYTE = 1  # a count takes 8 bytes, and about as much work as 8 floats of a vector
 _SMALL_FLOATS = 2**28
 _COUNTS_PER_BATCH = 2**22
 _TOKEN = r"\p{Han}|[\p{L}\p{N}\p{M}]+|\S"
@@ -125,12 +125,11 @@ class Corpus:
     @property
     def kept(self) -> list[str]:
         """The columns that may tell what a cluster is made of."""
-        own = {
-            "offset",
-            "text",
-            *((SENTENCES.name,) if self.has_totals else ()),
-            *((_WORDS,) if self.has_counts else ()),
-        }
+        own = {"offset", "text"}
+        if self.has_totals:
+            own.add(SENTENCES.name)
+        if self.has_counts:
+            own.add(_WORDS)
         return [
             field.name
             for field in self.schema
@@ -153,17 +152,9 @@ class Corpus:
                 raise unshared(folder.location)
         bounds = pairwise(accumulate((part.rows for part in self.parts), initial=0))
         for number, (part, (start, end)) in enumerate(zip(self.parts, bounds, strict=True)):
-            own = rows[bisect_left(rows, start) : bisect_left(rows, end)]
-            own = (
-                range(own.start - start, own.stop - start)
-                if isinstance(own, range)
-                else np.asarray(own) - start
-            )
-            for table, matrix in part.select(own):
-                own_matrix = (
-                    renumbered(matrix, self.columns[number], self.width) if self.has_counts else matrix
-                )
-                yield self._widened(table, number), own_matrix
+            for table, matrix in part.select(_within(rows, start, end)):
+                own = renumbered(matrix, self.columns[number], self.width) if self.has_counts else matrix
+                yield self._widened(table, number), own
 
     def _widened(self, table: pa.Table, part: int) -> pa.Table:
         if len(self.parts) == 1:
@@ -178,6 +169,12 @@ class Corpus:
         return pa.table(columns, schema=self.schema)
 
 
+def _within(rows: RowNumbers, start: int, end: int) -> RowNumbers:
+    """Those from ``start`` up to ``end``, counted from ``start``."""
+    own = rows[bisect_left(rows, start) : bisect_left(rows, end)]
+    return range(own.start - start, own.stop - start) if isinstance(own, range) else np.asarray(own) - start
+
+
 def renumbered(counts: csr_matrix, places: Ints, width: int) -> csr_matrix:
     """With column i moved to ``places[i]``, or left out if that is -1."""
     indices = places[counts.indices]
@@ -188,15 +185,14 @@ def renumbered(counts: csr_matrix, places: Ints, width: int) -> csr_matrix:
 
 def _open_folder(path: PathLike) -> VectorFolder:
     location = locate(path)
-    has_manifest = (location / MANIFEST).exists()
-    if has_manifest and holds(location, TREES_FORMAT):
-        raise DtkError(
-            f"{location} holds trees; run `dtkspark count` on it to cluster its documents, "
-            "or `dtkspark apply` for its sentences, and name the new folder"
-        )
-    return VectorFolder.open(
-        location, COUNTS_FORMAT if has_manifest and holds(location, COUNTS_FORMAT) else FORMAT
-    )
+    remedy = "run `dtkspark count` on it to cluster its documents, or `dtkspark apply` for its sentences"
+    if not (location / MANIFEST).exists():
+        if location.exists() and not (location / STAGING).exists():
+            raise DtkError(f"{location} is no folder of counts or vectors; if it is text, {remedy}")
+        return VectorFolder.open(location)  # which says what is missing
+    if holds(location, TREES_FORMAT):
+        raise DtkError(f"{location} holds trees; {remedy}, and name the new folder")
+    return VectorFolder.open(location, COUNTS_FORMAT if holds(location, COUNTS_FORMAT) else FORMAT)
 
 
 def open_folders(paths: Sequence[PathLike]) -> tuple[Corpus, pa.Array | None]:
@@ -210,13 +206,10 @@ def open_folders(paths: Sequence[PathLike]) -> tuple[Corpus, pa.Array | None]:
     vocabularies = list(map(read_vocabulary, paths))
     distinct = pa.concat_arrays(vocabularies).dictionary_encode()
     columns = np.split(distinct.indices.to_numpy(), np.cumsum(list(map(len, vocabularies)))[:-1])
-    floats = _FLOATS_PER_STORED_BYTE * sum(
-        part["bytes"] for each in folders for part in each.manifest["parts"]
-    )
-    parts = list(map(StoredCounts.of, folders))
-    return Corpus(
-        parts, schema, len(distinct.dictionary), floats, True, folders, columns
-    ), distinct.dictionary
+    # A count takes 8 bytes, and about as much work as 8 floats of a vector.
+    floats = sum(part["bytes"] for each in folders for part in each.manifest["parts"])
+    parts, fragments = list(map(StoredCounts.of, folders)), distinct.dictionary
+    return Corpus(parts, schema, len(fragments), floats, True, folders, columns), fragments
 
 
 def warn_if_cut(folders: Sequence[VectorFolder]) -> None:
@@ -231,26 +224,23 @@ def warn_if_cut(folders: Sequence[VectorFolder]) -> None:
             warnings.warn(message, DtkWarning, stacklevel=4)
 
 
-def _check_alike(folders: Sequence[VectorFolder]) -> None:
-    def sort(folder: VectorFolder) -> str:
-        is_pooled = "pooled" in folder.manifest["settings"]
-        return (
-            "counts"
-            if folder.manifest["format"] == COUNTS_FORMAT
-            else "pooled vectors"
-            if is_pooled
-            else "sentences' vectors"
-        )
+def _contents(folder: VectorFolder) -> str:
+    if folder.manifest["format"] == COUNTS_FORMAT:
+        return "counts"
+    return "pooled vectors" if "pooled" in folder.manifest["settings"] else "sentences' vectors"
 
+
+def _check_alike(folders: Sequence[VectorFolder]) -> None:
     first = folders[0]
     if len({each.location.name for each in folders}) < len(folders):
         raise DtkError("a folder is named twice; name each once")
     for other in folders[1:]:
-        if sort(other) != sort(first):
+        if _contents(other) != _contents(first):
             raise DtkError(
-                f"{first.location} holds {sort(first)} and {other.location} {sort(other)}; give one kind"
+                f"{first.location} holds {_contents(first)} and {other.location} {_contents(other)}; "
+                "give one kind"
             )
-        if sort(first) != "counts" and other.manifest["space"] != first.manifest["space"]:
+        if _contents(first) != "counts" and other.manifest["space"] != first.manifest["space"]:
             raise DtkError(
                 f"{other.location} and {first.location} hold vectors of different spaces, which cannot be "
                 "compared; make both with the same settings and seed"
