@@ -73,7 +73,7 @@ def test_documents_are_counted_and_named_by_their_constructions(rows):
         1000 * sum(word in ("i", "me", "my") for word in words) / len(words), rel=0.01
     )
     page = found._repr_html_()
-    assert "&lt;b&gt;report&lt;/b&gt; 100%" in page and "<b>" not in page
+    assert "&lt;b&gt;report&lt;/b&gt; (100%)" in page and "<b>" not in page
     found.names[2] = "Quizzes"
     again = cluster(["Who took my coat? Where is it?"], using=found)
     assert (again.labels.tolist(), again.names[2], again.sizes.tolist()) == ([2], "Quizzes", [0, 0, 1])
