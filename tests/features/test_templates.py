@@ -175,3 +175,11 @@ def test_the_command_on_spark_agrees_with_python(spark, cli, documents, tmp_path
 def test_bad_input_is_refused(items, settings, message):
     with pytest.raises(DtkError, match=message):
         templates(items, **settings)
+
+
+@pytest.mark.parametrize(
+    ("n", "message"), [((9, 4), "shortest length first"), (range(4, 9), "a pair such as")]
+)
+def test_wrong_lengths_are_explained(n, message):
+    with pytest.raises(DtkError, match=message):
+        templates(["It rained."], n=n)

@@ -28,6 +28,7 @@ MAX_CANDIDATES = 250_000
 _USUAL_DOCUMENTS = 5
 _SURELY_SEEN = 5  # what a sample should hold so often is seldom in it less than twice
 _LOOKED_AT_PER_LISTED = 20
+_LARGEST_LOG = 700  # of a float64
 _CANDIDATE = np.dtype(
     [("key", "u8"), ("is_shape", "?"), ("count", "f8"), ("documents", "f8"), ("log_expected", "f8")]
 )
@@ -45,10 +46,14 @@ class TemplateSettings:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.n, tuple) and len(self.n) == 2):
-            message = f"{{setting}} must be a length, or the shortest and the longest, not {self.n!r}"
+            message = f"{{setting}} must be a length, or a pair such as (4, 8), not {self.n!r}"
             raise DtkError(message, Setting("n"))
-        check_whole("n", self.n[0], 2, MAX_LENGTH)
-        check_whole("n", self.n[1], self.n[0], MAX_LENGTH)
+        for length in self.n:
+            check_whole("n", length, 2, MAX_LENGTH)
+        if self.n[0] > self.n[1]:
+            raise DtkError(
+                "{setting} must have the shortest length first, and then the longest", Setting("n")
+            )
         check_whole("top", self.top, 1, MAX_TOP)
         check_flag("commonest", self.commonest)
         if self.min_documents is not None:
@@ -99,17 +104,15 @@ def find_templates(sweep: Sweep, settings: TemplateSettings, n_documents: int, n
     of_tasks = sweep("Counting", passes.counted, _index(candidates, settings))
     candidates["count"], candidates["documents"] = reduce(np.add, of_tasks)
     ranked = _ranked(candidates[_qualify(candidates, fewest, settings)], settings)
-    kinds = [ranked[ranked["is_shape"] == is_shape] for is_shape in (False, True)]
+    runs, shapes = ranked[~ranked["is_shape"]], ranked[ranked["is_shape"]]
     if settings.commonest:
-        kinds = [each[: settings.top] for each in kinds]
+        runs, shapes = runs[: settings.top], shapes[: settings.top]
     if n_documents < max(fewest, 2):
         cautions.append(
             f"templates are what documents share, and the input has {counted(n_documents, 'document')}"
         )
-    totals = {RUN: len(kinds[0]), SHAPE: len(kinds[1])}
-    return Found(
-        _index(np.concatenate(kinds), settings), _listed(sweep, kinds, settings), totals, fewest, cautions
-    )
+    index, listed = _index(np.append(runs, shapes), settings), _listed(sweep, runs, shapes, settings)
+    return Found(index, listed, {RUN: len(runs), SHAPE: len(shapes)}, fewest, cautions)
 
 
 def _candidates(sample: pa.Table, share: float, fewest: int, settings: TemplateSettings) -> np.ndarray:
@@ -152,26 +155,34 @@ def _index(candidates: np.ndarray, settings: TemplateSettings) -> Index:
     return Index(np.sort(candidates["key"]), settings.n)
 
 
-def _listed(sweep: Sweep, kinds: list[np.ndarray], settings: TemplateSettings) -> list[Template]:
+def _listed(sweep: Sweep, runs: np.ndarray, shapes: np.ndarray, settings: TemplateSettings) -> list[Template]:
     """The strongest of each kind, less each run whose examples mostly overlap those of stronger ones."""
-    runs, shapes = kinds[0][: _LOOKED_AT_PER_LISTED * settings.top], kinds[1][: settings.top]
+    runs, shapes = runs[: _LOOKED_AT_PER_LISTED * settings.top], shapes[: settings.top]
     index, examples = _index(np.append(runs, shapes), settings), defaultdict[int, list[Example]](list)
     for found in sweep("Finding examples", passes.examples, index):
         for place, own in found.items():
             examples[place] = passes.lowest_of([*examples[place], *own])
-    listed, taken = {RUN: list[Template](), SHAPE: list[Template]()}, defaultdict[int, set[int]](set)
-    for kind, candidates in (RUN, runs), (SHAPE, shapes):
-        ratios = np.exp(np.minimum(_log_ratios(candidates), 700))
-        for each, place, ratio in zip(
-            candidates, np.searchsorted(index.keys, candidates["key"]), ratios, strict=True
-        ):
-            own = examples[place]
-            overlaps = sum(not taken[example.lot].isdisjoint(range(*example.span)) for example in own)
-            is_repeat = kind == RUN and not settings.commonest and 2 * overlaps > len(own)
-            if not is_repeat and len(listed[kind]) < settings.top:
-                for example in own:
-                    taken[example.lot].update(range(*example.span))
-                quotes = list({str(example.quote): example.quote for example in own}.values())
-                counts = int(each["count"]), int(each["documents"])
-                listed[kind].append(Template(own[0].template, kind, *counts, float(ratio), quotes))
-    return [*listed[RUN], *listed[SHAPE]]
+
+    def examples_of(candidate: np.void) -> list[Example]:
+        return examples[int(np.searchsorted(index.keys, candidate["key"]))]
+
+    chosen, taken = list[np.void](), defaultdict[int, set[int]](set)
+    for run in runs:
+        own = examples_of(run)
+        overlaps = sum(not taken[example.draw].isdisjoint(range(*example.span)) for example in own)
+        if len(chosen) < settings.top and (settings.commonest or 2 * overlaps <= len(own)):
+            chosen.append(run)
+            for example in own:
+                taken[example.draw].update(range(*example.span))
+    return [_template(each, examples_of(each)) for each in (*chosen, *shapes)]
+
+
+def _template(candidate: Any, examples: list[Example]) -> Template:
+    return Template(
+        examples[0].template,
+        SHAPE if candidate["is_shape"] else RUN,
+        int(candidate["count"]),
+        int(candidate["documents"]),
+        float(np.exp(min(_log_ratios(candidate), _LARGEST_LOG))),
+        list({str(each.quote): each.quote for each in examples}.values()),
+    )

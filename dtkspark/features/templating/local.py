@@ -74,7 +74,7 @@ def templates(
         commonest: take just the ``top`` commonest as templates, as Shaib and others (2024) do.
         read_as, raw_labels: as for ``FragmentVectorizer``.
     """
-    lengths: Any = tuple(n) if isinstance(n, list | tuple) else (n, n)
+    lengths: Any = tuple(n) if isinstance(n, list | tuple | range) else (n, n)
     step = TemplateFinder(
         resolve_model(model), wanted=TemplateSettings(lengths, top, min_documents, commonest)
     )

@@ -38,13 +38,13 @@ class Block(NamedTuple):
         return np.append(0, pc.list_value_length(starts).to_numpy().cumsum())
 
     @property
-    def lots(self) -> Keys:
+    def draws(self) -> Keys:
         """A random number for each sentence, which does not depend on how the corpus was cut up."""
         return mixed((self.first + self.bounds[1:]).astype(np.uint64))
 
 
 class Example(NamedTuple):
-    lot: int
+    draw: int
     """That of its sentence."""
     span: tuple[int, int]
     template: str
@@ -87,7 +87,7 @@ def sampled(share: float, blocks: Iterable[Block]) -> pa.Table:
             sentences.field("tags"),
             sentences.field("shape"),
         ]
-        tables.append(pa.table(columns, schema=_SAMPLE).filter(block.lots / 2.0**64 <= share))
+        tables.append(pa.table(columns, schema=_SAMPLE).filter(block.draws / 2.0**64 <= share))
     return pa.concat_tables(tables)
 
 
@@ -102,25 +102,25 @@ def counted(index: Index, blocks: Iterable[Block]) -> Ints:
 
 
 def examples(index: Index, blocks: Iterable[Block]) -> dict[int, list[Example]]:
-    """For each key's place, the sentences with the lowest lots, so that runs that overlap get the same."""
+    """For each key's place, the sentences with the lowest draws, so that runs that overlap get the same."""
     best: dict[int, list[Example]] = {}
     for block in blocks:
-        sentences, lots, bounds = block.documents.flatten(), block.lots, block.bounds
+        sentences, draws, bounds = block.documents.flatten(), block.draws, block.bounds
         for places, found, are_shapes in index.find(block):
-            for each in _lowest(places, lots[found.sentences]).tolist():
+            for each in _lowest(places, draws[found.sentences]).tolist():
                 row, held = found.sentences[each], best.setdefault(int(places[each]), [])
-                if len(held) == EXAMPLES and held[-1].lot < lots[row]:
+                if len(held) == EXAMPLES and held[-1].draw < draws[row]:
                     continue
                 outline, first = sentences[row].as_py(), int(found.firsts[each] - bounds[row])
                 span = first, first + int(found.lengths[each])
                 name = outline["shape"] if are_shapes else " ".join(outline["tags"].split(" ")[slice(*span)])
                 quote = Spelling(**outline["spelling"]).quote([] if are_shapes else [span])
-                held[:] = lowest_of([*held, Example(int(lots[row]), span, name, quote)])
+                held[:] = lowest_of([*held, Example(int(draws[row]), span, name, quote)])
     return best
 
 
 def lowest_of(some: Iterable[Example]) -> list[Example]:
-    return sorted(some, key=lambda each: each.lot)[:EXAMPLES]
+    return sorted(some, key=lambda each: each.draw)[:EXAMPLES]
 
 
 def shares(index: Index, block: Block) -> list[pa.Array]:
@@ -138,10 +138,10 @@ def shares(index: Index, block: Block) -> list[pa.Array]:
     return [pa.array(words), *(pa.array(each / np.maximum(words, 1), mask=words == 0) for each in covered)]
 
 
-def _lowest(places: Ints, lots: Keys) -> Ints:
-    """For each place, its first occurrence in each of the few sentences with the lowest lots."""
-    order = np.lexsort((lots, places))
-    is_repeat = (places[order] == np.roll(places[order], 1)) & (lots[order] == np.roll(lots[order], 1))
+def _lowest(places: Ints, draws: Keys) -> Ints:
+    """For each place, its first occurrence in each of the few sentences with the lowest draws."""
+    order = np.lexsort((draws, places))
+    is_repeat = (places[order] == np.roll(places[order], 1)) & (draws[order] == np.roll(draws[order], 1))
     is_repeat[:1] = False
     order = order[~is_repeat]
     return order[np.arange(len(order)) - np.searchsorted(places[order], places[order]) < EXAMPLES]

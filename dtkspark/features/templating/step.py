@@ -36,6 +36,7 @@ from dtkspark.pipeline.groups import SENTENCES, Ints, Totals
 from dtkspark.pipeline.staged import Files, Staged, read_staged
 from dtkspark.pipeline.steps import Columns, DocumentStep, Tally
 
+_OWN_COLUMNS = len(OutlineSums.finished_fields)
 _TASKS_PER_WAVE = 32  # each result may take some megabytes on the driver
 
 
@@ -62,12 +63,12 @@ class TemplateFinder(PlacingStep[Totals[pa.ListArray]], DocumentStep[pa.ListArra
         super().finish(staged)
         tasks, n_documents, n_words = _survey(staged)
         found = find_templates(partial(_sweep, staged, tasks), self.wanted, n_documents, n_words)
-        heads = list(staged.schema)[:-2]
+        heads = list(staged.schema)[:-_OWN_COLUMNS]
         names = names_apart_from([each.name for each in SHARES], [each.name for each in heads])
         schema = pa.schema([*map(pa.Field.with_name, heads, names), WORDS, *SHARES], staged.schema.metadata)
         with staged.executor.share(found.index) as on_worker:
             staged.rewrite("Writing shares", staged.files, partial(_with_shares, on_worker), schema)
-        shares = Shares(names[3 : names.index(SENTENCES.name)])
+        shares = Shares(kept=names[names.index("text") + 1 : names.index(SENTENCES.name)])
         for table in staged.tables():
             shares.add(table)
         staged.new_file(TEMPLATES_CSV).write_bytes(as_csv(table_of(found)))
@@ -114,5 +115,5 @@ def _run(
 
 def _with_shares(index: Callable[[], Index], staging: Staging, files: Files) -> Iterator[Columns]:
     for table in read_staged(staging, files):
-        heads = (column.combine_chunks() for column in table.columns[:-2])
+        heads = (column.combine_chunks() for column in table.columns[:-_OWN_COLUMNS])
         yield [*heads, *passes.shares(index(), Block(OutlineSums().restored(table), 0))]
