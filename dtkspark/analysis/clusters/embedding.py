@@ -26,6 +26,7 @@ _PASSES = 6
 _NEGLIGIBLE = 1e-3
 # As if so many more rows, of everyday lengths, showed no trend. A few sentences then keep their differences.
 _ROWS_OF_DOUBT = 40
+_SIGNS_OF_DAMAGE = zipfile.BadZipFile, ValueError, KeyError, EOFError, NotImplementedError, FileNotFoundError
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,14 @@ class Centres:
     fragments: pa.Array | None = None
     """For counts, those of the embedding's columns."""
 
+    @property
+    def k(self) -> int:
+        return len(self.centres)
+
+    @property
+    def width(self) -> int:
+        return self.centres.shape[1]
+
     def to_bytes(self) -> bytes:
         """A zip file of arrays, each with a checksum. Nothing is pickled."""
         arrays: dict[str, Any] = {"centres": self.centres} | {
@@ -126,20 +135,9 @@ class Centres:
     def read(cls, file: Location) -> Centres:
         try:
             arrays = dict(np.load(io.BytesIO(file.read_bytes()), allow_pickle=False))
-            names = (
-                pa.array(arrays["fragments"].tobytes().decode().split("\n"))
-                if "fragments" in arrays
-                else None
-            )
-            return cls(
-                arrays["centres"], Embedding(*(arrays.get(each.name) for each in fields(Embedding))), names
-            )
-        except (
-            zipfile.BadZipFile,
-            ValueError,
-            KeyError,
-            EOFError,
-            NotImplementedError,
-            FileNotFoundError,
-        ) as error:
+            centres = arrays["centres"]
+            text = arrays["fragments"].tobytes().decode() if "fragments" in arrays else None
+        except _SIGNS_OF_DAMAGE as error:
             raise damaged(file, error) from None
+        embedding = Embedding(*(arrays.get(each.name) for each in fields(Embedding)))
+        return cls(centres, embedding, None if text is None else pa.array(text.split("\n")))

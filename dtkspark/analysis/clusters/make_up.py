@@ -30,17 +30,11 @@ class MakeUp:
             is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
             if not is_number and self.counts.get(name, True) is None:
                 continue
-            cells = [each for each in zip(labels.tolist(), column.to_pylist(), strict=True) if each[0] >= 0]
-            self._count(
-                name,
-                Counter(
-                    (label, "" if value is None else str(value)[-_LONGEST_VALUE:]) for label, value in cells
-                ),
-            )
-            for label, value in cells if is_number else ():
-                if value is not None and math.isfinite(value):
-                    self.sums[name][label] += value
-                    self.numbers[name][label] += 1
+            cells = zip(labels.tolist(), column.to_pylist(), strict=True)
+            assigned = [(label, value) for label, value in cells if label >= 0]
+            self._count(name, Counter((label, _as_text(value)) for label, value in assigned))
+            if is_number:
+                self._sum(name, assigned)
 
     def merge(self, other: MakeUp) -> None:
         for name, counts in other.counts.items():
@@ -73,3 +67,14 @@ class MakeUp:
             counts.update(more)
         if counts is None or more is None or len({value for _, value in counts}) > MAX_VALUES:
             self.counts[name] = None
+
+    def _sum(self, name: str, cells: list[tuple[int, Any]]) -> None:
+        for label, value in cells:
+            if value is not None and math.isfinite(value):
+                self.sums[name][label] += value
+                self.numbers[name][label] += 1
+
+
+def _as_text(value: object) -> str:
+    """The end of a long value is kept, since that is what tells paths apart."""
+    return "" if value is None else str(value)[-_LONGEST_VALUE:]

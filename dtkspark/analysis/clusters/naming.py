@@ -59,27 +59,28 @@ def features_of(totals: ClusterTotals, names: list[str]) -> list[list[Feature]]:
 
     The square root of a rate keeps a few rows that are full of one construction from deciding.
     """
-    (counts, rates, roots), n_rows = totals.constructions, max(totals.sizes.sum(), 1)
-    spread = np.sqrt(np.maximum(rates.sum(axis=0) / n_rows - (roots.sum(axis=0) / n_rows) ** 2, 1e-12))
+    counts, n_rows = totals.counts, max(totals.sizes.sum(), 1)
+    variances = totals.rates.sum(axis=0) / n_rows - (totals.roots.sum(axis=0) / n_rows) ** 2
+    effects = (contrasts(totals.roots, totals.sizes) / np.sqrt(np.maximum(variances, 1e-12))).round(6)
     inside = 1000 * counts / np.maximum(totals.words, 1)[:, None]
     outside = 1000 * (counts.sum(axis=0) - counts) / np.maximum(totals.words.sum() - totals.words, 1)[:, None]
     features = []
-    for effects, own, others in zip(
-        (contrasts(roots, totals.sizes) / spread).round(6), inside, outside, strict=True
-    ):
-        more, fewer = (
-            [
-                each
-                for each in np.argsort(-sign * effects, kind="stable")
-                if sign * effects[each] > _NOTABLE and sign * (own[each] - others[each]) > 0
-            ]
-            for sign in (1, -1)
-        )
-        chosen = [*more[:_MORE], *fewer[:_FEWER]]
+    for effect, own, others in zip(effects, inside, outside, strict=True):
+        chosen = [*_notable(effect, own > others)[:_MORE], *_notable(-effect, own < others)[:_FEWER]]
         features.append(
-            [Feature(names[each], float(f"{own[each]:.4g}"), float(f"{others[each]:.4g}")) for each in chosen]
+            [Feature(names[each], _rounded(own[each]), _rounded(others[each])) for each in chosen]
         )
     return features
+
+
+def _notable(effects: Doubles, rates_agree: np.ndarray) -> list[int]:
+    """The places of the large effects, the largest first."""
+    order = np.argsort(-effects, kind="stable")
+    return order[((effects > _NOTABLE) & rates_agree)[order]].tolist()
+
+
+def _rounded(rate: float) -> float:
+    return float(f"{rate:.4g}")
 
 
 def strongest_fragments(weights: Floats, fragments: pa.Array) -> Explanation:

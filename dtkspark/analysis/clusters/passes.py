@@ -87,7 +87,7 @@ class Passes:
         self, centres: Centres, named: csr_matrix | None, keep: Keeper[T]
     ) -> tuple[ClusterTotals, list[T]]:
         """``named`` adds counts of fragments up into those of constructions."""
-        overall, kept = ClusterTotals(len(centres.centres), centres.centres.shape[1], named), []
+        overall, kept = ClusterTotals(centres.k, centres.width, named), []
         with self.executor.share((replace(centres, fragments=None), named)) as on_worker:
             work = partial(_assigned, self.corpus, on_worker, keep)
             for totals, result in self._in_waves("Assigning", work, 2 * overall.directions.nbytes):
@@ -133,10 +133,7 @@ def _assigned(
     corpus: Corpus, shared: Callable[[], tuple[Centres, csr_matrix | None]], keep: Keeper[T], task: Task
 ) -> tuple[ClusterTotals, T]:
     (centres, named), (number, rows) = shared(), task
-    totals, embedding = (
-        ClusterTotals(len(centres.centres), centres.centres.shape[1], named),
-        centres.embedding,
-    )
+    totals, embedding = ClusterTotals(centres.k, centres.width, named), centres.embedding
 
     def tables() -> Iterator[pa.Table]:
         first = rows.start

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtkspark.analysis.clusters import naming
-from dtkspark.analysis.clusters.corpus import renumbered
+from dtkspark.analysis.clusters.corpus import Corpus, renumbered
 from dtkspark.analysis.clusters.embedding import (
     Centres,
     Embedding,
@@ -133,16 +133,11 @@ def analyse(
     A glance at a few thousand rows gives the space, k and the map. k-means runs here, on a larger sample.
     """
     corpus, rng = passes.corpus, np.random.default_rng(settings.seed)
-    floats = _FLOATS_OF_COUNTS_GLANCED if corpus.has_counts else _FLOATS_GLANCED
-    share = min(
-        _ROWS_GLANCED / corpus.rows, max(floats / max(corpus.floats, 1), _FEWEST_GLANCED / corpus.rows)
-    )
-    glance = passes.glance(RowSample(share, settings.seed))
-    fit = (
-        _reused(passes, glance, fragments, earlier)
-        if earlier
-        else _fitted(passes, glance, fragments, settings, rng)
-    )
+    glance = passes.glance(RowSample(_share_glanced(corpus), settings.seed))
+    if earlier:
+        fit = _reused(passes, glance, fragments, earlier)
+    else:
+        fit = _fitted(passes, glance, fragments, settings, rng)
     centres, basis, used = fit.centres.centres, fit.centres.embedding.basis, fit.centres.fragments
     constructions, named = ([], None) if used is None else naming.named_constructions(used)
     totals, kept = fit.passes.assign(fit.centres, named, keep)
@@ -181,6 +176,13 @@ def analyse(
     return clusters, kept
 
 
+def _share_glanced(corpus: Corpus) -> float:
+    """Long rows allow fewer, within the driver's memory."""
+    floats = _FLOATS_OF_COUNTS_GLANCED if corpus.has_counts else _FLOATS_GLANCED
+    affordable = max(floats / max(corpus.floats, 1), _FEWEST_GLANCED / corpus.rows)
+    return min(_ROWS_GLANCED / corpus.rows, affordable)
+
+
 def _fitted(
     passes: Passes,
     glance: Glance,
@@ -210,7 +212,7 @@ def _fitted(
         sample = RowSample(fitted_rows / rows, settings.seed, basis)
         trials = _trials(points, sample, settings.k, unit)
     k = settings.k or max(bend(trials), 2)
-    centres = restored(_centres(passes.collect(sample, embedding, width), k, settings.seed, unit), basis)
+    centres = _restored(_centres(passes.collect(sample, embedding, width), k, settings.seed, unit), basis)
     if len(centres) < 2:
         raise DtkError("the vectors all point the same way, so there is nothing to cluster; check the input")
     if len(centres) < k:
@@ -274,7 +276,7 @@ def _centres(rows: Floats, k: int, seed: int, unit: str) -> Floats:
     return by_size(centres, np.bincount((rows @ centres.T).argmax(axis=1), minlength=len(centres)))
 
 
-def restored(centres: Floats, basis: Floats | None) -> Floats:
+def _restored(centres: Floats, basis: Floats | None) -> Floats:
     """A row is nearest to the same centre before and after it is reduced."""
     return units(centres if basis is None else centres @ basis.T)
 
@@ -284,7 +286,7 @@ def _trials(points: Floats, sample: RowSample, given: int | None, unit: str) -> 
     fit, trials = _kmeans(sample.reduce(points), unit, sample.seed), {}
     candidates = [k for k in _CANDIDATES if k * _ROWS_PER_CLUSTER <= len(points)] or [2]
     for k in sorted({1, *candidates, given or 1}):
-        centres = restored(fit(k, [sample.seed, k]), sample.basis)
+        centres = _restored(fit(k, [sample.seed, k]), sample.basis)
         labels = (points @ centres.T).argmax(axis=1)
         trials[len(centres)] = Trial(len(centres), silhouette(points, labels), mean_cosine(points, centres))
     return list(trials.values())

@@ -39,8 +39,8 @@ def open_clusters(using: Clusters | PathLike) -> Earlier:
         centres = Centres.read(folder / CENTRES)
     else:  # the first releases kept only the centroids, which are near the centres
         centres = Centres(units(read_vectors((folder / CENTROIDS).name)[1]), Embedding())
-    if len(centres.centres) != len(names):
-        raise damaged(file, f"it has {len(names)} clusters for {len(centres.centres)} centres")
+    if centres.k != len(names):
+        raise damaged(file, f"it has {len(names)} clusters for {centres.k} centres")
     return Earlier(centres, names, summary.get("unit", SENTENCE), space, folder.name)
 
 
@@ -56,9 +56,7 @@ def check_suits(earlier: Earlier, corpus: Corpus, space: str | None) -> None:
         )
     if were_counts:
         warn_if_cut([each for each in corpus.folders if each.manifest["space"] != earlier.space])
-    elif corpus.width != earlier.centres.centres.shape[1] or (
-        space and earlier.space and space != earlier.space
-    ):
+    elif corpus.width != earlier.centres.width or (space and earlier.space and space != earlier.space):
         raise DtkError(
             f"{earlier.source} came from vectors of another space; "
             "make the new ones with the same model and settings"

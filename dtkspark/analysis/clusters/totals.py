@@ -29,8 +29,8 @@ class ClusterTotals:
         self.points, self.directions = np.zeros((2, k, width))
         """The sums of the rows at length 1, with and without the control for length."""
         self.words = np.zeros(k)
-        self.constructions = np.zeros((3, k, 0 if named is None else named.shape[1]))
-        """The sums of each one's counts, of its rates in the rows, and of their square roots."""
+        self.counts, self.rates, self.roots = np.zeros((3, k, 0 if named is None else named.shape[1]))
+        """The sums of each construction's counts, of its rates in the rows, and of their square roots."""
         self.make_up = MakeUp()
         self.typical: list[list[Typical]] = [[] for _ in range(k)]
 
@@ -60,10 +60,12 @@ class ClusterTotals:
         self.words += adder @ words
         if counts is not None:
             rates = diags(1 / np.maximum(words, 1)) @ counts
-            self.constructions += [(adder @ each).toarray() for each in (counts, rates, rates.sqrt())]
+            self.counts += (adder @ counts).toarray()
+            self.rates += (adder @ rates).toarray()
+            self.roots += (adder @ rates.sqrt()).toarray()
 
     def add(self, other: ClusterTotals) -> None:
-        for name in "sizes", "points", "directions", "words", "constructions":
+        for name in "sizes", "points", "directions", "words", "counts", "rates", "roots":
             getattr(self, name)[...] += getattr(other, name)
         self.make_up.merge(other.make_up)
         for label, typical in enumerate(other.typical):
