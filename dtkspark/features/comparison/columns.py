@@ -21,7 +21,7 @@ class ColumnStore:
         self._file, self._width, self._rows = file, width, 0
         n_slices = min(max(math.ceil(entries / ENTRIES_AT_ONCE), 1), max(width, 1))
         self._pieces: list[list[tuple[int, int]]] = [[] for _ in range(n_slices)]
-        """For each slice, which has every so-manyth column, the start and size of its pieces in the file."""
+        """The start and size in the file of each slice's pieces. Of n slices, each has every nth column."""
 
     def add(self, block: csr_matrix) -> None:
         found, n_slices = block.tocoo(), len(self._pieces)

@@ -16,7 +16,7 @@ from dtkspark.io.batching import in_batches
 
 COLOURS = "#2a6fbb", "#c8611a", "#2e8b57", "#8e4ab8"
 _FEATURES_EACH_WAY = 10
-_WIDEST_RATIO = 7  # in doublings
+_WIDEST_RATIO, _MARGIN = 7, 0.3  # in doublings
 _CHARACTER = 7.3  # pixels, in a monospace font of 12
 _LINE = 16
 _MARK = 9
@@ -140,11 +140,9 @@ class _Canvas:
 
     def _axis(self, panel: Panel) -> _Axis:
         rows = [row for line in panel.lines for row in line if row and row.log_ratio is not None]
-        low, high = min(row.log_ratio for row in rows), max(row.log_ratio for row in rows)
-        low, high = (
-            max(min(math.floor(low - 0.3), -1), -_WIDEST_RATIO),
-            min(max(math.ceil(high + 0.3), 1), _WIDEST_RATIO),
-        )
+        ratios = [row.log_ratio for row in rows]
+        low = min(max(math.floor(min(ratios) - _MARGIN), -_WIDEST_RATIO), -1)
+        high = max(min(math.ceil(max(ratios) + _MARGIN), _WIDEST_RATIO), 1)
         return _Axis(self.layout.label_width + 18, self.layout.width - 18, low, high)
 
     def _add_line(self, line: list[Row | None], axis: _Axis) -> None:

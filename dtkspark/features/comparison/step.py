@@ -63,10 +63,10 @@ class Comparer(PlacingStep[Totals[Evidence]], DocumentStep[Evidence]):
 
     def __post_init__(self) -> None:
         check_flag("fragments", self.fragments)
-        if not (self.fragments or self.measures or self._looked_up):
+        looked_up = self._looked_up  # which refuses a malformed fragment
+        if not (self.fragments or self.measures or looked_up):
             message = "without fragments there is nothing to compare; name measures, patterns or {setting}"
             raise DtkError(message, Setting("look_up"))
-        _ = self._looked_up  # which refuses a malformed fragment
 
     @cached_property
     def sums(self) -> EvidenceSums:
@@ -131,11 +131,8 @@ class Comparer(PlacingStep[Totals[Evidence]], DocumentStep[Evidence]):
 
     @cached_property
     def _looked_up(self) -> dict[str, Pattern]:
-        patterns = list(map(Pattern.read, self.look_up))
-        return {
-            " ".join(storable(str(each)).split()): own
-            for each, own in zip(self.look_up, patterns, strict=True)
-        }
+        """By their names in the table."""
+        return {" ".join(storable(str(each)).split()): Pattern.read(each) for each in self.look_up}
 
     def _count(self, trees: FlatTrees, rows: Ints, n_rows: int) -> tuple[csr_matrix, pa.Array]:
         """A fragment that is looked up need not be in any family, so it is counted as ``search`` finds it."""
@@ -164,8 +161,12 @@ class Comparer(PlacingStep[Totals[Evidence]], DocumentStep[Evidence]):
 
 
 def _cautions(choice: Choice) -> list[str]:
-    cut = (
-        f"only the {len(choice.names):,} commonest fragments are tested; to test another, look it up by name"
-    )
-    approximate = "the choice of rare fragments to test is approximate, but every count is exact"
-    return [text for text, holds in ((cut, choice.is_cut), (approximate, choice.is_approximate)) if holds]
+    cautions = []
+    if choice.is_cut:
+        cautions.append(
+            f"only the {len(choice.names):,} commonest fragments are tested; "
+            "to test another, look it up by name"
+        )
+    if choice.is_approximate:
+        cautions.append("the choice of rare fragments to test is approximate, but every count is exact")
+    return cautions

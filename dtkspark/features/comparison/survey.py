@@ -97,15 +97,16 @@ def survey(
     is_read = bool(keys.columns or group_by)
     seen = _read(source, keys, group_by) if is_read else _listed(keys)
     names = list(seen)
-    groups = Groups(names, reference_among(names, reference), keys.are_paired)
+    chosen = reference_among(names, reference)
     tables = [each for each in source.listing.sources if stored_trees.is_table(each)]
     marked = {name for each in tables for name in stored_trees.original_names(each)}
-    units, sizes = dict[str, str](), list[int]()
+    units, doubts, sizes = dict[str, str](), dict[int, str](), list[int]()
     for number, (name, own) in enumerate(seen.items()):
+        # Files that were only listed are given the benefit of the doubt.
         size, plain = own.records if is_read else FEWEST_DOCUMENTS, own.files - marked
         if group_by:
             units |= {file: keys.files.get(file, "all") for file in own.files}
-            size = len(own.units - {None}) + own.records * (None in own.units)
+            size = len(own.units - {None}) + (own.records if None in own.units else 0)
         elif pool == "file":
             units |= {file: file for file in own.files}
             size = len(own.files)
@@ -113,10 +114,11 @@ def survey(
             units |= {file: file for file in plain}
             note(f"Each file of {shown(name)} that marks no documents is one; see --pool")
         elif plain and not pool and not keys.are_paired:
-            groups.doubts[number] = _NO_DOCUMENTS
-        sizes.append(
-            len((own.pairs & seen[names[groups.reference]].pairs) - {None}) if keys.are_paired else size
-        )
+            doubts[number] = _NO_DOCUMENTS
+        if keys.are_paired:
+            size = len((own.pairs & seen[names[chosen]].pairs) - {None})
+        sizes.append(size)
+    groups = Groups(names, chosen, keys.are_paired, doubts)
     groups.check_sizes(sizes, _TOO_FEW)
     return groups, DocumentsOfGroups(by_kept=keys.columns + group_by, units=units) if units else None
 
