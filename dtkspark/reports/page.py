@@ -36,7 +36,7 @@ img { max-width: 100% }
 .tiles { display: flex; flex-wrap: wrap; gap: .75rem; margin: 1rem 0 }
 .tiles div { flex: 1 1 9rem; padding: .6rem .9rem; border-radius: 6px; background: #f1f4f9 }
 .tiles strong { display: block; font-size: 1.9rem; line-height: 1.2 }
-.small { color: #505a6b; font-size: .8rem }
+.small { color: #505a6b; font-size: .8rem } .small + .small { margin-top: .25rem }
 .stacks td:first-child { min-width: 10rem; overflow-wrap: anywhere }
 mark { background: #fff0b3; border-radius: 2px }
 summary { cursor: pointer; margin: .6rem 0; font-weight: 600 }

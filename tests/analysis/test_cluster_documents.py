@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from sklearn.decomposition import PCA
@@ -14,6 +15,7 @@ from sklearn.preprocessing import normalize
 
 from dtkspark import DRP, DtkError, DtkWarning, FragmentVectorizer, cluster, read_counts, read_vectors
 from dtkspark.analysis.clusters import embedding, make_up
+from dtkspark.analysis.clusters.naming import strongest_fragments
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 HERE = "--no-spark", "--quiet", "--overwrite"
@@ -201,3 +203,10 @@ def test_count_folders_are_clustered_on_spark_too(spark, cli, rows, tmp_path):
     folders = [job(cli, "count", rows[start : start + 30], tmp_path / f"from{start}") for start in (0, 30)]
     cli("cluster", *folders, "--k", 3, "--partitions", 2, "--out", tmp_path / "out", "--quiet")
     assert labels_in(tmp_path / "out") == genres(rows)
+
+
+def test_a_clusters_fragments_do_not_repeat_one_construction():
+    names = pa.array(["(PRP$ my)", "(NP (PRP$ my) NN)", "(VP VBD NP)", "(NP DT NN)"])
+    basis = np.float32([[2, 0], [1.8, 0.1], [0, 1], [-1, 0]])
+    found = strongest_fragments(np.float32([1, 1]), basis, names)
+    assert dict(found) == {"(PRP$ my)": 2, "(VP VBD NP)": 1}

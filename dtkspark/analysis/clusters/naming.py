@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from dtkspark.analysis.clusters.kmeans import Floats
+from dtkspark.analysis.clusters.kmeans import Floats, units
 from dtkspark.analysis.clusters.totals import ClusterTotals
 from dtkspark.analysis.explain import Explanation
 from dtkspark.errors import DtkError
@@ -23,7 +23,8 @@ FRAGMENTS = 6
 _MORE, _FEWER = 5, 3
 _NOTABLE = 0.25  # standard deviations
 _FEATURES_IN_A_NAME, _FRAGMENTS_IN_A_NAME = 3, 2
-_FRAGMENTS_LOOKED_AT = 200
+_FRAGMENTS_LOOKED_AT = 500
+_ALIKE = 0.75  # a cosine
 _KIND_OF_SENTENCE = re.compile(r"\((?:SBARQ|SINV|FRAG) |(?!\(S NP VP \.\)).* \.\)|\(NP EX\)")
 
 
@@ -83,17 +84,28 @@ def _rounded(rate: float) -> float:
     return float(f"{rate:.4g}")
 
 
-def strongest_fragments(weights: Floats, fragments: pa.Array) -> Explanation:
-    """Of those that are one tree, and so can be drawn."""
-    terms: list[tuple[Tree, float]] = []
-    for place in np.argsort(-weights.round(6), kind="stable")[:_FRAGMENTS_LOOKED_AT].tolist():
-        try:
-            parts = Pattern.read(fragments[place].as_py()).parts
-        except DtkError:  # a label that no query could name
-            continue
-        if len(parts) == 1 and weights[place] > 0 and len(terms) < FRAGMENTS:
-            terms.append((parts[0], float(weights[place])))
+def strongest_fragments(contrast: Floats, basis: Floats, fragments: pa.Array) -> Explanation:
+    """Of those that are one tree, and so can be drawn. ``basis`` has each fragment's place in the space.
+
+    Fragments that point one way are mostly one construction, such as "my" in several phrases, so only the
+    strongest of them is taken.
+    """
+    weights, terms = basis @ contrast, list[tuple[Tree, float]]()
+    places = np.argsort(-weights.round(6), kind="stable")[:_FRAGMENTS_LOOKED_AT]
+    directions, is_covered = units(basis[places]), weights[places] <= 0
+    for rank, place in enumerate(places.tolist()):
+        if not is_covered[rank] and len(terms) < FRAGMENTS and (tree := _as_tree(fragments[place].as_py())):
+            terms.append((tree, float(weights[place])))
+            is_covered |= directions @ directions[rank] > _ALIKE
     return Explanation(terms)
+
+
+def _as_tree(fragment: str) -> Tree | None:
+    try:
+        parts = Pattern.read(fragment).parts
+    except DtkError:  # a label that no query could name
+        return None
+    return parts[0] if len(parts) == 1 else None
 
 
 def names_of(features: list[list[Feature]], fragments: list[Explanation]) -> list[str]:

@@ -178,7 +178,7 @@ class Clusters:
             )
         rows = [
             [
-                f"{'more' if each['rate'] > each['rate_elsewhere'] else 'fewer'} {each['name']}",
+                f"{'↑' if each['rate'] > each['rate_elsewhere'] else '↓'} {each['name']}",
                 f"{each['rate']:,.1f}",
                 f"{each['rate_elsewhere']:,.1f}",
             ]

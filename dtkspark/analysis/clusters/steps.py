@@ -146,7 +146,7 @@ def analyse(
         strongest = [Explanation()] * len(centres)
         if basis is not None:
             strongest = [
-                naming.strongest_fragments(basis @ each, used) for each in contrasts.astype(np.float32)
+                naming.strongest_fragments(each, basis, used) for each in contrasts.astype(np.float32)
             ]
         elif decoder:
             strongest = decoder.decode(contrasts, naming.FRAGMENTS, only_positive=True)

@@ -225,7 +225,7 @@ def _add_diversity(page: Page, findings: Findings) -> None:
         )
         for group, (name, own) in enumerate(zip(findings.groups.names, findings.diversity, strict=True))
     ]
-    page.table(["Group", "Diversity", "95% interval"], rows)
+    page.table(["Group", "Diversity", "95% interval"], rows, stacks=True)
     page.text(
         "Diversity is 0 if all sentences are built alike, and 1 if no two share a production. "
         "Only sentences of about the same length and from different documents are paired, "
