@@ -37,7 +37,7 @@ img { max-width: 100% }
 .tiles div { flex: 1 1 9rem; padding: .6rem .9rem; border-radius: 6px; background: #f1f4f9 }
 .tiles strong { display: block; font-size: 1.9rem; line-height: 1.2 }
 .small { color: #505a6b; font-size: .8rem } .small + .small { margin-top: .25rem }
-.stacks td:first-child { min-width: 10rem; overflow-wrap: anywhere }
+.stacks td:first-child { min-width: 8rem; overflow-wrap: anywhere }
 mark { background: #fff0b3; border-radius: 2px }
 summary { cursor: pointer; margin: .6rem 0; font-weight: 600 }
 .caution { padding: .5rem .9rem; border-left: 4px solid #c98a00; background: #fff7e3 }
