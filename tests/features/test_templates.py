@@ -167,7 +167,8 @@ def test_the_command_on_spark_agrees_with_python(spark, cli, documents, tmp_path
     [
         ([], {}, "every document is empty"),
         (["", None], {}, "every document is empty"),
-        (["It rained."], {"n": (8, 4)}, "n must be a whole number from 8"),
+        (["It rained."], {"n": (8, 4)}, "shortest length first"),
+        (["It rained."], {"n": range(4, 9)}, "a pair such as"),
         (["It rained."], {"n": (4, 5, 6)}, "n must be a length"),
         (["It rained."], {"top": 0}, "top must be"),
     ],
@@ -175,11 +176,3 @@ def test_the_command_on_spark_agrees_with_python(spark, cli, documents, tmp_path
 def test_bad_input_is_refused(items, settings, message):
     with pytest.raises(DtkError, match=message):
         templates(items, **settings)
-
-
-@pytest.mark.parametrize(
-    ("n", "message"), [((9, 4), "shortest length first"), (range(4, 9), "a pair such as")]
-)
-def test_wrong_lengths_are_explained(n, message):
-    with pytest.raises(DtkError, match=message):
-        templates(["It rained."], n=n)

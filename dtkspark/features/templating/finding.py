@@ -183,6 +183,6 @@ def _template(candidate: Any, examples: list[Example]) -> Template:
         SHAPE if candidate["is_shape"] else RUN,
         int(candidate["count"]),
         int(candidate["documents"]),
-        float(np.exp(min(_log_ratios(candidate), _LARGEST_LOG))),
+        float(np.exp(np.minimum(_log_ratios(candidate), _LARGEST_LOG))),
         list({str(each.quote): each.quote for each in examples}.values()),
     )
