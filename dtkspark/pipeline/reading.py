@@ -5,16 +5,16 @@ from __future__ import annotations
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 from dtkspark.errors import DtkError, DtkWarning, MachineFailure, unshared
+from dtkspark.io.batching import in_threads
 from dtkspark.io.folders.vector_folder import REJECTS
 from dtkspark.io.location import Location, is_remote, locate
-from dtkspark.io.readers.ahead import fetching_ahead
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.records import KIND_NAMES, Document, Record, Reject, Value
@@ -30,6 +30,7 @@ _TASKS_PER_CORE = 4
 _MIN_TASK_BYTES = 2**16
 _MAX_TASK_BYTES = 2**23
 _SMALL_BYTES = 2**21
+_READ_AHEAD_BYTES = 2**19
 _USUAL_WIDTH = 4096
 _SAMPLED_FILES = 8
 _SAMPLED_RECORDS = 256
@@ -173,10 +174,9 @@ class TaskReader:
     """Records read, good and bad."""
 
     def __iter__(self) -> Iterator[Record]:
-        for index, split in enumerate(fetching_ahead(self.splits)):
-            _check_same_file(split.source)
-            reader = SplitReader(split, self.options)
-            for item in reader:
+        each = in_threads if sum(map(_is_read_ahead, self.splits)) > 1 else map
+        for index, (reader, items) in enumerate(each(self._opened, self.splits)):
+            for item in items:
                 self.n_items += 1
                 if isinstance(item, Record):
                     item.split = index
@@ -186,12 +186,22 @@ class TaskReader:
             self.line_counts.append(reader.line_count)
             self.seen.append(reader.lines.seen)
 
+    def _opened(self, split: Split) -> tuple[SplitReader, Iterable[Record | Reject]]:
+        _check_same_file(split.source)
+        reader = SplitReader(split, self.options)
+        return reader, list(reader) if _is_read_ahead(split) else reader
+
     def reject(self, index: int, item: Reject) -> None:
         if not self.skips_errors:
             where = SplitReader(self.splits[index], self.options).where(item.line)
             remedy = "To set such records aside, pass --on-error skip."
             raise DtkError(f"{item.reason.rstrip('.')}. {remedy}", place=where)
         self.rejects.append(TaskReject.of(index, item))
+
+
+def _is_read_ahead(split: Split) -> bool:
+    """Small remote files are read before their turn, so that the task's core does not wait for each."""
+    return max(split.source.size, split.source.length) <= _READ_AHEAD_BYTES and is_remote(split.source.name)
 
 
 def _first_values(source: Source, options: ReadOptions, n_files: int) -> list[Value]:

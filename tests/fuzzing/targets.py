@@ -12,7 +12,9 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -25,7 +27,7 @@ from dtkspark.encoders.forest import FlatTrees
 from dtkspark.errors import DtkError
 from dtkspark.features.hits import hits_in, tregex_hits
 from dtkspark.features.patterns import Pattern
-from dtkspark.io.readers import ahead
+from dtkspark.io.readers import streams
 from dtkspark.io.readers.detect import detect
 from dtkspark.io.readers.kept import with_kept_columns
 from dtkspark.io.readers.options import FORMATS, ReadOptions
@@ -116,11 +118,17 @@ def pieces():
     return [file.data for file in text_files()]
 
 
+def _in_memory(file):
+    location = SimpleNamespace(open_input=lambda: pa.BufferReader(file.data))
+    return patch.object(streams, "locate", lambda _: location)
+
+
 def _described(file):
-    """The source and the schema of its kept columns, or None if it is empty. The file is only in memory."""
-    ahead._fetched[name := f"/fuzzed/{file.name}"] = file.data
+    """The source and the schema of its kept columns, or None if it is empty."""
     # The time tells the readers' caches that this is another file than the last of that name.
-    if (source := detect(name, len(file.data), hash(file.data), file.options)) is None:
+    with _in_memory(file):
+        source = detect(f"/fuzzed/{file.name}", len(file.data), hash(file.data), file.options)
+    if source is None:
         return None
     [source], schema = with_kept_columns([source], file.options.keep)
     return source, schema
@@ -133,10 +141,10 @@ def read_file(file, cut):
 
 def read_records(file, source, schema, cut):
     """As a job does, in two splits, and as far as the columns of its output."""
-    ahead._fetched[source.name] = file.data
     end = whole(source).end
     edges = sorted({0, int(cut * (source.layout.rows or min(source.length, end))), end})
-    items = [item for edge in pairwise(edges) for item in SplitReader(Split(source, *edge), file.options)]
+    with _in_memory(file):
+        items = [item for edge in pairwise(edges) for item in SplitReader(Split(source, *edge), file.options)]
     records = [item for item in items if isinstance(item, Record)]
     for record in records:
         text_of(record.value).encode()

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from dtkspark.errors import DtkError, DtkWarning, MachineFailure
+from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.io.batching import in_batches, in_threads
 from dtkspark.io.location import PathLike, is_remote
 from dtkspark.io.readers.detect import detect
@@ -43,8 +43,7 @@ class Listing:
 
     @property
     def has_several_files(self) -> bool:
-        names = set[str]()
-        return any(len(names := names.union(stored_trees.original_names(each))) > 1 for each in self.sources)
+        return len(self.file_names()) > 1
 
     def file_names(self) -> frozenset[str]:
         """Each ``source`` of the records. For a tree folder, those are the files that were parsed."""
@@ -78,20 +77,12 @@ def _detect_all(files: list[Source], options: ReadOptions, spread: Spread | None
     spread = spread if len(files) >= FILES_WORTH_SPREADING else None
     with nullcontext() if spread or len(batches) < 2 else step(label, len(files), sources.__len__):
         for found in spread(label, batches, work) if spread else map(work, batches):
-            if isinstance(found, DtkError):
-                raise found
             sources += found
     return sources
 
 
-def _detect_some(options: ReadOptions, files: list[Source]) -> list[Source | None] | DtkError:
-    """A refusal is returned, so that the user hears of the first file at fault, whichever task ends first."""
+def _detect_some(options: ReadOptions, files: list[Source]) -> list[Source | None]:
     shared = cache(lambda layout: layout)  # most files are alike, and one copy halves what the driver holds
     each: Any = in_threads if any(is_remote(file.name) for file in files) else map
-    try:
-        found = each(lambda file: detect(file.name, file.size, file.mtime_ns, options), files)
-        return [source and replace(source, layout=shared(source.layout)) for source in found]
-    except MachineFailure:
-        raise  # Spark may try again
-    except DtkError as error:
-        return error
+    found = each(lambda file: detect(file.name, file.size, file.mtime_ns, options), files)
+    return [source and replace(source, layout=shared(source.layout)) for source in found]

@@ -17,7 +17,7 @@ from typing import Any
 import pyarrow as pa
 
 from dtkspark.errors import DtkError, MachineFailure, StoreFailure
-from dtkspark.io.readers.ahead import open_input
+from dtkspark.io.location import locate
 from dtkspark.io.readers.layout import Source, Storage
 from dtkspark.messages import limits
 
@@ -47,7 +47,7 @@ _parked: dict[Source, tuple[deque[Block], Iterator[Block]]] = {}
 def open_file(name: str, size: int) -> Iterator[Any]:
     """The file as stored. Whatever goes wrong in reading it becomes a DtkError."""
     try:
-        with open_input(name) as file:
+        with locate(name).open_input() as file:
             if file.size() != size:
                 raise DtkError(f"{name}: its size changed during the run; run again when it is complete")
             yield file

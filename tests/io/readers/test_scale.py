@@ -14,13 +14,13 @@ from pyarrow.fs import LocalFileSystem
 from dtkspark.errors import DtkError, DtkWarning
 from dtkspark.io.batching import in_threads
 from dtkspark.io.location import Location
-from dtkspark.io.readers import ahead, files, sources, streams
+from dtkspark.io.readers import files, sources, streams
 from dtkspark.io.readers.layout import Layout, Source, Storage
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.sources import Listing, find_sources
 from dtkspark.io.readers.splits import plan_tasks, whole
 from dtkspark.messages import limits
+from dtkspark.pipeline import reading
 from dtkspark.pipeline.reading import Input, TaskReader
 
 OPTIONS = ReadOptions()
@@ -41,8 +41,8 @@ def test_a_worker_decodes_a_file_once_for_all_its_splits(save, monkeypatch, head
     in_order = [values(task) for task in tasks]
     assert [value for some in in_order for value in some] == lines
 
-    opened, open_input = [], streams.open_input
-    monkeypatch.setattr(streams, "open_input", lambda name: opened.append(name) or open_input(name))
+    opened, locate = [], streams.locate
+    monkeypatch.setattr(streams, "locate", lambda name: opened.append(name) or locate(name))
     assert [values(task) for task in tasks[2::3]] == in_order[2::3]
     assert len(opened) == 1
     assert [values(task) for task in tasks[::-1]] == in_order[::-1]
@@ -94,7 +94,7 @@ def test_each_core_gets_as_many_tasks(cores, length):
     assert source.task_bytes(cores) <= 2**23
 
 
-def test_tasks_look_at_every_file_and_the_first_refusal_is_reported(tmp_path, monkeypatch):
+def test_tasks_look_at_every_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "FILES_WORTH_SPREADING", 4)
     monkeypatch.setattr(sources, "_FILES_A_TASK", 2)
     for number, text in enumerate(["Moths fly.", "", "(S (NN rain))", "Go on.", "It/PRP is/VBZ on/RP"]):
@@ -108,8 +108,7 @@ def test_tasks_look_at_every_file_and_the_first_refusal_is_reported(tmp_path, mo
     listing = find_sources([tmp_path], OPTIONS, last_first)
     assert sizes == [[2, 2, 1]] and listing == find_sources([tmp_path], OPTIONS)
     assert [source.format for source in listing.sources] == ["text", "trees", "text", "tagged"]
-    for name in "14":
-        (tmp_path / name).write_bytes(b"PK\x03\x04\x14\0\0\0")
+    (tmp_path / "1").write_bytes(b"PK\x03\x04\x14\0\0\0")
     with pytest.raises(DtkError, match="/1: this is not a text file"):
         find_sources([tmp_path], OPTIONS, last_first)
 
@@ -117,16 +116,15 @@ def test_tasks_look_at_every_file_and_the_first_refusal_is_reported(tmp_path, mo
 def test_small_remote_files_are_fetched_once_and_side_by_side(save, monkeypatch):
     paths = [save(f"Moth {number} flies.\n") for number in range(3)]
     splits = list(map(whole, find_sources(paths, OPTIONS).sources))
-    together, locate = threading.Barrier(3, timeout=20), ahead.locate
-    monkeypatch.setattr(ahead, "is_remote", lambda name: True)
-    monkeypatch.setattr(ahead, "locate", lambda name: (together.wait(), locate(name))[1])
+    together, locate = threading.Barrier(3, timeout=20), streams.locate
+    monkeypatch.setattr(reading, "is_remote", lambda name: True)
+    monkeypatch.setattr(streams, "locate", lambda name: (together.wait(), locate(name))[1])
     assert values(splits) == [f"Moth {number} flies." for number in range(3)]
 
-    monkeypatch.setattr(ahead, "locate", locate)
+    monkeypatch.setattr(streams, "locate", locate)
     paths[1].write_text("It has changed since.")
-    with pytest.raises(DtkError, match="its size changed"):
-        for split in ahead.fetching_ahead(splits):
-            list(SplitReader(split, OPTIONS))
+    with pytest.raises(DtkError, match="changed during the job"):
+        values(splits)
 
 
 def test_threads_keep_the_order_and_only_a_little_ahead():

@@ -45,6 +45,10 @@ def test_what_a_cell_may_hold(read, kind, columns, expected):
     assert read(WRITERS[kind](columns), f"t.{kind}", column=tuple(columns)) == [expected]
 
 
+def test_json_in_a_cell_has_jsons_escapes(read):
+    assert read('tokens\ttags\n["1\\/2", "\\ud83d\\ude00"]\t["CD", "SYM"]\n', "t.tsv") == ["1/2=CD 😀=SYM"]
+
+
 @pytest.mark.parametrize("kind", WRITERS)
 def test_bad_arrays_cost_their_row(read, kind):
     columns = {"tokens": [["a", "b"], [], ["a", ""], ["Go"]], "tags": [["DT"], [], ["DT", "NN"], ["VB"]]}

@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -33,7 +32,7 @@ _TOKEN_NAMES = ("tokens", "words")
 _TAG_NAMES = ("pos", "pos_tags", "xpos", "upos", "tags")
 RECORD_NAMES = ("tree", "parse", "text", "sentence", "tagged", *_TOKEN_NAMES)
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?:[^'\\]|\\['\\nrtxuU])*+'|"(?:[^"\\]|\\["\\/bfnrtxuU])*+\""""
 _PRINTED_LIST = re.compile(rf"\[[\s\[(]*+(?:(?:{_QUOTED})[\s,\[\]()]*+)++(?<=\])|\[(?:\d++(?:, \d++)++)?\]")
 _ITEM = re.compile(rf"({_QUOTED}|[\])](?!$))(?:\s*+,)?")
 
@@ -165,12 +164,10 @@ def _unprinted(cell: Any) -> Any:
     """Undo the printing of a list as JSON, Python or NumPy, which is how CSV files hold arrays."""
     if type(cell) is not str or not _PRINTED_LIST.fullmatch(cell):
         return cell
-    with suppress(ValueError, SyntaxError, RecursionError), warnings.catch_warnings(action="ignore"):
-        items = ast.literal_eval(_ITEM.sub(r"\1,", cell))  # NumPy prints no commas
-        # JSON escapes an emoji as two halves, which this joins.
-        items = json.loads(json.dumps(items)) if "\\ud" in cell else items
-        json.dumps(items, ensure_ascii=False).encode()
-        return items
+    for load in (json.loads, lambda text: ast.literal_eval(_ITEM.sub(r"\1,", text))):  # NumPy has no commas
+        with suppress(ValueError, SyntaxError, RecursionError):
+            json.dumps(items := load(cell), ensure_ascii=False).encode()  # refuses half a surrogate pair
+            return items
     return cell
 
 
