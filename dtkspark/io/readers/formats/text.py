@@ -30,24 +30,19 @@ def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
 
 def read(lines: Lines, options: ReadOptions) -> Items:
     if options.documents:
-        return records(_paragraphs(lines), _with_passages if options.keeps_places else _joined)
+        return records(_paragraphs(lines), _joined)
     return records(
         lines.singly(), lambda text: checked_sentence(text if options.keeps_places else text.strip())
     )
 
 
-def _with_passages(paragraph: str) -> Paragraph | None:
-    if (text := _joined(paragraph)) is None:
-        return None
-    joined = Paragraph(text)
-    joined.passages = paragraph.split("\n\n")
-    return joined
-
-
-def _joined(paragraph: str) -> str | None:
+def _joined(written: str) -> Paragraph | None:
     """Each passage on one line. Blank lines keep them apart when the sentences are split."""
-    passages = (wrapping.join_lines(passage.split("\n")) for passage in paragraph.split("\n\n"))
-    return "\n\n".join(filter(None, passages)) or None
+    passages = written.split("\n\n")
+    joined = (wrapping.join_lines(passage.split("\n")) for passage in passages)
+    paragraph = Paragraph("\n\n".join(filter(None, joined)))
+    paragraph.passages = passages
+    return paragraph or None
 
 
 def _paragraphs(lines: Lines) -> Iterator[list[Line]]:
