@@ -19,7 +19,7 @@ from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import SplitReader
 from dtkspark.io.readers.records import KIND_NAMES, Document, Record, Reject, Value
 from dtkspark.io.readers.sources import Listing, Source, Spread, find_sources
-from dtkspark.io.readers.splits import Split, input_bytes, too_few_splits, whole, work_bytes
+from dtkspark.io.readers.splits import FILE_COST_BYTES, Split, input_bytes, most_splits, whole
 from dtkspark.io.stretches import Stretch
 from dtkspark.pipeline.rejects import TaskReject, write_rejects
 from dtkspark.pipeline.values import AUTO, Reading, are_documents, size_of
@@ -64,9 +64,14 @@ class Input:
     def other_than_trees(self) -> list[Source]:
         return [source for source in self.listing.sources if source.kind != "tree"]
 
+    @property
+    def _work_bytes(self) -> int:
+        """The size once decompressed, but a tiny file counts for what it costs to open."""
+        return sum(max(source.length, FILE_COST_BYTES) for source in self.listing.sources)
+
     def is_small(self, width: int = 0) -> bool:
         """Whether one core turns it into vectors of this width in about the time of Spark's start."""
-        return work_bytes(self.listing.sources) * max(width, _USUAL_WIDTH) <= _SMALL_BYTES * _USUAL_WIDTH
+        return self._work_bytes * max(width, _USUAL_WIDTH) <= _SMALL_BYTES * _USUAL_WIDTH
 
     def sample(self) -> list[Value]:
         """The first values of a few files, for what the driver judges before the work."""
@@ -122,17 +127,21 @@ class Input:
         """Several tasks a core even out the load. The cap bounds what a retry or a resume repeats."""
         if self.partitions:
             return max(1, math.ceil(input_bytes(self.listing.sources) / self.partitions))
-        total = work_bytes(self.listing.sources)
+        total = self._work_bytes
         # A whole number of tasks for each core, so that none waits through a last, half-empty round.
         rounds = max(math.ceil(total / (_MAX_TASK_BYTES * parallelism)), _TASKS_PER_CORE)
         return max(math.ceil(total / (rounds * parallelism)), _MIN_TASK_BYTES)
 
     def warn_of_idle_cores(self, parallelism: int) -> None:
+        """Name a file whose smallest splits are well over one core's share."""
         if self.partitions:
             return
-        share = max(work_bytes(self.listing.sources) // parallelism, _MAX_TASK_BYTES)
+        share = max(self._work_bytes // parallelism, _MAX_TASK_BYTES)
         for source in self.listing.sources:
-            if reason := too_few_splits(source, share):
+            if source.length > 1.25 * share * (most := most_splits(source)):
+                reason = f"a stream gives only {most} tasks. Save it as plain UTF-8, or in parts."
+                if source.format == "parquet":
+                    reason = f"its row groups give only {most:,} tasks. Write it with more of them."
                 message = f"{source.name} cannot keep {parallelism:,} cores busy: {reason}"
                 warnings.warn(message, DtkWarning, stacklevel=2)
                 return

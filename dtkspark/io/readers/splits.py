@@ -13,7 +13,7 @@ OPEN_END = 2**62
 # A split of a compressed stream or a row group may have to decode all that comes before it.
 _MAX_SPLITS_PER_STREAM = 64
 # Opening a file costs about as much as reading this many bytes.
-_FILE_COST_BYTES = 256
+FILE_COST_BYTES = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,21 +34,6 @@ def input_bytes(sources: Sequence[Source]) -> int:
     return sum(source.length for source in sources)
 
 
-def work_bytes(sources: Sequence[Source]) -> int:
-    """The same, but a tiny file counts for what it costs to open."""
-    return sum(max(source.length, _FILE_COST_BYTES) for source in sources)
-
-
-def too_few_splits(source: Source, share: int) -> str:
-    """Why even the smallest splits of this file are well over one core's share of bytes, if they are."""
-    most = _most_splits(source)
-    if source.length <= 1.25 * share * most:
-        return ""
-    if source.format == "parquet":
-        return f"its row groups give only {most:,} tasks. Write it with more of them."
-    return f"it is read from its start, so it gives only {most} tasks. Save it as plain UTF-8, or in parts."
-
-
 def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
     """Cut large files and pack small ones, in input order, into tasks of about ``task_bytes``."""
     tasks: list[list[Split]] = []
@@ -56,7 +41,7 @@ def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
     for source in sources:
         for split in _cut(source, task_bytes):
             extent = source.layout.rows or max(source.length, 1)
-            cost = max(source.length * (min(split.end, extent) - split.start) // extent, _FILE_COST_BYTES)
+            cost = max(source.length * (min(split.end, extent) - split.start) // extent, FILE_COST_BYTES)
             if split.start or cost > 2 * room:
                 tasks.append([])
                 room = task_bytes
@@ -67,7 +52,7 @@ def plan_tasks(sources: Sequence[Source], task_bytes: int) -> list[list[Split]]:
 
 def _cut(source: Source, task_bytes: int) -> list[Split]:
     """Bytes are cut at fixed offsets, so that a correction late in a file moves no earlier cut."""
-    wanted, most = math.ceil(source.length / max(task_bytes, 1)) or 1, _most_splits(source) or 1
+    wanted, most = math.ceil(source.length / max(task_bytes, 1)) or 1, most_splits(source) or 1
     if rows := source.layout.rows:
         pieces = min(wanted, most, rows)
         starts = [rows * piece // pieces for piece in range(pieces)]
@@ -76,6 +61,6 @@ def _cut(source: Source, task_bytes: int) -> list[Split]:
     return [Split(source, start, end) for start, end in pairwise([*starts, whole(source).end])]
 
 
-def _most_splits(source: Source) -> int:
+def most_splits(source: Source) -> int:
     is_stream = source.layout.rows or not source.storage.seekable
     return _MAX_SPLITS_PER_STREAM * source.layout.row_groups if is_stream else source.length
