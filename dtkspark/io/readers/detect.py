@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from dtkspark.errors import DtkError
 from dtkspark.io.readers.formats import conll, delimited, jsonl, parquet, tagged, text, trees, whole_files
-from dtkspark.io.readers.forms import form_of_most
 from dtkspark.io.readers.layout import Source
 from dtkspark.io.readers.lines import Line, head_lines, text_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.streams import COMPRESSED_NAME, HEAD_BUFFER_BYTES, open_file, read_head
 from dtkspark.io.tree_folder import stored_trees
+from dtkspark.syntax.forms import form_of_most
 from dtkspark.syntax.items import FORMS, TAGGED, TREES
 
 LINE_FORMATS = {"text": text, "trees": trees, "tagged": tagged, "jsonl": jsonl, "csv": delimited}

@@ -11,12 +11,12 @@ from typing import Any
 from dtkspark.errors import BadRow, DtkError, RecordError
 from dtkspark.io.readers.formats import tagged
 from dtkspark.io.readers.formats.text import checked_sentence
-from dtkspark.io.readers.forms import form_of_most
 from dtkspark.io.readers.layout import Kept, Layout
 from dtkspark.io.readers.lines import SPACES, oversize_reason, tokens_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Value
 from dtkspark.messages import limits
+from dtkspark.syntax.forms import form_of_most
 from dtkspark.syntax.items import TAGGED, as_sentence, as_words
 from dtkspark.syntax.normalize import check_token_count, escape_literal_brackets, read_tree
 from dtkspark.syntax.sentence import Sentence
