@@ -109,6 +109,19 @@ def test_the_name_and_the_flags_outrank_the_content(save, name, text, flags, exp
     assert read_sentences(save(text, name), **flags) == expected
 
 
+@pytest.mark.parametrize(
+    ("row", "text"),
+    [
+        ('1,  Go on.,"He said, ""go"""', "  Go on."),
+        ('1,  Say "go".,a', '  Say "go".'),
+        ('"a,  Go on.",  Go on.,a', "  Go on."),
+        ('1,  "Go, now", a', "Go, now"),
+    ],
+)
+def test_a_cell_keeps_its_indent_where_places_count(read, row, text):
+    assert read(f"id,text,note\n{row}\n", "t.csv", keeps_places=True) == [text]
+
+
 def test_the_flags_reach_the_reader(cli, save):
     path = save('Made by^Sales\nid^text\n1^"a\\\\b"\n')
     shown = cli("preview", path, "--header", 2, "--delimiter", "^", "--quoting", "backslash").out

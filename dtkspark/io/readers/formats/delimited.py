@@ -50,12 +50,16 @@ class Dialect:
     delimiter: str
     quotings: tuple[str, ...]
 
-    def parse(self, text: str) -> Parsed:
+    def parse(self, text: str, is_spaced: bool = False) -> Parsed:
+        """Spaces that start a cell are text, unless the row has them before its opening quotes."""
         if '"' not in text or self.quotings == ("none",):
             return Parsed(Fit.CLEAN, text.split(self.delimiter))
         quotings = self.quotings if "\\" in text else self.quotings[:1]
-        readings = (_parse(text, self.delimiter, each) for each in quotings if each != "none")
-        return min(readings, key=lambda parsed: parsed.fit)
+        readings = (_parse(text, self.delimiter, each, is_spaced) for each in quotings if each != "none")
+        best = min(readings, key=lambda parsed: parsed.fit)
+        if best.fit == Fit.CLEAN or is_spaced or not re.search(rf'(^|{re.escape(self.delimiter)}) +"', text):
+            return best
+        return self.parse(text, is_spaced=True)
 
     def cells(self, text: str, width: int) -> list[str]:
         """The cells of one row. Raises RecordError."""
@@ -119,9 +123,10 @@ class Dialect:
         return '"' not in text or self._opens_cell('"' + text)
 
 
-def _parse(text: str, delimiter: str, quoting: str) -> Parsed:
+def _parse(text: str, delimiter: str, quoting: str, is_spaced: bool) -> Parsed:
     standard = _doubled(text, delimiter) if quoting == "backslash" else text
-    reader = csv.reader([standard.rstrip(" "), '"'], delimiter=delimiter, skipinitialspace=True, strict=True)
+    lines = [standard.rstrip(" "), '"']
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     try:
         cells = next(reader)
     except csv.Error:
@@ -233,9 +238,7 @@ def read(lines: Lines, options: ReadOptions) -> Items:
             )
         row = dict(zip(layout.header, cells, strict=False))
         if keeps_places and row.get(column := layout.columns[0]):
-            row[column] = _with_indent(
-                dict(zip(layout.header, written, strict=False))[column], text, layout.delimiter
-            )
+            row[column] = written[layout.header.index(column)]
         return read_row(row)
 
     rows = dialect.rows(lines.onward_from(dialect.row_start(lines)))
@@ -243,13 +246,6 @@ def read(lines: Lines, options: ReadOptions) -> Items:
     body = (row for row in owned if row[0][0] >= max(lines.start, layout.body_offset))
     encoding = lines.source.storage.encoding
     return records((_with_returns(row, encoding) for row in body) if keeps_places else body, parse)
-
-
-def _with_indent(cell: str, row: str, delimiter: str) -> str:
-    """The csv module skips the spaces before a cell that has no quotes."""
-    before = row[: row.find(f" {cell}") + 1]
-    rest = before.rstrip(" ")
-    return before[len(rest) :] + cell if rest[-1:] in ("", delimiter) else cell
 
 
 def _with_returns(row: list[Line], encoding: str) -> list[Line]:
