@@ -101,16 +101,17 @@ class Lines:
         """Each owned line that is not blank, as a group of its own."""
         return ([line] for line in self.owned() if line[2].strip() or type(line[2]) is Damaged)
 
-    def groups(self, starts_group: Callable[[str, str], bool]) -> Iterator[list[Line]]:
+    def groups(self, starts_group: Callable[[str, str], bool], runs_on: bool = False) -> Iterator[list[Line]]:
         """This split's runs of lines, given a test of two adjacent ones. An overlong run ends damaged.
 
         A run goes to the split that owns the line before it, so no split has to look back.
+        With ``runs_on``, the runs of the later splits follow.
         """
         group: list[Line] = []
         previous: Line | None = None
         for line in self.onward_from(self.start):
             is_start = starts_group(previous[2], line[2]) if previous else self.start == 0
-            if previous and previous[0] >= self.end and (is_start or not group):
+            if previous and previous[0] >= self.end and (is_start or not group) and not runs_on:
                 break
             if is_start:
                 yield group

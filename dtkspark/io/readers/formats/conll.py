@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise, takewhile
+from itertools import chain, islice, pairwise
 
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.io.readers.layout import Layout, LayoutError, Source
 from dtkspark.io.readers.lines import SPACES, Damaged, Line, Lines, damage_in, reject, text_of, tokens_of
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.records import Document, Items, Record, Reject
-from dtkspark.io.readers.splits import OPEN_END
 from dtkspark.syntax.dependency import HeadError, build_tree
 from dtkspark.syntax.markers import is_marker
 from dtkspark.syntax.normalize import check_token_count
@@ -125,13 +124,11 @@ def sniff(source: Source, sample: list[Line], options: ReadOptions) -> Layout:
 
 def _marks_documents(source: Source, sample: list[Line]) -> bool:
     """UDPipe puts one ``# newdoc`` before all that it parsed, so a huge file with only that marks none."""
-    if not (marks := [line for line in sample if _NEWDOC.match(line[2])]):
-        return False
-    if len(marks) > 1 or source.length <= _LONGEST_FIRST_DOCUMENT:
-        return True
-    return any(
-        _NEWDOC.match(text) for _, _, text in Lines(source, marks[0][0] + 1, _LONGEST_FIRST_DOCUMENT).owned()
-    )
+    marks = sum(bool(_NEWDOC.match(text)) for _, _, text in sample)
+    if marks != 1 or source.length <= _LONGEST_FIRST_DOCUMENT:
+        return marks > 0
+    found = (line for line in Lines(source, 0, _LONGEST_FIRST_DOCUMENT).owned() if _NEWDOC.match(line[2]))
+    return any(islice(found, 1, None))
 
 
 def _arc_positions(names: Column, rows: list[list[str]], options: ReadOptions) -> tuple[int, ...]:
@@ -202,16 +199,13 @@ def _documents(lines: Lines) -> Items:
     """A document goes to the split that owns its first sentence, however far it runs on."""
     records: list[Record] = []
     is_open = lines.start == 0
-
-    def past_the_end() -> Iterator[tuple[bool, Record | Reject | None]]:
-        if is_open and lines.end < OPEN_END:
-            rest = _sentences(Lines(lines.source, lines.end, OPEN_END, lines.seen), lines.count)
-            yield from takewhile(lambda each: not each[0], rest)
-
-    for is_first, item in chain(_sentences(lines), past_the_end(), [(True, None)]):
+    for paragraph, item in chain(_sentences(lines, runs_on=True), [([], None)]):
+        is_first = not paragraph or any(_NEWDOC.match(text) for _, _, text in paragraph)
         if is_first and records:
             yield Record(records[0].offset, records[0].line, Document(each.value for each in records))
             records = []
+        if not paragraph or (paragraph[0][1] > lines.count and (is_first or not is_open)):
+            return  # the file has ended, or a later split owns what follows
         is_open |= is_first
         if is_open and isinstance(item, Record):
             records.append(item)
@@ -219,8 +213,8 @@ def _documents(lines: Lines) -> Items:
             yield item
 
 
-def _sentences(lines: Lines, lines_before: int = 0) -> Iterator[tuple[bool, Record | Reject | None]]:
-    """For each run of lines: whether a document starts there, and its sentence if it has one."""
+def _sentences(lines: Lines, runs_on: bool = False) -> Iterator[tuple[list[Line], Record | Reject | None]]:
+    """Each run of lines, with its sentence if it has one."""
     layout = lines.source.layout
     separator, index, first = layout.separator, layout.index_position, str(layout.first_index)
     openings = (f"{first}\t", f"{first} ", f"{first}-", "0.", "#")
@@ -234,15 +228,11 @@ def _sentences(lines: Lines, lines_before: int = 0) -> Iterator[tuple[bool, Reco
     def is_aside(text: str) -> bool:
         return _is_gap(text) or (text[0] == "#" and (index == 0 or _is_comment(text, separator)))
 
-    for paragraph in lines.groups(starts_sentence):
+    for paragraph in filter(None, lines.groups(starts_sentence, runs_on)):
         if _declared_columns(paragraph) not in ((), layout.header or _CONLLU):
-            raise LayoutError(
-                "a joined file starts here with other global.columns", lines_before + paragraph[0][1]
-            )
+            raise LayoutError("a joined file starts here with other global.columns", paragraph[0][1])
         rows = [line for line in paragraph if line[2][:1].isalnum() or not is_aside(line[2])]
-        if item := (damage_in(rows) or _read_sentence(rows, paragraph, layout)) if rows else None:
-            item.line += lines_before
-        yield layout.style == NEWDOC and any(_NEWDOC.match(text) for _, _, text in paragraph), item
+        yield paragraph, (damage_in(rows) or _read_sentence(rows, paragraph, layout)) if rows else None
 
 
 def _read_sentence(rows: list[Line], paragraph: list[Line], layout: Layout) -> Record | Reject | None:
