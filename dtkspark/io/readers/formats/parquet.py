@@ -37,7 +37,7 @@ def sniff(source: Source, file: Any, options: ReadOptions) -> Source:
     names, rows = [field.name for field in _flattened(table.schema_arrow)], table.metadata.num_rows
     columns = choose_columns(names, options)
     batch = next(table.iter_batches(200, columns=list(dict.fromkeys(columns)), use_threads=False), None)
-    cells = [] if batch is None else _cells(_columns(batch, {})[columns[0]], is_text=True)
+    cells = [] if batch is None else _cells(_column(pa.table(batch), columns[0]), is_text=True)
     layout = table_layout(columns, names, cells, options)
     # Sizes in the footer are those after dictionary encoding, which hides repeated text.
     length = rows * (sum(len(str(cell)) + 1 for cell in cells) // max(len(cells), 1))
@@ -54,13 +54,9 @@ def _flattened(fields: Any) -> Iterator[pa.Field]:
             yield from _flattened(field.flatten())
 
 
-def _columns(batch: Any, types: dict[str, pa.DataType]) -> dict[str, Any]:
-    """A batch's columns by their flattened names, cast to these types."""
-    table, columns = pa.table(batch), dict[str, Any]()
-    while not columns.keys() >= set(table.column_names):
-        columns |= dict(zip(table.column_names, table.columns, strict=True))
-        table = table.flatten()
-    return {name: column.cast(types[name]) if name in types else column for name, column in columns.items()}
+def _column(table: pa.Table, name: str) -> Any:
+    """The column of such a name."""
+    return table[name] if name in table.column_names else _column(table.flatten(), name)
 
 
 def _kept_fields(file: Any, table: Any) -> tuple[pa.Field, ...]:
@@ -131,8 +127,9 @@ def batches(source: Source, start: int, end: int) -> Iterator[dict[str, Any]]:
         groups = [at for at, (first, last) in enumerate(pairwise(edges)) if first < end and last > start]
         row = edges[groups[0]] if groups else 0
         for batch in table.iter_batches(batch_rows, groups, names, use_threads=False):
-            columns = _columns(batch[max(start - row, 0) : end - row], zoned)
-            yield {name: columns[name] for name in names}
+            owned = pa.table(batch[max(start - row, 0) : end - row])
+            columns = {name: _column(owned, name) for name in names}
+            yield columns | {name: columns[name].cast(kind) for name, kind in zoned.items()}
             if (row := row + batch.num_rows) >= end:
                 return
         raise OSError("the row groups do not hold the rows that the footer states")
