@@ -105,6 +105,19 @@ def test_a_json_array_is_cut_by_rows_and_a_bad_item_costs_its_row(save, read_cut
         assert [(item.offset, item.line) for item in items] == [(row, row + 1) for row in range(5)]
 
 
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ({"data": [{"id": 1, "text": "Go on."}]}, "in column 'data', .* save their array alone"),
+        ({"data": [{"text": "Go on.", "tag": "order"}]}, "not of sentences"),
+        ([["Go on.", "order"], ["It rained.", "news"]], "not of sentences"),
+    ],
+)
+def test_labelled_sentences_are_not_taken_for_tagged_words(save, value, message):
+    with pytest.raises(DtkError, match=message):
+        read_sentences(save(json.dumps(value), "a.json"))
+
+
 def test_an_indented_object_is_one_row(read):
     assert read('{\n  "id": 1,\n  "text": "Go on."\n}\n', "a.json") == ["Go on."]
 

@@ -175,12 +175,14 @@ def _from_pairs(items: list[Any], separator: str) -> Sentence:
     if items and all(type(item) is str for item in items):
         return tagged.from_tokens(items, separator)
     sentence = as_sentence([_named_pair(item) if type(item) is dict else item for item in items])
-    return _sentence(sentence.words, sentence.tags)
+    return _sentence(as_words(sentence.words), sentence.tags)
 
 
 def _named_pair(token: dict[str, Any]) -> tuple[Any, ...]:
     word = next((token[key] for key in ("word", "token", "form", "text", "_1") if key in token), None)
     tag = next((token[key] for key in ("tag", "xpos", "pos", "upos", "_2") if token.get(key)), None)
+    if word is None or tag is None:
+        raise RecordError("the cell holds objects that are no tokens; to read them, save their array alone")
     return word, tag
 
 
