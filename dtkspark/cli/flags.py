@@ -48,7 +48,8 @@ def once(name: str, **settings: Any) -> Callable[[F], F]:
 
 
 def _names(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for value in values for name in value.split(","))
+    """A comma with a space after it is part of a name, as in a survey's ``Your answer, in full``."""
+    return tuple(name for value in values for name in re.split(",(?! )", value))
 
 
 def _properties(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:

@@ -91,6 +91,15 @@ def test_fields_of_a_parquet_struct_are_columns(save, read_cut):
     assert find_sources([path], ReadOptions(**flags)).kept_schema.types[0] == pa.int64()
 
 
+@pytest.mark.parametrize(
+    "name", ["Your answer, in full", "Your answer,\nin full", "your\xa0answer,  in full "]
+)
+def test_a_column_is_named_as_its_header_looks(cli, save, name):
+    sheet = save(workbook(essays=[["Survey"], ["id", name], [1, "Go on."]]), "a.xlsx")
+    for path in sheet, save(f'Survey\nid,"{name}"\n1,Go on.\n', "a.csv"):
+        assert json.loads(cli("preview", path, "--column", "Your answer, in full").out)["text"] == "Go on."
+
+
 def test_a_key_may_itself_hold_a_period(save):
     path = save('{"doc": {"a.b": "Go on."}, "x.y": 1}', "t.jsonl")
     assert kept_and_values(path, column=("doc.a.b",), keep=("x.y",)) == [(1, "Go on.")]

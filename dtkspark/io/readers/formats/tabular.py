@@ -38,9 +38,9 @@ _ITEM = re.compile(rf"({_QUOTED}|[\])](?!$))(?:\s*+,)?")
 
 
 def matching_columns(name: str, available: Sequence[str]) -> list[str]:
-    """Letter case matters only where two names differ by it."""
+    """Letter case and the kind of white space matter only where two names differ by them."""
     exact = [column for column in available if column == name]
-    return exact or [column for column in available if column.strip().lower() == name.lower()]
+    return exact or [column for column in available if column.lower().split() == name.lower().split()]
 
 
 def find_column(name: str, available: Sequence[str], flag: str) -> str:
