@@ -5,10 +5,12 @@ import re
 from dataclasses import dataclass
 
 from dtkspark.errors import DtkError
+from dtkspark.messages.checks import check_choice, check_flag
 from dtkspark.syntax.items import FORMS
 
 FORMATS = ("auto", *FORMS, "conll", "conllu", "parquet", "jsonl", "json", "csv", "xlsx", "docx")
 QUOTINGS = ("double", "backslash", "none")
+_is_delimiter = re.compile(r'tab|\\t|none|[^"\\\n\r ]').fullmatch
 
 
 @dataclass(frozen=True)
@@ -45,18 +47,18 @@ class ReadOptions:
         return self.read_as == "trees" if self.read_as else self.prefers_trees
 
     def __post_init__(self) -> None:
+        check_flag("raw_labels", self.raw_labels)
         for name, choices in {"format": FORMATS, "read_as": FORMS, "quoting": QUOTINGS}.items():
-            flag, value = "--" + name.replace("_", "-"), getattr(self, name)
-            if value is not None and value not in choices:
-                raise DtkError(f"unknown {flag} {value!r}; choose from {', '.join(choices)}")
+            if getattr(self, name) is not None or name == "format":
+                check_choice(name, getattr(self, name), choices)
         if len(self.column) > 2:
             raise DtkError("--column takes one column, or two: the tokens and then the tags")
         if self.header is not None and (type(self.header) is not int or self.header < 0):
             raise DtkError("--header takes the header's line, counted from 1, or 0 if there is none")
-        if self.delimiter is not None and not re.fullmatch(r'tab|\\t|none|[^"\\\n\r ]', self.delimiter):
+        if self.delimiter is not None and not (type(self.delimiter) is str and _is_delimiter(self.delimiter)):
             raise DtkError("--delimiter takes tab, none, or one character but no space, quote or backslash")
         try:
             "a".encode(self.encoding or "utf-8")
             codecs.getincrementaldecoder(self.encoding or "utf-8")("replace").decode(b"a")
-        except (LookupError, ValueError):
+        except (LookupError, TypeError, ValueError):
             raise DtkError(f"unknown --encoding {self.encoding!r}; use a name such as cp1252") from None

@@ -125,6 +125,8 @@ def read_sentences(inputs: Inputs, **settings: Unpack[Settings]) -> list[Pairs |
 
 
 def _listed(inputs: Inputs, settings: Settings, prefers_trees: bool) -> tuple[Listing, ReadOptions]:
+    if unknown := settings.keys() - Settings.__annotations__:
+        raise TypeError(f"no argument {min(unknown)!r}; choose from {', '.join(Settings.__annotations__)}")
     column = settings.get("column")
     names = tuple(map(str, [column] if isinstance(column, str | int) else column or []))
     given: dict[str, Any] = {**settings, "column": names}

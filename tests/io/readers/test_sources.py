@@ -79,10 +79,30 @@ def test_public_readers(save):
         read_trees(save("# only a comment\n"), format="trees")
 
 
-@pytest.mark.parametrize("flags", [{"format": "xml"}, {"encoding": "hex"}, {"column": ("a", "b", "c")}])
-def test_bad_options(flags):
-    with pytest.raises(DtkError, match=f"--{next(iter(flags))}"):
-        ReadOptions(**flags)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("format", "xml"),
+        ("format", None),
+        ("read_as", "words"),
+        ("encoding", "hex"),
+        ("encoding", 1252),
+        ("column", ("a", "b", "c")),
+        ("delimiter", 9),
+        ("header", True),
+        ("raw_labels", "no"),
+    ],
+)
+def test_a_bad_argument_is_named(save, name, value):
+    with pytest.raises(DtkError, match=f"(?<!-){name}"):
+        read_sentences(save("Go on."), **{name: value})
+
+
+@pytest.mark.parametrize("reader", [read_sentences, read_trees])
+@pytest.mark.parametrize("name", ["keep", "documents", "colum"])
+def test_an_unknown_argument_is_refused(save, reader, name):
+    with pytest.raises(TypeError, match=f"no argument '{name}'; choose from format, "):
+        reader(save("id,text\n1,Go on.\n"), **{name: "id"})
 
 
 def write(path, text="Go on.\n"):
