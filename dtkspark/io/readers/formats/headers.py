@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dtkspark.errors import DtkError
-from dtkspark.io.readers.formats.tabular import RECORD_NAMES, choose_columns, matching_columns, table_layout
+from dtkspark.io.readers.formats.tabular import RECORD_NAMES, choose_columns, table_layout
 from dtkspark.io.readers.layout import Layout
 from dtkspark.io.readers.options import ReadOptions
 
@@ -37,9 +37,9 @@ def is_prose(cells: list[str]) -> bool:
 
 def named_row(rows: list[TopRow], options: ReadOptions) -> TopRow | None:
     """The widest of the first rows that hold a column's name, as --column gives it or as is usual."""
-    wanted = () if options.by_number else options.column or RECORD_NAMES
+    wanted = [] if options.by_number else [name.lower().split() for name in options.column or RECORD_NAMES]
     first = rows[:MAX_TITLE_ROWS] if options.header is None else [r for r in rows if r.line == options.header]
-    found = [row for row in first if any(matching_columns(name, row.cells) for name in wanted)]
+    found = [row for row in first if any(cell.lower().split() in wanted for cell in row.cells)]
     return max(found, key=lambda row: len(trimmed(row.cells)), default=None)
 
 
