@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from dtkspark.drp.model import Model
-from dtkspark.drp.tags import check_tags, tag_tally, warn_of_pieces
+from dtkspark.drp.tags import check_tags, tag_tally
 from dtkspark.errors import DtkError, RecordError, as_param
 from dtkspark.io.readers.records import Record, Value
 from dtkspark.messages.plurals import counted
+from dtkspark.ml.long_sentences import Report
 from dtkspark.pipeline.steps import Batch, PerDocument, Step
 from dtkspark.pipeline.values import AUTO, Reading
 from dtkspark.syntax.items import TAGGED, TEXT, TREES
@@ -32,7 +33,12 @@ CellReader = Callable[[Any, Cell], Value]
 
 
 def batches_of(
-    step: Step[Any], read: CellReader, cells: Sequence[Cell], splits: bool, failures: dict[int, RecordError]
+    step: Step[Any],
+    read: CellReader,
+    cells: Sequence[Cell],
+    splits: bool,
+    failures: dict[int, RecordError],
+    report: Report,
 ) -> Iterator[Batch[Any]]:
     """The step's batches, in which a record's offset is its row. The bad rows are added to ``failures``."""
 
@@ -46,7 +52,7 @@ def batches_of(
     for batch in step.batches(
         records(), lambda record, error: failures.update({record.offset: error}), splits
     ):
-        warn_of_pieces(batch.tally)  # in the executor's log, since the driver sees only the first rows
+        report(batch.tally)
         yield batch
 
 

@@ -31,6 +31,7 @@ from dtkspark.measures.pattern_files import read_patterns
 from dtkspark.ml.cells import Cell, CellReader, batches_of
 from dtkspark.ml.columns import InputColumns, document_column
 from dtkspark.ml.first_rows import first_values, warn_of
+from dtkspark.ml.long_sentences import Report
 from dtkspark.ml.params import ReadsStrings, ReadsTrees, new_param, value_of
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import Answer, check_new_column, shipped, with_column
@@ -186,10 +187,15 @@ def _measured(step: measuring.Measurer, batch: Batch[Any]) -> pa.Array:
 
 
 def _lists_of(
-    on_worker: Callable[[], Step[Any]], read: CellReader, lists: Lists, kind: pa.DataType, cells: list[Cell]
+    on_worker: Callable[[], Step[Any]],
+    read: CellReader,
+    lists: Lists,
+    kind: pa.DataType,
+    cells: list[Cell],
+    report: Report,
 ) -> Answer:
     step, failures = on_worker(), dict[int, RecordError]()
-    good = [lists(step, batch) for batch in batches_of(step, read, cells, True, failures)]
+    good = [lists(step, batch) for batch in batches_of(step, read, cells, True, failures, report)]
     is_bad = np.isin(np.arange(len(cells)), list(failures))
     rows = pa.array(np.cumsum(~is_bad) - 1, mask=is_bad)
     return pa.concat_arrays([pa.array([], kind), *good]).take(rows), failures

@@ -29,6 +29,7 @@ from dtkspark.io.location import PathLike
 from dtkspark.ml.cells import Cell, bad_row, batches_of
 from dtkspark.ml.columns import InputColumns, by_name, document_column
 from dtkspark.ml.first_rows import first_values, warn_of
+from dtkspark.ml.long_sentences import reporter
 from dtkspark.ml.params import GivesVectors, ReadsStrings, ReadsTrees, new_param, value_of
 from dtkspark.ml.persistence import Saved, model_location
 from dtkspark.ml.transform import check_new_column, shipped
@@ -59,11 +60,11 @@ class _Counts(Saved, GivesVectors, ReadsStrings, ReadsTrees):
         warn_of(
             first_values(dataset, InputColumns(self._documents(dataset)), step, read), step, reading, True
         )
-        on_worker = shipped(dataset.sparkSession, step)
+        on_worker, report = shipped(dataset.sparkSession, step), reporter(dataset.sparkSession, column)
 
         def count(array: pa.Array) -> Iterator[tuple[list[int], Counts]]:
             cells, failures = list(map(Cell, array.to_pylist())), dict[int, RecordError]()
-            batches = batches_of(on_worker(), read, cells, True, failures)
+            batches = batches_of(on_worker(), read, cells, True, failures, report)
             while True:
                 with as_task(device):
                     batch = next(batches, None)

@@ -14,9 +14,11 @@ from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.pandas import functions as vectorized
 from pyspark.sql.types import ArrayType, DataType, FloatType
 
+from dtkspark.drp.tags import warn_of_pieces
 from dtkspark.errors import DtkError, RecordError
 from dtkspark.ml.cells import Cell, CellReader, bad_row, batches_of
 from dtkspark.ml.columns import InputColumns, by_name
+from dtkspark.ml.long_sentences import Report, reporter
 from dtkspark.ml.params import Stage, value_of
 from dtkspark.pipeline.steps import DocumentStep, Step, vectors_per_batch
 from dtkspark.spark.artifacts import sent_over_connect
@@ -61,8 +63,8 @@ def with_vectors(
         vector = functions.when(floats.isNotNull(), array_to_vector(floats))
         return vector.alias(value_of(stage, "outputCol"), metadata={"ml_attr": {"num_attrs": width}})
 
-    def answer(cells: list[Cell]) -> Answer:
-        return vectors_of(step(), read, cells)
+    def answer(cells: list[Cell], report: Report) -> Answer:
+        return vectors_of(step(), read, cells, report)
 
     return with_column(stage, frame, inputs, answer, _FLOATS, vectors_per_batch(width), shaped)
 
@@ -71,7 +73,7 @@ def with_column(
     stage: Stage,
     frame: DataFrame,
     inputs: InputColumns,
-    answer: Callable[[list[Cell]], Answer],
+    answer: Callable[[list[Cell], Report], Answer],
     kind: DataType,
     size: int,
     shaped: Callable[[Column], Column],
@@ -79,7 +81,7 @@ def with_column(
     """Workers ``answer`` at most ``size`` cells at once, with values of this kind, which Spark shapes."""
     source, target = value_of(stage, "inputCol"), value_of(stage, "outputCol")
     on_invalid, device = value_of(stage, "handleInvalid"), value_of(stage, "device")
-    has_tags = inputs.tags is not None
+    has_tags, report = inputs.tags is not None, reporter(frame.sparkSession, source)
 
     def encode(batches: Batches) -> Iterator[pa.Array]:
         for values, tags in batches:
@@ -88,7 +90,7 @@ def with_column(
                 piece = values[start : start + size].to_pylist(), tags[start : start + size].to_pylist()
                 cells = [Cell(*each, has_tags) for each in zip(*piece, strict=True)]
                 with as_task(device):
-                    results, failures = answer(cells)
+                    results, failures = answer(cells, report)
                 if failures and on_invalid not in ("keep", "skip"):
                     raise bad_row(source, cells[min(failures)].value, failures[min(failures)])
                 yield results
@@ -104,9 +106,11 @@ def with_column(
     return frame.select("*", shaped(by_name(draft)).alias(target)).drop(draft)
 
 
-def vectors_of(step: Step[Any], read: CellReader, cells: list[Cell]) -> Answer:
+def vectors_of(
+    step: Step[Any], read: CellReader, cells: list[Cell], report: Report = warn_of_pieces
+) -> Answer:
     failures: dict[int, RecordError] = {}
-    batches = batches_of(step, read, cells, isinstance(step, DocumentStep), failures)
+    batches = batches_of(step, read, cells, isinstance(step, DocumentStep), failures, report)
     floats = [step.columns(batch)[-1].flatten() for batch in batches] or [pa.array([], pa.float32())]
     is_null = np.zeros(len(cells), bool)
     is_null[list(failures)] = True

@@ -4,7 +4,7 @@ from pyspark.ml import Pipeline, PipelineModel
 
 import dtkspark
 from dtkspark import DtkError, DtkWarning
-from dtkspark.ml import DRPModel, Measurer, Parser, SentenceSplitter
+from dtkspark.ml import DRPModel, FragmentVectorizer, Measurer, Parser, SentenceSplitter
 from tests.encoders.manual import code_blocks
 
 DOCUMENTS = ["  It rained. The bridge 😍 was built by the govern-\nment.", None, "", "Nobody left."]
@@ -56,3 +56,11 @@ def test_the_manuals_example_runs(spark):
     )
     exec(code, names)
     assert names["table"].select("id", "S", "passive").collect() == [(1, 2, 1), (2, 1, 0)]
+
+
+@pytest.mark.parametrize("kind", [DRPModel, Parser, FragmentVectorizer])
+def test_a_sentence_that_is_read_in_pieces_gives_a_warning_after_the_first_rows(spark, kind):
+    texts = ["It rained."] * 200 + ["the dog barked and " * 110 + "we left."]
+    frame = spark.createDataFrame([[text] for text in texts], "text string").coalesce(1)
+    with pytest.warns(DtkWarning, match="column 'text' has long sentences that were read in pieces"):
+        Pipeline(stages=[kind(inputCol="text", outputCol="out")]).fit(frame).transform(frame).collect()
