@@ -7,6 +7,7 @@ import conllu
 import pytest
 
 from dtkspark import DtkError, read_sentences, read_trees
+from dtkspark.io.readers.formats import conll
 from dtkspark.io.readers.options import ReadOptions
 from dtkspark.io.readers.reader import read_records
 from dtkspark.syntax.normalize import is_raw, read_tree
@@ -203,6 +204,13 @@ def test_any_cut_gives_the_same_trees_at_the_offsets_of_the_sentences(save, read
     assert [each[:2] for each in whole] == [(each.offset, each.line) for each in read_cut(path)]
     assert items(range(len(content))) == whole
     assert all(items([cut]) == whole for cut in range(0, len(content), 13))
+
+
+@pytest.mark.parametrize(("marks", "longest", "records"), [(1, 2**25, 1), (1, 2**16, 1000), (2, 2**17, 2)])
+def test_a_huge_file_with_one_newdoc_marks_no_documents(save, read_cut, monkeypatch, marks, longest, records):
+    monkeypatch.setattr(conll, "_LONGEST_FIRST_DOCUMENT", longest)
+    path = save(("# newdoc\n" + RAIN * 1000) * marks, "a.conllu")
+    assert len(read_cut(path, [100, 90_000], documents=True)) == records
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
