@@ -25,7 +25,6 @@ BLOCK_BYTES = 2**16
 # Each read from an object store is a request, and decompressors ask for a few kilobytes at a time.
 HEAD_BUFFER_BYTES = 2**17
 _BUFFER_BYTES = 2**21
-_PACKED_BYTES = 2**15
 _MEASURED_BLOCKS = 64
 _BLOCKS_REMEMBERED = 256  # a split reads past its end, and one of CSV first looks back
 # The last task takes all that an estimate misses, so it is better too high than too low.
@@ -126,11 +125,11 @@ def _decompress(file: Any, compression: str | None) -> Iterator[bytes]:
 def _joined_streams(file: Any, new_decompressor: Any) -> Iterator[bytes]:
     """Read joined streams whole. ``lzma.open`` and ``bz2.open`` stop silently at padding or at damage."""
     data = b""
-    while data := data or file.read(_PACKED_BYTES):
+    while data := data or file.read(BLOCK_BYTES):
         if data := data.lstrip(b"\0"):
             stream = new_decompressor()
             while not stream.eof:
-                if stream.needs_input and not (data := data or file.read(_PACKED_BYTES)):
+                if stream.needs_input and not (data := data or file.read(BLOCK_BYTES)):
                     raise EOFError("it ends inside a stream")
                 yield stream.decompress(data, BLOCK_BYTES)
                 data = stream.unused_data

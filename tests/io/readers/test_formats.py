@@ -51,6 +51,8 @@ def test_prose_is_not_taken_for_anything_else(read, text):
         ("1\tMoths/NNS fly/VBP\n2\tGo/VB on/RP\n", "--column"),
         ("Oslo B-LOC\nsleeps O\n", "--column 1 --column 2"),
         ("DT The\nNN moth\n", "before the words"),
+        ("B-NP DT The\nI-NP NN moth\n", "before the words"),
+        ('"The"\t"DT"\n"moth"\t"NN"\n\n"Go"\t"VB"\n', "remove any quotes"),
         ("The DT\r\r\nmoth NN\r\r\n" * 4, "converted twice"),
         ("Go VB\n. .\n" * 60, "run together"),
         ("The|the|DT moth|moth|NN flies|fly|VBZ\n", "three or more parts"),

@@ -34,7 +34,7 @@ _BEFORE_A_WORD = re.compile(r"(?:\d+-|0\.)\d+[\t ]")
 _NO_SPACE_AFTER = re.compile(r"\bSpaceAfter=No")
 _SPACE_TOKEN = re.compile(r"(?m)^\d+\t *$|\t(?:SPACE|_SP)\t")
 _SPACE_REMEDY = "spaCy has made a token of white space here; join the text by single spaces before parsing it"
-_NO_TAG = re.compile(r"O|[BIESLU]-.+|[_-]|\d+")
+_NO_TAG = re.compile(r'O|[BIESLU]-.+|[_-]|\d+|".+"')
 # Unlike IN, TO and CD, these are no words of English, even in capitals.
 _SURE_TAG = re.compile(r"(?i:nn[sp]{0,2}|vb[dgnpz]?|jj|dt)|PRP|VV[A-Z]*|NOUN|VERB|PUNCT|[BI]-[A-Z]{2,}")
 _ROW_WITH_OTHER_SEPARATOR = re.compile(r"(?m)^[\d.-]+ ?([,;|])(?:.*?\1){6}")
@@ -170,14 +170,15 @@ def _index_position(columns: list[Column]) -> int | None:
 
 def _tag_position(columns: list[Column], word: int) -> int:
     later = [at for at in range(word + 1, len(columns)) if not all(map(_NO_TAG.fullmatch, columns[at]))]
-    if known := [at for at in later if known_share(columns[at]) >= 0.5]:
-        # Of a coarse and a fine tag side by side, take the fine one.
+    known = [at for at in later if known_share(columns[at]) >= 0.5]
+    are_marks = later and all(map(_NO_TAG.fullmatch, columns[word]))
+    if are_marks or (known_share(columns[word]) >= 0.5 and not known):
+        raise DtkError(f"tags or numbers seem to come before the words; {_NAME_COLUMNS}")
+    if known:  # of a coarse and a fine tag side by side, take the fine one
         return known[1] if known[1:2] == [known[0] + 1] and len(columns) < 12 else known[0]
-    if known_share(columns[word]) >= 0.5:
-        raise DtkError(f"the tags seem to come before the words; {_NAME_COLUMNS}")
     if coded := later if len(later) == 1 else [at for at in later if _is_coded(columns[at])]:
         return coded[0]
-    raise DtkError(f"no column looks like part-of-speech tags (B-, I- and O mark chunks); {_NAME_COLUMNS}")
+    raise DtkError(f"no column looks like parts of speech; remove any quotes, or {_NAME_COLUMNS}")
 
 
 def _check_blank_lines(sample: list[Line], columns: list[Column], index: int | None) -> None:
