@@ -327,9 +327,11 @@ def test_python_reads_a_tree_folder_as_its_documents(trees, essays):
         read_documents(essays)
 
 
-@pytest.mark.parametrize("out", ["trees", "trees.mrg"])
-def test_a_table_of_empty_documents_leaves_nothing_to_resume(cli, tmp_path, out):
+@pytest.mark.parametrize(
+    ("command", "out"), [("parse", "trees"), ("parse", "trees.mrg"), ("templates", "out")]
+)
+def test_a_table_of_empty_documents_leaves_nothing_to_resume(cli, tmp_path, command, out):
     (tmp_path / "empty.csv").write_text("id,text\n1,\n2, \n")
-    message = cli("parse", tmp_path / "empty.csv", "--out", tmp_path / out, *ENGLISH, code=1).err
+    message = cli(command, tmp_path / "empty.csv", "--out", tmp_path / out, *ENGLISH, code=1).err
     assert "every document is empty" in message and "--resume" not in message
     assert [each.name for each in tmp_path.iterdir()] == ["empty.csv"]

@@ -62,6 +62,8 @@ class TemplateFinder(PlacingStep[Totals[pa.ListArray]], DocumentStep[pa.ListArra
     def finish(self, staged: Staged) -> None:
         super().finish(staged)
         tasks, n_documents, n_words = _survey(staged)
+        if not n_words:
+            staged.staging.discard()  # the input is about to be refused, and there is nothing to resume
         found = find_templates(partial(_sweep, staged, tasks), self.wanted, n_documents, n_words)
         heads = list(staged.schema)[:-_OWN_COLUMNS]
         names = names_apart_from([each.name for each in SHARES], [each.name for each in heads])
