@@ -26,7 +26,7 @@ from pretraining.rounds import Distillation, Round
     "rounds",
     type=(int, int),
     multiple=True,
-    default=[(2_600_000, 40_000_000), (5_600_000, 50_000_000)],
+    default=[(2_600_000, 40_000_000), (5_600_000, 48_000_000)],
     metavar="RAW SEEN",
     help="How many tokens the teacher labels, and how many the student trains on. Repeat it for each round.",
 )
