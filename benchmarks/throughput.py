@@ -35,7 +35,7 @@ from dtkspark.features.counts import FragmentCounter
 from dtkspark.io.folders import commit, vector_folder
 from dtkspark.io.folders.vector_folder import VECTOR, VectorFolder, part_writer, vector_column
 from dtkspark.io.readers.options import ReadOptions
-from dtkspark.io.stores import local
+from dtkspark.io.stores import local, page_cache
 from dtkspark.pipeline.groups import Grouping
 from dtkspark.pipeline.job import Job, Output
 from dtkspark.pipeline.reading import Input
@@ -238,10 +238,17 @@ def _safety_round(job: Job) -> tuple[float, float, float]:
 
         return call
 
+    def sync_in_background(path: str, sync: Callable[[str], None] = local.sync) -> None:
+        started = time.thread_time()
+        sync(path)
+        spent.update(sync=time.thread_time() - started)
+
     shutil.rmtree(OUT, ignore_errors=True)
     os.sync()
     with (
         mock.patch.object(local, "sync", timed("sync", local.sync)),
+        mock.patch.object(page_cache, "sync", sync_in_background),
+        mock.patch.object(page_cache, "wait_for", timed("sync", page_cache.wait_for)),
         mock.patch.object(commit, "footer_checksum", timed("footers", commit.footer_checksum)),
     ):
         seconds = _processor_seconds(job.run) + spent["idle"]

@@ -1,6 +1,6 @@
+import errno
 import os
 import threading
-from collections import deque
 
 import numpy as np
 import pyarrow as pa
@@ -13,38 +13,40 @@ LARGE, SMALL = (pa.record_batch({"x": np.zeros(size)}) for size in (2**19, 8))
 
 
 @pytest.fixture
-def advised(monkeypatch):
-    """The files whose cache was released. Each call waits, as on a slow disk, until ``disk`` is set."""
-    files, disk = [], threading.Event()
-    monkeypatch.setattr(page_cache, "_recent", deque(maxlen=2))
+def steps(monkeypatch):
+    """Each sync and each release of the cache, in turn."""
+    done = []
+    monkeypatch.setattr(page_cache, "sync", lambda path: done.append("sync"))
     monkeypatch.setattr(os, "POSIX_FADV_DONTNEED", 4, raising=False)
-    with page_cache._busy:  # an earlier test's call is over
-        monkeypatch.setattr(
-            os, "posix_fadvise", lambda file, *_: (disk.wait(), files.append(os.fstat(file).st_size)), False
-        )
-    yield files, disk
+    monkeypatch.setattr(os, "posix_fadvise", lambda *_: done.append("release"), raising=False)
+    return done
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "part").touch()
+    return locate(tmp_path / "part")
+
+
+@pytest.mark.parametrize(("batch", "expected"), [(LARGE, ["sync", "release"]), (SMALL, [])])
+def test_a_large_batch_is_synced_and_then_released(file, steps, batch, expected):
+    assert list(page_cache.releasing_cache(file, [batch])) == [batch]
+    assert steps == expected
+
+
+def test_a_slow_disk_does_not_hold_up_the_batches(file, steps, monkeypatch):
+    disk = threading.Event()
+    monkeypatch.setattr(page_cache, "sync", lambda path: disk.wait(60))
+    batches = page_cache.releasing_cache(file, [LARGE, LARGE, LARGE, SMALL])
+    assert [next(batches) for _ in range(4)] == [LARGE, LARGE, LARGE, SMALL] and not steps
     disk.set()
+    assert not list(batches) and steps == ["release"]
 
 
-def write(path, size, batches):
-    path.write_bytes(bytes(size))
-    assert list(page_cache.releasing_cache(locate(path), batches)) == batches
+def test_a_write_that_fails_in_the_background_fails_the_task(file, steps, monkeypatch):
+    def fail(path):
+        raise OSError(errno.EIO, "Input/output error")
 
-
-def test_a_slow_disk_does_not_hold_up_the_batches(tmp_path, advised):
-    files, disk = advised
-    write(tmp_path / "a", 1, [LARGE] * 3)
-    disk.set()
-    with page_cache._busy:
-        assert files == [1]
-
-
-def test_the_file_before_is_released_too_unless_it_is_gone_or_small(tmp_path, advised):
-    files, disk = advised
-    disk.set()
-    for size, batch in (1, LARGE), (2, LARGE), (3, SMALL), (4, LARGE):
-        write(tmp_path / str(size), size, [batch])
-        with page_cache._busy:
-            if size == 2:
-                (tmp_path / "2").unlink()
-    assert files == [1, 1, 2, 4]
+    monkeypatch.setattr(page_cache, "sync", fail)
+    with pytest.raises(OSError, match="Input/output"):
+        list(page_cache.releasing_cache(file, [LARGE]))
