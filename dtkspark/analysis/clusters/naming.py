@@ -25,6 +25,7 @@ _NOTABLE = 0.25  # standard deviations
 _FEATURES_IN_A_NAME, _FRAGMENTS_IN_A_NAME = 3, 2
 _FRAGMENTS_LOOKED_AT = 500
 _ALIKE = 0.75  # a cosine
+_STRONG = 0.5  # of the strongest fragment's weight. A weaker one may not lead a name.
 _KIND_OF_SENTENCE = re.compile(r"\((?:SBARQ|SINV|FRAG) |(?!\(S NP VP \.\)).* \.\)|\(NP EX\)")
 
 
@@ -129,6 +130,8 @@ def names_of(features: list[list[Feature]], fragments: list[Explanation]) -> lis
 def _descriptions(features: list[Feature], fragments: Explanation) -> list[str]:
     if features:
         return [each.name if each.rate > each.rate_elsewhere else f"few {each.name}" for each in features]
+    least = _STRONG * max(fragments.values(), default=0)
+    strong = [each for each, weight in fragments.items() if weight >= least]
     # A fragment with phrases inside it takes many words to say, and a kind of sentence says most.
-    ordered = sorted(fragments, key=lambda each: (each.count("(") > 1, not _KIND_OF_SENTENCE.match(each)))
-    return list(dict.fromkeys(map(describe, ordered)))
+    strong.sort(key=lambda each: (each.count("(") > 1, not _KIND_OF_SENTENCE.match(each)))
+    return list(dict.fromkeys(map(describe, [*strong, *fragments])))
