@@ -71,7 +71,7 @@ def test_it_parses_held_out_text_better_than_the_first_model(english, shared):
     first, second = (
         bracket_scores(trees, each.parse(words))["f1"] for each in (DRP.pretrained("en"), english)
     )
-    assert second > 0.885 and 0.875 > first > 0.865
+    assert second > 0.89 and 0.875 > first > 0.865
 
 
 @pytest.mark.slow
